@@ -1,0 +1,11 @@
+// Dense linear algebra for stacks of matrices. This header brings in the whole library.
+#pragma once
+
+#include "matstack/config.h"
+#include "matstack/context.h"
+#include "matstack/error.h"
+#include "matstack/linalg.h"
+#include "matstack/result.h"
+#include "matstack/tensor.h"
+#include "matstack/types.h"
+#include "matstack/view.h"

@@ -1,0 +1,42 @@
+// Arrays that own their memory, and copies between arrays.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "matstack/context.h"
+#include "matstack/types.h"
+#include "matstack/view.h"
+
+namespace matstack {
+
+/// Copies between arrays of one type and shape, on any devices. A copy to the CPU has finished on
+/// return; a copy to a GPU is queued on the context's stream.
+void copy(const View& from, const MutableView& to, const Context& context = {});
+
+/// A row-major, contiguous array. Copies of a Tensor share its memory. GPU memory is released on
+/// the stream that it was made with, which must outlive it.
+class Tensor : public MutableView {
+ public:
+  /// Leaves the elements uninitialised.
+  Tensor(DType dtype, const Dims& shape, Device device = Device::cpu(),
+         const Context& context = {});
+  /// A copy of `source` on `device`.
+  Tensor(const View& source, Device device, const Context& context = {});
+
+  /// The elements in row-major order, on the host. Waits for the tensor's stream.
+  template <class T>
+  [[nodiscard]] std::vector<T> to_vector() const {
+    std::vector<T> values(static_cast<std::size_t>(size()));
+    copy(view(), MutableView(values.data(), shape()), {.stream = stream_});
+    return values;
+  }
+
+ private:
+  Tensor(std::shared_ptr<void> memory, DType dtype, const Dims& shape, Device device, void* stream);
+
+  std::shared_ptr<void> memory_;
+  void* stream_;
+};
+
+}  // namespace matstack

@@ -1,0 +1,84 @@
+// Element types, devices and shapes.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <type_traits>
+
+namespace matstack {
+
+enum class DType : std::uint8_t { float32, float64, complex64, complex128, int32 };
+
+/// The DType of a C++ element type.
+template <class T>
+consteval DType dtype_of() {
+  if constexpr (std::is_same_v<T, float>) {
+    return DType::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::float64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return DType::complex64;
+  } else if constexpr (std::is_same_v<T, std::complex<double>>) {
+    return DType::complex128;
+  } else {
+    static_assert(std::is_same_v<T, std::int32_t>, "matstack has no such element type");
+    return DType::int32;
+  }
+}
+
+/// Bytes in one element.
+std::size_t size_of(DType dtype);
+
+/// Where an array's memory is.
+class Device {
+ public:
+  static constexpr Device cpu() { return {false, 0}; }
+  static constexpr Device cuda(int index = 0) { return {true, index}; }
+
+  [[nodiscard]] constexpr bool is_cuda() const { return is_cuda_; }
+  [[nodiscard]] constexpr int index() const { return index_; }
+  bool operator==(const Device&) const = default;
+
+ private:
+  constexpr Device(bool is_cuda, int index) : is_cuda_(is_cuda), index_(index) {}
+
+  bool is_cuda_;
+  int index_;
+};
+
+/// One 64-bit number per axis, for up to 32 axes: a shape, strides or an index. Never allocates.
+class Dims {
+ public:
+  Dims() = default;
+  Dims(std::initializer_list<std::int64_t> values)
+      : Dims(std::span<const std::int64_t>(values.begin(), values.size())) {}
+  explicit Dims(std::span<const std::int64_t> values);
+
+  [[nodiscard]] int size() const { return size_; }
+  /// A negative axis counts from the end.
+  std::int64_t operator[](int axis) const { return values_[position(axis)]; }
+  std::int64_t& operator[](int axis) { return values_[position(axis)]; }
+  [[nodiscard]] const std::int64_t* begin() const { return values_.data(); }
+  [[nodiscard]] const std::int64_t* end() const { return values_.data() + size_; }
+  void push_back(std::int64_t value);
+  bool operator==(const Dims& other) const;
+
+ private:
+  [[nodiscard]] std::size_t position(int axis) const {
+    return static_cast<std::size_t>(axis < 0 ? axis + size_ : axis);
+  }
+
+  std::array<std::int64_t, 32> values_{};
+  int size_ = 0;
+};
+
+std::string to_string(DType dtype);
+std::string to_string(Device device);
+std::string to_string(const Dims& dims);
+
+}  // namespace matstack

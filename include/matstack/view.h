@@ -1,0 +1,94 @@
+// Arrays that borrow the caller's memory. A matrix is the last two axes.
+#pragma once
+
+#include <cstdint>
+
+#include "matstack/types.h"
+
+namespace matstack {
+
+/// A read-only array. Strides count elements and may be zero, negative or overlapping.
+class View {
+ public:
+  /// Row-major and contiguous.
+  View(const void* data, DType dtype, const Dims& shape, Device device = Device::cpu());
+  View(const void* data, DType dtype, const Dims& shape, const Dims& strides,
+       Device device = Device::cpu());
+  template <class T>
+  View(const T* data, const Dims& shape, Device device = Device::cpu())
+      : View(data, dtype_of<T>(), shape, device) {}
+  template <class T>
+  View(const T* data, const Dims& shape, const Dims& strides, Device device = Device::cpu())
+      : View(data, dtype_of<T>(), shape, strides, device) {}
+
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] const Dims& shape() const { return shape_; }
+  [[nodiscard]] const Dims& strides() const { return strides_; }
+  [[nodiscard]] int rank() const { return shape_.size(); }
+  /// The count of elements.
+  [[nodiscard]] std::int64_t size() const;
+  /// Whether elements are conjugated as they are read.
+  [[nodiscard]] bool is_conjugated() const { return conjugated_; }
+
+  [[nodiscard]] const void* raw_data() const { return data_; }
+  /// Throws TypeError unless T is the element type.
+  template <class T>
+  [[nodiscard]] const T* data() const {
+    require_dtype(dtype_of<T>());
+    return static_cast<const T*>(data_);
+  }
+
+  /// These three reinterpret the same memory, and copy nothing.
+  [[nodiscard]] View transposed() const;
+  [[nodiscard]] View conjugated() const;
+  [[nodiscard]] View adjoint() const { return transposed().conjugated(); }
+
+ private:
+  void require_dtype(DType wanted) const;
+
+  const void* data_;
+  Dims shape_;
+  Dims strides_;
+  Device device_;
+  DType dtype_;
+  bool conjugated_ = false;
+};
+
+/// A writable array. No two of its elements may share memory.
+class MutableView {
+ public:
+  MutableView(void* data, DType dtype, const Dims& shape, Device device = Device::cpu())
+      : view_(data, dtype, shape, device) {}
+  MutableView(void* data, DType dtype, const Dims& shape, const Dims& strides,
+              Device device = Device::cpu())
+      : view_(data, dtype, shape, strides, device) {}
+  template <class T>
+  MutableView(T* data, const Dims& shape, Device device = Device::cpu())
+      : MutableView(data, dtype_of<T>(), shape, device) {}
+  template <class T>
+  MutableView(T* data, const Dims& shape, const Dims& strides, Device device = Device::cpu())
+      : MutableView(data, dtype_of<T>(), shape, strides, device) {}
+
+  [[nodiscard]] const View& view() const { return view_; }
+  operator const View&() const { return view_; }
+
+  [[nodiscard]] DType dtype() const { return view_.dtype(); }
+  [[nodiscard]] Device device() const { return view_.device(); }
+  [[nodiscard]] const Dims& shape() const { return view_.shape(); }
+  [[nodiscard]] const Dims& strides() const { return view_.strides(); }
+  [[nodiscard]] int rank() const { return view_.rank(); }
+  [[nodiscard]] std::int64_t size() const { return view_.size(); }
+
+  [[nodiscard]] void* raw_data() const { return const_cast<void*>(view_.raw_data()); }
+  /// Throws TypeError unless T is the element type.
+  template <class T>
+  [[nodiscard]] T* data() const {
+    return const_cast<T*>(view_.data<T>());
+  }
+
+ private:
+  View view_;
+};
+
+}  // namespace matstack

@@ -1,0 +1,20 @@
+// From a run-time DType to the kernels' element type.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/complex.h"
+#include "matstack/types.h"
+
+namespace matstack::detail {
+
+/// Calls `visitor(std::type_identity<T>{})` for a floating dtype.
+template <class Visitor>
+decltype(auto) visit_floating(DType dtype, const Visitor& visitor) {
+  if (dtype == DType::float32) return visitor(std::type_identity<float>{});
+  if (dtype == DType::float64) return visitor(std::type_identity<double>{});
+  if (dtype == DType::complex64) return visitor(std::type_identity<Complex<float>>{});
+  return visitor(std::type_identity<Complex<double>>{});
+}
+
+}  // namespace matstack::detail

@@ -1,0 +1,16 @@
+// The CPU back end's entry points.
+#pragma once
+
+#include "core/execution.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail::cpu {
+
+void run(const Launch& launch, const CopyProblem& problem);
+void run(const Launch& launch, const FillProblem& problem);
+
+/// Routes any other problem to the SIMD kernels or to LAPACK.
+template <class Problem>
+void run(const Launch& launch, const Problem& problem);
+
+}  // namespace matstack::detail::cpu

@@ -1,0 +1,89 @@
+// Keeps intermediate values inside the floating-point range, by exact powers of two.
+// Exponents are whole numbers held in real lanes.
+#pragma once
+
+#include "kernels/complex.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// The nearest exponent for which 2^e and 2^-e are both normal.
+template <class V>
+MATSTACK_INLINE V clamp_exponent(V exponent) {
+  const V limit(Limits<V>::max_exponent - 1);
+  return min(limit, max(-limit, exponent));
+}
+
+/// x·2^exponent for any whole exponent. No step leaves the range unless the result does.
+template <class T>
+MATSTACK_INLINE T times_power_of_two(T x, RealOf<T> exponent) {
+  for (int step = 0; step < 3; ++step) {
+    const auto part = clamp_exponent(exponent);
+    x = x * power_of_two(part);
+    exponent = exponent - part;
+  }
+  return x;
+}
+
+/// The exponent that takes `largest` into [1, 2), or as near as one step can.
+template <class V>
+MATSTACK_INLINE V unit_exponent(V largest) {
+  return clamp_exponent(-exponent_of(largest));
+}
+
+/// Whether elimination might leave the range, on a matrix with this largest magnitude.
+template <class V>
+MATSTACK_INLINE MaskOf<V> is_extreme(V largest) {
+  constexpr int kMargin = Limits<V>::max_exponent / 4;
+  const V high(kPowerOfTwo<ScalarOf<V>, kMargin>);
+  const V low(kPowerOfTwo<ScalarOf<V>, -kMargin>);
+  return (largest > high) | ((largest < low) & (largest > V(0)));
+}
+
+/// The exponent that centres a matrix's non-zero magnitudes on 1. Scaling the largest to 1 instead
+/// would flush the small entries of diag(1e300, 1e-300).
+template <class V>
+MATSTACK_INLINE V centring_exponent(V largest, V smallest) {
+  const V middle = (exponent_of(largest) + exponent_of(smallest)) * V(0.5);
+  const V rounder(3 * kPowerOfTwo<ScalarOf<V>, Limits<V>::fraction_bits - 1>);
+  return clamp_exponent(rounder - (middle + rounder));
+}
+
+/// Divides by multiplying. The reciprocal is kept in two factors, since that of a subnormal
+/// overflows, and so does |z|² of a large complex number.
+template <class T>
+class Divisor {
+ public:
+  using Real = RealOf<T>;
+
+  Divisor() = default;
+  MATSTACK_INLINE explicit Divisor(T value)
+      : scale_(power_of_two(clamp_exponent(Real(-2) - exponent_of(abs_max(value))))) {
+    const T scaled = value * scale_;
+    if constexpr (kIsComplex<T>) {
+      reciprocal_ = conj(scaled) * (Real(1) / abs2(scaled));
+    } else {
+      reciprocal_ = Real(1) / scaled;
+    }
+  }
+
+  [[nodiscard]] MATSTACK_INLINE T divide(T x) const { return (x * scale_) * reciprocal_; }
+
+ private:
+  T reciprocal_;
+  Real scale_;
+};
+
+/// |x|, without overflow or underflow.
+template <class T>
+MATSTACK_INLINE RealOf<T> modulus(T x) {
+  if constexpr (kIsComplex<T>) {
+    const auto exponent = unit_exponent(abs_max(x));
+    return sqrt(abs2(x * power_of_two(exponent))) * power_of_two(-exponent);
+  } else {
+    return abs(x);
+  }
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

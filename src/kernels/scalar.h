@@ -1,0 +1,100 @@
+// The arithmetic of one lane. Kernels are written over a lane type: float or double in a GPU
+// thread, or a SIMD pack on the CPU, which offers these same functions.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include "kernels/portable.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class V>
+struct LaneTraits {
+  using Scalar = V;
+  using Mask = bool;
+};
+template <class V>
+using ScalarOf = typename LaneTraits<V>::Scalar;
+template <class V>
+using MaskOf = typename LaneTraits<V>::Mask;
+
+template <class V>
+struct Limits {
+  using Scalar = ScalarOf<V>;
+  static constexpr Scalar eps = std::numeric_limits<Scalar>::epsilon();
+  /// The least normal number.
+  static constexpr Scalar tiny = std::numeric_limits<Scalar>::min();
+  static constexpr Scalar infinity = std::numeric_limits<Scalar>::infinity();
+  static constexpr Scalar nan = std::numeric_limits<Scalar>::quiet_NaN();
+  static constexpr int fraction_bits = std::numeric_limits<Scalar>::digits - 1;
+  /// Of the largest power of two. It is also the bias of the exponent field.
+  static constexpr int max_exponent = std::numeric_limits<Scalar>::max_exponent - 1;
+};
+
+/// 2^Exponent, as a constant.
+template <class Scalar, int Exponent>
+inline constexpr Scalar kPowerOfTwo = [] {
+  Scalar value = 1;
+  for (int i = 0; i < Exponent; ++i) value *= 2;
+  for (int i = 0; i > Exponent; --i) value /= 2;
+  return value;
+}();
+
+template <std::floating_point R>
+using BitsOf = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
+
+template <class To, class From>
+MATSTACK_INLINE To bit_cast(const From& from) {
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+template <std::floating_point R>
+MATSTACK_INLINE R select(bool mask, R yes, R no) {
+  return mask ? yes : no;
+}
+MATSTACK_INLINE bool any(bool mask) { return mask; }
+
+MATSTACK_INLINE float abs(float x) { return ::fabsf(x); }
+MATSTACK_INLINE double abs(double x) { return ::fabs(x); }
+MATSTACK_INLINE float sqrt(float x) { return ::sqrtf(x); }
+MATSTACK_INLINE double sqrt(double x) { return ::sqrt(x); }
+MATSTACK_INLINE float log(float x) { return ::logf(x); }
+MATSTACK_INLINE double log(double x) { return ::log(x); }
+MATSTACK_INLINE float copysign(float x, float sign) { return ::copysignf(x, sign); }
+MATSTACK_INLINE double copysign(double x, double sign) { return ::copysign(x, sign); }
+
+/// The larger; `kept` if `candidate` is NaN.
+template <std::floating_point R>
+MATSTACK_INLINE R max(R kept, R candidate) {
+  return candidate > kept ? candidate : kept;
+}
+/// The smaller; `kept` if `candidate` is NaN.
+template <std::floating_point R>
+MATSTACK_INLINE R min(R kept, R candidate) {
+  return candidate < kept ? candidate : kept;
+}
+
+/// floor(log2|x|), read from the exponent field: -max_exponent for zero and subnormal numbers, and
+/// max_exponent + 1 for infinity and NaN.
+template <std::floating_point R>
+MATSTACK_INLINE R exponent_of(R x) {
+  const auto field = static_cast<int>(bit_cast<BitsOf<R>>(abs(x)) >> Limits<R>::fraction_bits);
+  return static_cast<R>(field - Limits<R>::max_exponent);
+}
+
+/// 2^exponent, for a whole exponent in the range of normal numbers.
+template <std::floating_point R>
+MATSTACK_INLINE R power_of_two(R exponent) {
+  const BitsOf<R> field = static_cast<int>(exponent) + Limits<R>::max_exponent;
+  return bit_cast<R>(field << Limits<R>::fraction_bits);
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail
