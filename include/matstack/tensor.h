@@ -10,8 +10,8 @@
 
 namespace matstack {
 
-/// Copies between arrays of one type and shape, on any devices. A copy to the CPU has finished on
-/// return; a copy to a GPU is queued on the context's stream.
+/// Copies between arrays of one type and shape. A copy within a GPU is queued on the context's
+/// stream; one between the CPU and a GPU also waits for it.
 void copy(const View& from, const MutableView& to, const Context& context = {});
 
 /// A row-major, contiguous array. Copies of a Tensor share its memory. GPU memory is released on

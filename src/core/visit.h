@@ -1,6 +1,7 @@
 // From a run-time DType to the kernels' element type.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "kernels/complex.h"
@@ -15,6 +16,13 @@ decltype(auto) visit_floating(DType dtype, const Visitor& visitor) {
   if (dtype == DType::float64) return visitor(std::type_identity<double>{});
   if (dtype == DType::complex64) return visitor(std::type_identity<Complex<float>>{});
   return visitor(std::type_identity<Complex<double>>{});
+}
+
+/// The same, for any dtype.
+template <class Visitor>
+decltype(auto) visit(DType dtype, const Visitor& visitor) {
+  if (dtype == DType::int32) return visitor(std::type_identity<std::int32_t>{});
+  return visit_floating(dtype, visitor);
 }
 
 }  // namespace matstack::detail

@@ -8,6 +8,13 @@
 
 namespace matstack::detail {
 
+inline constexpr std::int64_t kSmallSize = 32;
+
+/// Up to 32×32, or tall or wide with about as many elements: what both back ends keep on chip.
+constexpr bool is_small(std::int64_t rows, std::int64_t cols) {
+  return rows * cols <= kSmallSize * (kSmallSize + 1);
+}
+
 /// Any element type, int32 too.
 struct CopyProblem {
   Operand from;
@@ -65,6 +72,112 @@ struct SvdProblem {
   Operand u;
   Operand s;
   Operand vh;
+  Operand status;
+};
+
+/// x = a⁻¹·b, reading one triangle of `a`. Statuses are as in the LU family. An absent `b` is the
+/// identity, and x is then exactly triangular, with a diagonal of ones if `a` is said to have one.
+struct TriangularSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool upper;
+  bool unit_diagonal;
+};
+
+// The Hermitian problems read the lower triangle, and only the real part of the diagonal. A
+// non-finite value there is status -2; a leading minor of order k that is not positive definite, k.
+
+/// `factor` is lower triangular, with zeros above its diagonal.
+struct CholeskyProblem {
+  Operand a;
+  Operand factor;
+  Operand status;
+};
+
+/// With `factored`, `a` is the lower factor (whose diagonal is taken as real) rather than the
+/// matrix, and a zero at k on its diagonal is status k. NaN in `b` passes through.
+struct CholeskySolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool factored;
+};
+
+/// a·v = λ·b·v, ascending, with vᴴ·b·v = I. `b` and `vectors` may be absent.
+struct EighProblem {
+  Operand a;
+  Operand b;
+  Operand values;
+  Operand vectors;
+  Operand status;
+};
+
+/// Any shape. `q` may be absent; r.rows, which equals q.cols, says reduced or complete.
+/// A NaN in `a` passes through.
+struct QrProblem {
+  Operand a;
+  Operand q;
+  Operand r;
+};
+
+/// Least squares for a tall `a`, or the minimum-norm solution for a wide one, by plain QR. An exact
+/// zero at k on R's diagonal is status k, and NaN passes through. `rank` (int32, may be absent) is
+/// min(rows, cols), or -1 for a failed matrix.
+struct QrSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
+};
+
+/// Singular values that are not above `relative` times the largest count as zero. If `per_matrix`,
+/// a real scalar, is present, it replaces `relative`.
+struct Cutoff {
+  double relative;
+  Operand per_matrix;
+};
+
+/// x = pinv(a)·b, for any shape of `a`. An absent `b` is the identity. NaN in `b` passes through.
+/// `rank` (int32, may be absent) is -1 for a failed matrix.
+struct SvdSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
+  Cutoff cutoff;
+};
+
+/// From the singular values of a square or tall `a`; either output may be absent. `cond` is real,
+/// and infinite where the least value is zero. `rank` is as above.
+struct RankProblem {
+  Operand a;
+  Operand rank;
+  Operand cond;
+  Operand status;
+  Cutoff cutoff;
+};
+
+/// a = u·p for any shape, with p exactly Hermitian. `rotation` comes only with real square
+/// matrices: where det(u) would be -1, the least singular value changes sign.
+struct PolarProblem {
+  Operand a;
+  Operand u;
+  Operand p;
+  Operand status;
+  bool rotation;
+};
+
+/// Both outputs are complex whatever `a` is, and `vectors` may be absent. Vectors have unit norm.
+/// A real matrix's results are exactly real, or come in exact conjugate pairs.
+struct EigProblem {
+  Operand a;
+  Operand values;
+  Operand vectors;
   Operand status;
 };
 

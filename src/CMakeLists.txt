@@ -1,0 +1,78 @@
+find_package(Threads REQUIRED)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(all_instruction_sets baseline avx2 avx512)
+else()
+  set(all_instruction_sets baseline)
+endif()
+set(MATSTACK_INSTRUCTION_SETS "${all_instruction_sets}" CACHE STRING "Builds of the CPU kernels")
+set(baseline_flags "")
+set(avx2_flags -mavx2 -mfma)
+set(avx512_flags -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+
+# Each has a file in ops/, cpu/lanes/ and cuda/.
+set(families matmul lu svd)
+
+function(matstack_add_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                              ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno>)
+endfunction()
+
+matstack_add_objects(matstack_core
+  core/array.cpp core/buffer.cpp core/call.cpp core/config.cpp core/copy.cpp core/device.cpp
+  core/slicer.cpp core/status.cpp core/tensor.cpp core/types.cpp core/view.cpp
+  cpu/copy.cpp cpu/instruction_set.cpp cpu/parallel.cpp cpu/processors.cpp cpu/route.cpp
+  cpu/thread_pool.cpp)
+target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(matstack_core
+  PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
+  PRIVATE MATSTACK_VERSION="${PROJECT_VERSION}")
+list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
+target_sources(matstack_core PRIVATE ${ops_sources})
+# Linking an object library passes its objects on to direct users only, and not those of others.
+set(kernel_objects "")
+
+list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
+foreach(set baseline avx2 avx512)
+  string(TOUPPER ${set} upper_set)
+  target_compile_definitions(matstack_core PRIVATE
+    MATSTACK_WITH_${upper_set}=$<IN_LIST:${set},$<TARGET_PROPERTY:INSTRUCTION_SETS>>)
+  if(set IN_LIST MATSTACK_INSTRUCTION_SETS)
+    matstack_add_objects(matstack_${set} ${lane_sources})
+    target_compile_definitions(matstack_${set} PRIVATE MATSTACK_TARGET=${set})
+    # The kernels unroll by hand, so -O3 would add only build time.
+    target_compile_options(matstack_${set} PRIVATE ${${set}_flags} -ffp-contract=fast
+                                                   $<$<CONFIG:Release>:-O2>)
+    list(APPEND kernel_objects $<TARGET_OBJECTS:matstack_${set}>)
+  endif()
+endforeach()
+set_target_properties(matstack_core PROPERTIES INSTRUCTION_SETS "${MATSTACK_INSTRUCTION_SETS}")
+target_sources(matstack_core INTERFACE ${kernel_objects})
+
+if(MATSTACK_WITH_CUDA)
+  list(TRANSFORM families REPLACE ".+" "cuda/\\0.cu" OUTPUT_VARIABLE cuda_sources)
+  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/runtime.cpp cuda/status.cu)
+  # CMake 3.25 does not know nvcc 13's flag for C++20.
+  target_compile_options(matstack_core PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
+  target_link_libraries(matstack_core PUBLIC CUDA::cudart_static)
+endif()
+
+include(staged/sources.cmake OPTIONAL)
+
+if(MATSTACK_BUILD_LIBRARY)
+  find_package(LAPACK REQUIRED)
+  add_library(matstack STATIC cpu/linked_lapack.cpp $<TARGET_OBJECTS:matstack_core>
+                              ${kernel_objects})
+  add_library(matstack::matstack ALIAS matstack)
+  target_include_directories(matstack
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_features(matstack PUBLIC cxx_std_20)
+  target_link_libraries(matstack PRIVATE LAPACK::LAPACK Threads::Threads ${CMAKE_DL_LIBS})
+  if(MATSTACK_WITH_CUDA)
+    target_link_libraries(matstack PRIVATE CUDA::cudart_static)
+  endif()
+endif()

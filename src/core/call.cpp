@@ -1,0 +1,197 @@
+#include "core/call.h"
+
+#include <algorithm>
+#include <new>
+#include <span>
+
+#include "core/device.h"
+#include "core/dispatch.h"
+#include "core/dtype.h"
+#include "matstack/error.h"
+
+namespace matstack::detail {
+namespace {
+
+Array as_matrices(const Array& array, int core_axes) {
+  if (core_axes == 2) return array;
+  return core_axes == 1 ? array.with_axis(0) : array.with_axis(0).with_axis(0);
+}
+
+std::optional<Dims> broadcast(const Dims& first, const Dims& second) {
+  const bool first_is_longer = first.size() >= second.size();
+  Dims result = first_is_longer ? first : second;
+  const Dims& shorter = first_is_longer ? second : first;
+  for (int axis = -shorter.size(); axis < 0; ++axis) {
+    if (result[axis] == 1) {
+      result[axis] = shorter[axis];
+    } else if (shorter[axis] != 1 && shorter[axis] != result[axis]) {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Array Call::matrix(const char* name, const Array& array) {
+  require_floating(name, array);
+  if (array.rank() < 2) reject_shape(name, array, "at least 2 axes, (..., rows, columns)");
+  add_input(name, array, 2);
+  return array;
+}
+
+Array Call::square(const char* name, const Array& array) {
+  if (array.rank() >= 2 && array.rows() != array.cols()) {
+    reject_shape(name, array, "square matrices, (..., n, n)");
+  }
+  return matrix(name, array);
+}
+
+Array Call::right_hand_side(const char* name, const Array& array, std::int64_t rows) {
+  require_floating(name, array);
+  const int core_axes = std::min(array.rank(), 2);
+  if (core_axes == 0 || array.shape[-core_axes] != rows) {
+    const std::string count = std::to_string(rows);
+    reject_shape(name, array, "(" + count + ",) or (..., " + count + ", k)");
+  }
+  add_input(name, array, core_axes);
+  return as_matrices(array, core_axes);
+}
+
+Array Call::companion(const char* name, const Array& array, DType dtype, const Dims& core) {
+  if (array.dtype != dtype) reject_dtype(name, array, to_string(dtype));
+  if (core.size() == 1 && (array.rank() == 0 || array.shape[-1] != core[0])) {
+    reject_shape(name, array, "(..., " + std::to_string(core[0]) + ")");
+  }
+  add_input(name, array, core.size());
+  return as_matrices(array, core.size());
+}
+
+Array Call::output(const char* name, DType dtype, const Dims& core, IfEmpty if_empty) {
+  const Dims shape = concatenate(batch_shape_, core);
+  const OutputRequest request{name, dtype, shape, execution_.device};
+  Array result;
+  naming_function([&] {
+    has_elements_to_compute_ |= element_count(shape) > 0;
+    result = add_output(request, caller_.output(request), if_empty);
+  });
+  return result;
+}
+
+Array Call::solution(const char* name, std::int64_t rows, const Array& b) {
+  return output(name, dtype(), b.rank() == 1 ? Dims{rows} : Dims{rows, b.cols()});
+}
+
+Array Call::status(const char* pivot_cause) {
+  const OutputRequest request{"status", DType::int32, batch_shape_, execution_.device};
+  Array result;
+  naming_function([&] {
+    if (const auto given = caller_.status(request, {function_, pivot_cause})) {
+      result = add_output(request, *given, IfEmpty::zero);
+    }
+  });
+  return result;
+}
+
+void Call::run(FunctionRef<void(const Execution&)> work) {
+  const auto compute = [&] {
+    if (has_elements_to_compute_ && !inputs_[0]->empty()) {
+      work(execution_);
+      for (const Detour& detour : detours_) {
+        copy_matrices(execution_, detour.scratch.array(), detour.target);
+      }
+      return;
+    }
+    for (const auto& output : std::span(outputs_).first(output_count_)) {
+      fill_matrices(execution_, output->array, output->if_empty == IfEmpty::identity ? 1 : 0);
+    }
+  };
+  naming_function([&] { caller_.perform(compute); });
+}
+
+void Call::reject(const std::string& complaint) const {
+  throw ArgumentError(function_ + (": " + complaint));
+}
+
+void Call::reject_shape(const char* name, const Array& array, const std::string& wanted) const {
+  reject(name + (" has shape " + to_string(array.shape)) + ", expected " + wanted);
+}
+
+void Call::reject_dtype(const char* name, const Array& array, const std::string& wanted) const {
+  throw TypeError(function_ + std::string(": ") + name + " has type " + to_string(array.dtype) +
+                  ", expected " + wanted);
+}
+
+void Call::add_input(const char* name, const Array& array, int core_axes) {
+  if (input_count_ == 0) {
+    require_usable(array.device, function_);
+    if (execution_.context.threads < 0) {
+      reject("context.threads is " + std::to_string(execution_.context.threads) +
+             ", expected 0 or more");
+    }
+    execution_.device = array.device;
+  }
+  require_addressable(name, array);
+  const Dims own_batch(std::span(array.shape.begin(), array.shape.end() - core_axes));
+  const std::optional<Dims> batch = broadcast(batch_shape_, own_batch);
+  if (!batch) {
+    reject_shape(name, array, "batch axes that broadcast with " + to_string(batch_shape_));
+  }
+  batch_shape_ = *batch;
+  inputs_.at(input_count_++) = &array;
+}
+
+void Call::require_floating(const char* name, const Array& array) const {
+  if (input_count_ > 0 && array.dtype != dtype()) {
+    reject_dtype(name, array, to_string(dtype()) + " like the first argument");
+  }
+  if (array.dtype == DType::int32) {
+    reject_dtype(name, array, "float32, float64, complex64 or complex128");
+  }
+}
+
+void Call::require_addressable(const char* name, const Array& array) const {
+  if (array.device != execution_.device) {
+    reject(name + (" is on " + to_string(array.device)) + ", expected " +
+           to_string(execution_.device) + " like the first argument");
+  }
+  const std::size_t alignment = scalar_size(array.dtype);
+  if (reinterpret_cast<std::uintptr_t>(array.data) % alignment != 0 && !array.empty()) {
+    reject(name + (" is misaligned, expected an address that is a multiple of " +
+                   std::to_string(alignment)));
+  }
+}
+
+Array Call::add_output(const OutputRequest& request, const Array& given, IfEmpty if_empty) {
+  const std::string_view name = request.name;
+  if (given.dtype != request.dtype) reject_dtype(request.name, given, to_string(request.dtype));
+  if (given.shape != request.shape) reject_shape(request.name, given, to_string(request.shape));
+  require_addressable(request.name, given);
+  if (may_overlap_itself(given)) {
+    reject(std::string(name) + " has overlapping strides, expected memory for each element");
+  }
+  for (const auto& earlier : std::span(outputs_).first(output_count_)) {
+    if (may_overlap(given, earlier->array)) {
+      reject(std::string(name) + " overlaps another output, expected memory of its own");
+    }
+  }
+
+  const Array target = as_matrices(given, given.rank() - batch_shape_.size());
+  outputs_.at(output_count_++).emplace(Output{target, if_empty});
+  const auto overlaps = [&](const Array* input) { return may_overlap(given, *input); };
+  if (std::ranges::none_of(std::span(inputs_).first(input_count_), overlaps)) return target;
+  detours_.push_back({Scratch(target.dtype, target.shape, execution_), target});
+  return detours_.back().scratch.array();
+}
+
+void Call::naming_function(FunctionRef<void()> action) const {
+  try {
+    action();
+  } catch (const OutOfMemoryError& error) {
+    throw OutOfMemoryError(function_ + std::string(": ") + error.what());
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemoryError(function_ + std::string(": out of memory"));
+  }
+}
+
+}  // namespace matstack::detail

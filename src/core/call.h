@@ -1,0 +1,85 @@
+// The one place that checks and broadcasts a call's arguments.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/array.h"
+#include "core/caller.h"
+#include "core/execution.h"
+#include "core/function_ref.h"
+#include "core/scratch.h"
+
+namespace matstack::detail {
+
+/// What a result is when the input matrices have no elements. A scalar's identity is 1.
+enum class IfEmpty { zero, identity };
+
+/// An operation names its inputs, then its results, then its status, and then runs. Every array
+/// comes back as a stack of matrices: a vector as a column, a scalar as 1×1.
+class Call {
+ public:
+  Call(const char* function, Caller& caller, const Context& context)
+      : function_(function), caller_(caller), execution_{Device::cpu(), context, &caller} {}
+
+  // The first input sets the element type and the device. Inputs must outlive the Call.
+  Array matrix(const char* name, const Array& array);
+  Array square(const char* name, const Array& array);
+  /// A matrix with `rows` rows, or a vector if it has one axis.
+  Array right_hand_side(const char* name, const Array& array, std::int64_t rows);
+  /// An input of its own type whose last axes, one or none, have the shape `core`.
+  Array companion(const char* name, const Array& array, DType dtype, const Dims& core);
+
+  /// A result whose shape is the batch's and then `core`.
+  Array output(const char* name, DType dtype, const Dims& core, IfEmpty if_empty = IfEmpty::zero);
+  /// A result with `rows` rows and the columns of `b`, so a vector if `b` is one.
+  Array solution(const char* name, std::int64_t rows, const Array& b);
+  /// Absent if the caller wants none. `pivot_cause` explains a positive status, which follows it.
+  Array status(const char* pivot_cause = "failed at pivot");
+
+  /// `work` runs unless there is nothing to compute.
+  void run(FunctionRef<void(const Execution&)> work);
+
+  [[nodiscard]] DType dtype() const { return inputs_[0]->dtype; }
+  [[nodiscard]] const Dims& batch_shape() const { return batch_shape_; }
+
+  /// Throws ArgumentError.
+  [[noreturn]] void reject(const std::string& complaint) const;
+  [[noreturn]] void reject_shape(const char* name, const Array& array,
+                                 const std::string& wanted) const;
+  [[noreturn]] void reject_dtype(const char* name, const Array& array,
+                                 const std::string& wanted) const;
+
+ private:
+  struct Output {
+    Array array;
+    IfEmpty if_empty;
+  };
+  /// An output that overlaps an input is computed aside, and then copied.
+  struct Detour {
+    Scratch scratch;
+    Array target;
+  };
+
+  void add_input(const char* name, const Array& array, int core_axes);
+  void require_floating(const char* name, const Array& array) const;
+  void require_addressable(const char* name, const Array& array) const;
+  Array add_output(const OutputRequest& request, const Array& given, IfEmpty if_empty);
+  /// Runs `action`, and adds the function's name to any complaint of too little memory.
+  void naming_function(FunctionRef<void()> action) const;
+
+  const char* function_;
+  Caller& caller_;
+  Execution execution_;
+  Dims batch_shape_;
+  std::array<const Array*, 3> inputs_{};
+  int input_count_ = 0;
+  std::array<std::optional<Output>, 4> outputs_;
+  int output_count_ = 0;
+  std::vector<Detour> detours_;
+  bool has_elements_to_compute_ = false;
+};
+
+}  // namespace matstack::detail

@@ -1,0 +1,93 @@
+#include "core/slicer.h"
+
+#include <algorithm>
+
+#include "core/dtype.h"
+
+namespace matstack::detail {
+
+Operand Slicer::operator()(const Array& array) {
+  if (array.rank() == 0) return {};
+  if (slice_ < 0) {
+    record(array);
+    return {};
+  }
+  const int which = next_array_++;
+  std::int64_t offset = 0;
+  std::int64_t rest = slice_;
+  for (int axis = grid_.rank; axis < axis_count_; ++axis) {
+    offset += rest % axes_[axis].extent * axes_[axis].strides[which];
+    rest /= axes_[axis].extent;
+  }
+  const auto bytes = static_cast<std::int64_t>(scalar_size(array.dtype));
+  // The stride of an axis of one element means nothing, so give it the value that looks contiguous.
+  const std::int64_t col_stride = array.cols() == 1 ? parts_of(array.dtype) : array.strides[-1];
+  Operand operand{.data = static_cast<char*>(array.data) + offset * bytes,
+                  .rows = array.rows(),
+                  .cols = array.cols(),
+                  .row_stride = array.rows() == 1 ? array.cols() * col_stride : array.strides[-2],
+                  .col_stride = col_stride,
+                  .imag_offset = array.imag_offset,
+                  .conjugate = array.conjugate};
+  for (int axis = 0; axis < grid_.rank; ++axis) {
+    operand.batch_strides[grid_.rank - 1 - axis] = axes_[axis].strides[which];
+  }
+  return operand;
+}
+
+bool Slicer::next_slice() {
+  if (slice_ < 0) {
+    merge_axes();
+    choose_grid();
+  }
+  next_array_ = 0;
+  return ++slice_ < slice_count_ && grid_.count > 0;
+}
+
+void Slicer::record(const Array& array) {
+  if (next_array_ == 0) dtype_ = array.dtype;
+  for (int axis = 0; axis < array.rank() - 2; ++axis) {
+    if (axis == axis_count_) axes_[axis_count_++] = {.extent = 1, .strides = {}};
+    const std::int64_t extent = array.shape[-3 - axis];
+    if (extent != 1) {
+      axes_[axis].extent = extent;
+      axes_[axis].strides.at(next_array_) = array.strides[-3 - axis];
+    }
+  }
+  ++next_array_;
+}
+
+void Slicer::merge_axes() {
+  const auto continues = [](const Axis& inner, const Axis& outer) {
+    return std::ranges::equal(inner.strides, outer.strides, [&](auto step, auto outer_step) {
+      return step * inner.extent == outer_step;
+    });
+  };
+  int kept = 0;
+  for (int axis = 0; axis < axis_count_; ++axis) {
+    if (axes_[axis].extent == 1) continue;
+    if (kept > 0 && continues(axes_[kept - 1], axes_[axis])) {
+      axes_[kept - 1].extent *= axes_[axis].extent;
+    } else {
+      axes_[kept++] = axes_[axis];
+    }
+  }
+  if (kept == 0) axes_[kept++] = {.extent = 1, .strides = {}};
+  axis_count_ = kept;
+}
+
+void Slicer::choose_grid() {
+  // The shortest axes leave the grid, which makes for the fewest launches.
+  for (grid_.rank = axis_count_; grid_.rank > kGridAxes; --grid_.rank) {
+    Axis* const end = axes_.data() + grid_.rank;
+    Axis* const shortest = std::ranges::min_element(axes_.data(), end, {}, &Axis::extent);
+    slice_count_ *= shortest->extent;
+    std::rotate(shortest, shortest + 1, end);
+  }
+  for (int axis = 0; axis < grid_.rank; ++axis) {
+    grid_.extents[grid_.rank - 1 - axis] = axes_[axis].extent;
+    grid_.count *= axes_[axis].extent;
+  }
+}
+
+}  // namespace matstack::detail

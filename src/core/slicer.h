@@ -1,0 +1,47 @@
+// Reduces any broadcast batch to launches of at most kGridAxes axes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/array.h"
+#include "kernels/operand.h"
+
+namespace matstack::detail {
+
+/// First it is shown every array. Then each next_slice() starts a launch, during which it is shown
+/// the same arrays in the same order, and answers with their operands. Adjacent axes merge where
+/// every array allows it, so there is nearly always one slice.
+class Slicer {
+ public:
+  Operand operator()(const Array& array);
+  /// False when the batch is done.
+  bool next_slice();
+
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+
+ private:
+  static constexpr int kMostArrays = 8;
+  static constexpr int kMostAxes = 32;
+
+  struct Axis {
+    std::int64_t extent;
+    std::array<std::int64_t, kMostArrays> strides;
+  };
+
+  void record(const Array& array);
+  void merge_axes();
+  void choose_grid();
+
+  /// Innermost first. Once planned, the grid's axes are followed by those that slices step along.
+  std::array<Axis, kMostAxes> axes_;
+  int axis_count_ = 0;
+  int next_array_ = 0;
+  std::int64_t slice_ = -1;
+  std::int64_t slice_count_ = 1;
+  DType dtype_ = DType::float32;
+  Grid grid_;
+};
+
+}  // namespace matstack::detail

@@ -1,0 +1,119 @@
+#include "cpu/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <exception>
+#include <memory>
+#include <thread>
+
+#include "core/caller.h"
+#include "cpu/thread_pool.h"
+#include "matstack/config.h"
+
+namespace matstack::detail::cpu {
+namespace {
+
+constexpr double kLeastNanosecondsPerThread = 15e3;
+constexpr double kMostNanosecondsPerChunk = 250e3;
+constexpr double kChunksPerThread = 8;
+constexpr std::chrono::milliseconds kPollInterval{100};
+constexpr std::size_t kStackScratchBytes = 32 << 10;
+constexpr std::size_t kCacheLine = 64;
+
+/// Scratch for each worker: its own stack if that is enough, so a small call allocates nothing.
+class WorkerScratch {
+ public:
+  WorkerScratch(std::size_t bytes, int workers, const Execution& execution)
+      : pitch_(bytes <= kStackScratchBytes ? 0 : (bytes / kCacheLine + 2) * kCacheLine),
+        heap_(pitch_ * static_cast<std::size_t>(workers), execution) {}
+
+  void* take(void* stack) {
+    if (pitch_ == 0) return stack;
+    void* start = static_cast<char*>(heap_.data()) + pitch_ * taken_++;
+    std::size_t space = pitch_;
+    return std::align(kCacheLine, 1, start, space);
+  }
+
+ private:
+  std::size_t pitch_;
+  Buffer heap_;
+  std::atomic<std::size_t> taken_{0};
+};
+
+class InterruptPoller {
+ public:
+  explicit InterruptPoller(Caller* caller) : caller_(caller) {}
+
+  void poll_if_due() {
+    if (caller_ == nullptr || std::this_thread::get_id() != calling_thread_) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_poll_ < kPollInterval) return;
+    last_poll_ = now;
+    caller_->poll_interrupt();
+  }
+
+ private:
+  Caller* caller_;
+  std::thread::id calling_thread_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+};
+
+int worker_count(const Execution& execution, const Workload& workload) {
+  const auto items = static_cast<double>(workload.items);
+  double workers =
+      std::min(items, items * workload.nanoseconds_per_item / kLeastNanosecondsPerThread);
+  if (workers < 2) return 1;
+  if (workload.max_threads > 0) workers = std::min<double>(workers, workload.max_threads);
+  return static_cast<int>(std::min<double>(workers, thread_budget(execution)));
+}
+
+std::int64_t chunk_size(const Workload& workload, int workers) {
+  const auto items = static_cast<double>(workload.items);
+  const double share = workers == 1 ? items : items / (workers * kChunksPerThread);
+  const double longest = kMostNanosecondsPerChunk / workload.nanoseconds_per_item;
+  return static_cast<std::int64_t>(std::ceil(std::min(share, longest)));
+}
+
+}  // namespace
+
+int thread_budget(const Execution& execution) {
+  return execution.context.threads > 0 ? execution.context.threads : get_num_threads();
+}
+
+void parallel_for(const Execution& execution, const Workload& workload, RangeTask task) {
+  if (workload.items == 0) return;
+  const int workers = worker_count(execution, workload);
+  const std::int64_t chunk = chunk_size(workload, workers);
+  WorkerScratch scratch(workload.scratch_bytes, workers, execution);
+  InterruptPoller poller(chunk < workload.items ? execution.caller : nullptr);
+  std::atomic<std::int64_t> next{0};
+  std::atomic<bool> stopped{false};
+  std::exception_ptr failure;
+
+  const auto work = [&]() noexcept {
+    alignas(kCacheLine) std::byte stack[kStackScratchBytes];
+    void* const memory = scratch.take(stack);
+    try {
+      while (!stopped) {
+        const std::int64_t begin = next.fetch_add(chunk, std::memory_order_relaxed);
+        if (begin >= workload.items) break;
+        task(begin, std::min(begin + chunk, workload.items), memory);
+        poller.poll_if_due();
+      }
+    } catch (...) {
+      if (!stopped.exchange(true)) failure = std::current_exception();
+    }
+  };
+  if (workers == 1) {
+    work();
+  } else if (execution.context.executor != nullptr) {
+    execution.context.executor->run(workers, std::cref(work));
+  } else {
+    run_with_helpers(workers - 1, work);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace matstack::detail::cpu

@@ -1,0 +1,46 @@
+// The CUDA back end's entry points. It includes nothing of CUDA's, so that the core builds without
+// it: every use stands under `if constexpr (kWithCuda)`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/execution.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail {
+
+inline constexpr bool kWithCuda = MATSTACK_WITH_CUDA;
+
+namespace cuda {
+
+/// Makes a device current for its lifetime.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int previous_ = -1;
+};
+
+/// 0 where there is no driver.
+int device_count();
+/// Ordered by the stream. Null when there is no memory.
+void* allocate(std::size_t bytes, Device device, void* stream);
+void deallocate(void* data, Device device, void* stream) noexcept;
+/// Between the host and the execution's device. Waits for the stream.
+void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution);
+/// Waits for the stream.
+bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution);
+
+// These need the launch's device to be current.
+void run(const Launch& launch, const CopyProblem& problem);
+void run(const Launch& launch, const FillProblem& problem);
+template <class Problem>
+void run(const Launch& launch, const Problem& problem);
+
+}  // namespace cuda
+}  // namespace matstack::detail

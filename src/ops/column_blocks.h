@@ -1,0 +1,61 @@
+// Keeps small matrices with many right-hand sides on the small-matrix kernels.
+#pragma once
+
+#include "core/array.h"
+#include "core/dispatch.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail::ops {
+
+/// The arrays of a solve, for one launch.
+class ColumnBlocks {
+ public:
+  ColumnBlocks(Slicer& at, std::int64_t first, std::int64_t width, std::int64_t count)
+      : at_(at), first_(first), width_(width), count_(count) {}
+
+  /// An input that every block shares.
+  Operand shared(const Array& array) const {
+    return at_(count_ == 1 || array.rank() == 0 ? array : array.with_axis(2));
+  }
+  /// A right-hand side or a solution.
+  Operand split(const Array& array) const {
+    const Array block = array.columns(first_, width_);
+    return at_(count_ == 1 ? block : block.with_axis(2, count_, width_ * array.strides[-1]));
+  }
+  /// An output with one value per matrix, which only the first block writes.
+  Operand once(const Array& array) const { return first_ == 0 ? at_(array) : Operand{}; }
+
+ private:
+  Slicer& at_;
+  std::int64_t first_;
+  std::int64_t width_;
+  std::int64_t count_;
+};
+
+/// Like dispatch(), but for a small `a` the columns of `b` are cut into blocks, and these become a
+/// batch axis. That spreads one matrix's million right-hand sides over all lanes and threads.
+template <class Build>
+void dispatch_column_blocks(const Execution& execution, const Array& a, const Array& b,
+                            const Build& build) {
+  const auto launch = [&](std::int64_t first, std::int64_t width, std::int64_t count) {
+    dispatch(execution, [&](Slicer& at) { return build(ColumnBlocks(at, first, width, count)); });
+  };
+  const std::int64_t whole_blocks =
+      is_small(a.rows(), a.cols()) ? (b.cols() - 1) / kSmallSize : std::int64_t{0};
+  const std::int64_t leading = b.cols() - whole_blocks * kSmallSize;
+  launch(0, leading, 1);
+  if (whole_blocks > 0) launch(leading, kSmallSize, whole_blocks);
+}
+
+/// Whether factoring each distinct matrix of `a` ahead of the solves pays. For small matrices the
+/// factors must also stay in cache, or the extra pass over memory costs more than it saves.
+inline bool worth_factoring_once(const Array& a, const Dims& batch_shape, std::int64_t columns) {
+  constexpr std::int64_t kMostCachedElements = 32 << 10;
+  const std::int64_t distinct = element_count(a.distinct_matrices().batch_shape());
+  const bool broadcast = distinct < element_count(batch_shape);
+  if (!is_small(a.rows(), a.cols())) return broadcast;
+  return (broadcast || columns > kSmallSize) &&
+         distinct * a.rows() * a.cols() <= kMostCachedElements;
+}
+
+}  // namespace matstack::detail::ops

@@ -1,0 +1,209 @@
+#include "core/call.h"
+#include "core/dispatch.h"
+#include "core/dtype.h"
+#include "core/scratch.h"
+#include "ops/callers.h"
+#include "ops/column_blocks.h"
+#include "ops/operations.h"
+
+namespace matstack {
+namespace detail::ops {
+namespace {
+
+constexpr const char* kSingular = "is singular, with a zero at pivot";
+constexpr const char* kNeedsPivoting = "is singular or needs pivoting, with a zero at pivot";
+
+/// The outputs of one factorisation. Those that are not wanted stay absent.
+struct LuOutputs {
+  Array lu{};
+  Array pivots{};
+  Array det{};
+  Array sign{};
+  Array logabsdet{};
+  Array status{};
+};
+
+void factor(const Execution& execution, const Array& a, const LuOutputs& outputs, bool pivot) {
+  dispatch(execution, [&](Slicer& at) {
+    return LuFactorProblem{.a = at(a),
+                           .lu = at(outputs.lu),
+                           .pivots = at(outputs.pivots),
+                           .det = at(outputs.det),
+                           .sign = at(outputs.sign),
+                           .logabsdet = at(outputs.logabsdet),
+                           .status = at(outputs.status),
+                           .pivot = pivot};
+  });
+}
+
+void substitute(const Execution& execution, const Array& lu, const Array& pivots, const Array& b,
+                const Array& x, const Array& status, bool adjoint) {
+  dispatch_column_blocks(execution, lu, b, [&](const ColumnBlocks& at) {
+    return LuSolveProblem{.lu = at.shared(lu),
+                          .pivots = at.shared(pivots),
+                          .b = at.split(b),
+                          .x = at.split(x),
+                          .status = at.once(status),
+                          .adjoint = adjoint};
+  });
+}
+
+void factor_once_and_solve(const Execution& execution, const Array& a, const Array& b,
+                           const Array& x, const Array& status, bool pivot) {
+  const Array distinct = a.distinct_matrices();
+  const Scratch lu(a.dtype, distinct.shape, execution);
+  const Scratch pivots(DType::int32, concatenate(distinct.batch_shape(), {a.rows(), 1}), execution);
+  factor(execution, distinct, {.lu = lu.array(), .pivots = pivots.array()}, pivot);
+  substitute(execution, lu.array(), pivots.array(), b, x, status, false);
+}
+
+}  // namespace
+
+void solve(Caller& caller, const Array& a, const Array& b, const SolveOptions& options) {
+  Call call("solve", caller, options.context);
+  const std::int64_t n = call.square("a", a).rows();
+  const Array columns = call.right_hand_side("b", b, n);
+  const Array x = call.solution("out", n, b);
+  const Array status = call.status(options.pivot ? kSingular : kNeedsPivoting);
+  call.run([&](const Execution& execution) {
+    if (worth_factoring_once(a, call.batch_shape(), columns.cols())) {
+      return factor_once_and_solve(execution, a, columns, x, status, options.pivot);
+    }
+    dispatch_column_blocks(execution, a, columns, [&](const ColumnBlocks& at) {
+      return SolveProblem{.a = at.shared(a),
+                          .b = at.split(columns),
+                          .x = at.split(x),
+                          .status = at.once(status),
+                          .pivot = options.pivot};
+    });
+  });
+}
+
+void inv(Caller& caller, const Array& a, const InvOptions& options) {
+  Call call("inv", caller, options.context);
+  const std::int64_t n = call.square("a", a).rows();
+  const Array inverse = call.output("out", call.dtype(), {n, n});
+  const Array status = call.status(kSingular);
+  call.run([&](const Execution& execution) {
+    dispatch(execution, [&](Slicer& at) {
+      return SolveProblem{
+          .a = at(a), .b = {}, .x = at(inverse), .status = at(status), .pivot = true};
+    });
+  });
+}
+
+void det(Caller& caller, const Array& a, const DetOptions& options) {
+  Call call("det", caller, options.context);
+  call.square("a", a);
+  const LuOutputs outputs{.det = call.output("out", call.dtype(), {}, IfEmpty::identity)};
+  call.run([&](const Execution& execution) { factor(execution, a, outputs, true); });
+}
+
+void slogdet(Caller& caller, const Array& a, const DetOptions& options) {
+  Call call("slogdet", caller, options.context);
+  call.square("a", a);
+  const LuOutputs outputs{.sign = call.output("sign", call.dtype(), {}, IfEmpty::identity),
+                          .logabsdet = call.output("logabsdet", real_dtype(call.dtype()), {})};
+  call.run([&](const Execution& execution) { factor(execution, a, outputs, true); });
+}
+
+void lu_factor(Caller& caller, const Array& a, const LuFactorOptions& options) {
+  Call call("lu_factor", caller, options.context);
+  const std::int64_t n = call.square("a", a).rows();
+  const LuOutputs outputs{.lu = call.output("lu", call.dtype(), {n, n}),
+                          .pivots = call.output("pivots", DType::int32, {n}),
+                          .status = call.status(options.pivot ? kSingular : kNeedsPivoting)};
+  call.run([&](const Execution& execution) { factor(execution, a, outputs, options.pivot); });
+}
+
+void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array& b,
+              const LuSolveOptions& options) {
+  Call call("lu_solve", caller, options.context);
+  const std::int64_t n = call.square("lu", lu).rows();
+  const Array swaps = call.companion("pivots", pivots, DType::int32, {n});
+  const Array columns = call.right_hand_side("b", b, n);
+  const Array x = call.solution("out", n, b);
+  const Array status =
+      call.status("is singular, or has a row index (counted from 0) out of range, at pivot");
+  call.run([&](const Execution& execution) {
+    substitute(execution, lu, swaps, columns, x, status, options.adjoint);
+  });
+}
+
+}  // namespace detail::ops
+
+using detail::Array;
+
+Result<Tensor> solve(const View& a, const View& b, const SolveOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::solve(outputs, Array::of(a), Array::of(b), options);
+  return outputs.result(outputs[0]);
+}
+
+void solve_into(const View& a, const View& b, const MutableView& x, const MutableView& status,
+                const SolveOptions& options) {
+  detail::Into outputs(x, status);
+  detail::ops::solve(outputs, Array::of(a), Array::of(b), options);
+}
+
+Result<Tensor> inv(const View& a, const InvOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::inv(outputs, Array::of(a), options);
+  return outputs.result(outputs[0]);
+}
+
+void inv_into(const View& a, const MutableView& inverse, const MutableView& status,
+              const InvOptions& options) {
+  detail::Into outputs(inverse, status);
+  detail::ops::inv(outputs, Array::of(a), options);
+}
+
+Tensor det(const View& a, const DetOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::det(outputs, Array::of(a), options);
+  return outputs[0];
+}
+
+void det_into(const View& a, const MutableView& determinant, const DetOptions& options) {
+  detail::Into outputs(determinant);
+  detail::ops::det(outputs, Array::of(a), options);
+}
+
+Slogdet slogdet(const View& a, const DetOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::slogdet(outputs, Array::of(a), options);
+  return {outputs[0], outputs[1]};
+}
+
+void slogdet_into(const View& a, const MutableView& sign, const MutableView& logabsdet,
+                  const DetOptions& options) {
+  detail::Into outputs(sign, logabsdet);
+  detail::ops::slogdet(outputs, Array::of(a), options);
+}
+
+Result<Lu> lu_factor(const View& a, const LuFactorOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::lu_factor(outputs, Array::of(a), options);
+  return outputs.result(Lu{outputs[0], outputs[1]});
+}
+
+void lu_factor_into(const View& a, const MutableView& lu, const MutableView& pivots,
+                    const MutableView& status, const LuFactorOptions& options) {
+  detail::Into outputs(lu, pivots, status);
+  detail::ops::lu_factor(outputs, Array::of(a), options);
+}
+
+Result<Tensor> lu_solve(const View& lu, const View& pivots, const View& b,
+                        const LuSolveOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::lu_solve(outputs, Array::of(lu), Array::of(pivots), Array::of(b), options);
+  return outputs.result(outputs[0]);
+}
+
+void lu_solve_into(const View& lu, const View& pivots, const View& b, const MutableView& x,
+                   const MutableView& status, const LuSolveOptions& options) {
+  detail::Into outputs(x, status);
+  detail::ops::lu_solve(outputs, Array::of(lu), Array::of(pivots), Array::of(b), options);
+}
+
+}  // namespace matstack
