@@ -5,7 +5,19 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# A wheel gets LAPACK from SciPy, and so leaves out the library that would link one.
+if(SKBUILD)
+  set(building_wheel ON)
+  set(building_sources OFF)
+else()
+  set(building_wheel OFF)
+  set(building_sources ON)
+endif()
+option(MATSTACK_BUILD_LIBRARY "Build the C++ library, which needs a LAPACK" ${building_sources})
+option(MATSTACK_BUILD_PYTHON "Build the Python package" ${building_wheel})
+
 set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -21,3 +33,7 @@ endif()
 
 include(cmake/FindGpu.cmake)
 add_subdirectory(src)
+
+if(MATSTACK_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,38 @@
+"""Dense linear algebra for stacks of matrices, on the CPU and on CUDA GPUs.
+
+A matrix is an array's last two axes, and the axes before them broadcast. Functions take NumPy
+arrays, PyTorch tensors or lists, and return the same kind of array on the same device.
+
+One bad matrix never harms another. By default a failure raises `LinAlgError`. With `check=False`
+the failed matrices come back as NaN and nothing waits for the GPU, and `with_status` also says
+which they were.
+"""
+
+from matstack import _native, with_status
+from matstack._complex_as_reals import interleaved, planar
+from matstack._config import get_num_threads, set_num_threads, show_config
+from matstack._errors import LinAlgError
+from matstack._lu import det, inv, lu_factor, lu_solve, slogdet, solve
+from matstack._products import matmul
+from matstack._svd import svd, svdvals
+
+__version__: str = _native.version
+
+__all__ = [
+    "LinAlgError",
+    "det",
+    "get_num_threads",
+    "interleaved",
+    "inv",
+    "lu_factor",
+    "lu_solve",
+    "matmul",
+    "planar",
+    "set_num_threads",
+    "show_config",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+    "with_status",
+]

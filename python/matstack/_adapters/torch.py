@@ -1,0 +1,131 @@
+"""PyTorch tensors, on the CPU and on CUDA."""
+
+from typing import Final
+
+import numpy as np
+import torch
+from torch.autograd import forward_ad
+
+from matstack import _config, _native
+from matstack._adapters.base import (
+    INDEX_RANGE,
+    INT32,
+    Adapter,
+    require_integers,
+    type_name,
+    without_repeats,
+)
+from matstack._adapters.numpy import PLAIN_VALUES, to_ndarray
+from matstack._native import Handle
+from matstack._types import DType, Shape
+
+_SHARED_TYPES: Final = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+)
+_TO_TORCH: Final = {np.dtype(name): getattr(torch, name) for name in _SHARED_TYPES}
+_TO_NUMPY: Final = {ours: theirs for theirs, ours in _TO_TORCH.items()}
+_PROMOTED_AS: Final = {
+    **_TO_NUMPY,
+    torch.bfloat16: np.dtype(np.float32),
+    torch.complex32: np.dtype(np.complex64),
+}
+
+
+class TorchAdapter(Adapter):
+    """Works on the device of the call's first tensor, and on that device's current stream."""
+
+    def __init__(self, first: torch.Tensor) -> None:
+        self._device = first.device
+        if first.is_cuda:
+            # torch.cuda.current_stream() builds an object, which costs as much as a launch.
+            self.stream = torch._C._cuda_getCurrentRawStream(self._device.index)
+        elif not _config.threads_are_chosen:
+            self.threads = torch.get_num_threads()
+
+    def adopt(self, value: object) -> tuple[torch.Tensor, DType]:
+        if isinstance(value, torch.Tensor):
+            tensor = value
+        elif isinstance(value, PLAIN_VALUES):
+            tensor = torch.tensor(to_ndarray(value), device=self._device)
+        else:
+            raise TypeError(f"expected a PyTorch tensor like the others, got {type_name(value)}")
+        _require_usable(tensor)
+        dtype = _PROMOTED_AS.get(tensor.dtype)
+        if dtype is None:
+            raise TypeError(f"expected a floating, complex or integer type, got {tensor.dtype}")
+        return tensor, dtype
+
+    def read(self, array: torch.Tensor, dtype: DType) -> Handle:
+        wanted = _TO_TORCH[dtype]
+        if array.dtype is not wanted or not _memory_holds_values(array):
+            distinct = without_repeats(array, array.stride())
+            array = _empty(wanted, distinct.shape, array.device).copy_(distinct).expand(array.shape)
+        return _borrow(array, dtype)
+
+    def read_indices(self, value: object) -> Handle:
+        tensor, dtype = self.adopt(value)
+        require_integers(dtype)
+        if dtype != INT32:
+            tensor = tensor.long().clamp(*INDEX_RANGE)
+        return self.read(tensor, INT32)
+
+    def write(self, out: object) -> Handle:
+        if not isinstance(out, torch.Tensor):
+            raise TypeError(f"expected a PyTorch tensor like the inputs, got {type_name(out)}")
+        _require_usable(out)
+        if out.dtype not in _TO_NUMPY:
+            raise TypeError(f"expected float32, float64, complex64 or complex128, got {out.dtype}")
+        if out.is_conj() or not _memory_holds_values(out):
+            raise ValueError("expected an aligned tensor that is not lazily conjugated or negated")
+        handle = _borrow(out, _TO_NUMPY[out.dtype])
+        # Lets autograd notice that a tensor which it saved has changed.
+        torch.autograd.graph.increment_version(out)
+        return handle
+
+    def allocate(self, dtype: DType, shape: Shape) -> Handle:
+        return _borrow(_empty(_TO_TORCH[dtype], shape, self._device), dtype)
+
+
+def _empty(dtype: torch.dtype, shape: Shape, device: torch.device) -> torch.Tensor:
+    try:
+        return torch.empty(shape, dtype=dtype, device=device)
+    except RuntimeError as error:
+        # Only the CUDA allocator has an exception class for this.
+        exhausted = isinstance(error, torch.cuda.OutOfMemoryError) or device.type == "cpu"
+        if exhausted or "overflow" in str(error):
+            raise MemoryError(str(error)) from error
+        raise
+
+
+def _require_usable(tensor: torch.Tensor) -> None:
+    if not (tensor.is_cuda or tensor.is_cpu):
+        raise ValueError(f"expected a tensor on the CPU or on CUDA, got one on {tensor.device}")
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        raise TypeError("expected a dense tensor, got a sparse or nested one")
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise RuntimeError(
+            "the tensor requires grad, but matstack computes no gradients. "
+            "Detach it, or use torch.no_grad()"
+        )
+    # torch.no_grad() does not stop forward mode, so it excuses nothing here.
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise RuntimeError(
+            "the tensor has a forward-mode tangent, but matstack computes no gradients. Detach it"
+        )
+
+
+def _memory_holds_values(tensor: torch.Tensor) -> bool:
+    """Whether aligned loads find the tensor's values, or their conjugates."""
+    if tensor.is_neg() or tensor._is_zerotensor():
+        return False
+    return tensor.data_ptr() % min(tensor.element_size(), 8) == 0
+
+
+def _borrow(tensor: torch.Tensor, dtype: DType) -> Handle:
+    address = tensor.data_ptr()
+    if not address and tensor.numel():
+        raise TypeError(f"expected a tensor with memory of its own, got {type_name(tensor)}")
+    return _native.borrow_memory(
+        tensor, address, dtype, tensor.get_device(), tensor.shape, tensor.stride(), tensor.is_conj()
+    )

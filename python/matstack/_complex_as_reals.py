@@ -1,0 +1,62 @@
+"""`matstack.planar` and `matstack.interleaved`, for complex numbers kept in real arrays."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from matstack._adapters.complex_as_reals import ComplexAdapter, Interleaved, Planar
+from matstack._dispatch import run
+from matstack._types import Array, LUResult
+
+
+class ComplexAsReals:
+    """Functions on complex matrices that are stored as real arrays.
+
+    `matstack.planar` takes and returns `(real, imag)` pairs of arrays. `matstack.interleaved` takes
+    and returns arrays with a last axis of 2. Pivots and statuses are plain int32 arrays.
+    """
+
+    def __init__(self, storage: type[ComplexAdapter]) -> None:
+        self._storage = storage
+
+    def matmul(self, a: Array, b: Array, /, *, out: Array = None) -> Array:
+        """Multiply matrices, as `matstack.matmul` does."""
+        return self._run("matmul", {"a": a, "b": b}, {}, out=out)
+
+    def solve(
+        self, a: Array, b: Array, /, *, pivot: bool = True, out: Array = None, check: bool = True
+    ) -> Array:
+        """Solve `a @ x = b`, as `matstack.solve` does."""
+        return self._run("solve", {"a": a, "b": b}, {"pivot": pivot}, out=out, check=check)
+
+    def inv(self, a: Array, /, *, out: Array = None, check: bool = True) -> Array:
+        """Invert matrices, as `matstack.inv` does."""
+        return self._run("inv", {"a": a}, {}, out=out, check=check)
+
+    def lu_factor(self, a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResult:
+        """Factor matrices, as `matstack.lu_factor` does."""
+        factors = self._run("lu_factor", {"a": a}, {"pivot": pivot}, check=check, fields=LUResult)
+        return cast("LUResult", factors)
+
+    def lu_solve(
+        self,
+        lu: Array,
+        pivots: Array,
+        b: Array,
+        /,
+        *,
+        adjoint: bool = False,
+        out: Array = None,
+        check: bool = True,
+    ) -> Array:
+        """Solve `a @ x = b` from `lu_factor(a)`, as `matstack.lu_solve` does."""
+        arrays = {"lu": lu, "pivots": pivots, "b": b}
+        return self._run("lu_solve", arrays, {"adjoint": adjoint}, out=out, check=check)
+
+    def _run(
+        self, function: str, arrays: Mapping[str, Array], options: Mapping[str, object], **rest: Any
+    ) -> Any:
+        return run(function, arrays, options, adapter=self._storage(arrays.values()), **rest)
+
+
+planar = ComplexAsReals(Planar)
+interleaved = ComplexAsReals(Interleaved)

@@ -1,0 +1,49 @@
+from collections.abc import Mapping
+from typing import Any, TypeAlias, final
+
+from matstack._adapters.base import Adapter
+from matstack._types import Array, DType, Shape
+
+# The results, the status if it was wanted, and a message if checked matrices failed.
+_Outcome: TypeAlias = tuple[list[Array], Array | None, str | None]
+
+version: str
+
+@final
+class Handle:
+    """An array's address and layout. `owner` keeps the memory alive, and is the call's result."""
+
+    @property
+    def owner(self) -> Array: ...
+
+def borrow_memory(
+    owner: Array, address: int, dtype: DType, gpu: int, shape: Shape, strides: Shape, conj: bool, /
+) -> Handle:
+    """`gpu` is -1 for the CPU, and strides count elements."""
+
+def borrow_ndarray(array: object, /) -> Handle: ...
+def allocate_ndarray(dtype: DType, shape: Shape, /) -> Handle: ...
+def as_interleaved(reals: Handle, /) -> Handle: ...
+def as_planar(real: Handle, imag: Handle, /) -> Handle | None:
+    """Return None if the parts' strides differ."""
+
+def run(
+    function: str,
+    inputs: list[Handle],
+    options: Mapping[str, object],
+    report: int,
+    out: Handle | None,
+    adapter: Adapter,
+) -> _Outcome: ...
+def run_if_plain(
+    function: str,
+    arrays: Mapping[str, object],
+    options: Mapping[str, object],
+    report: int,
+    out: object,
+) -> _Outcome | None:
+    """Return None unless all arrays are ndarrays of one type that need no conversion."""
+
+def set_num_threads(threads: int, /) -> None: ...
+def get_num_threads() -> int: ...
+def describe_build() -> dict[str, Any]: ...

@@ -1,0 +1,116 @@
+// The module matstack._native. Its interface is described in _native.pyi.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <utility>
+
+#include "handle.h"
+#include "matstack/config.h"
+#include "matstack/error.h"
+#include "ndarray.h"
+#include "operation_table.h"
+#include "python_caller.h"
+#include "workspace.h"
+
+namespace matstack::python {
+namespace {
+
+using namespace nb::literals;
+
+void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const TypeError& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const ArgumentError& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const OutOfMemoryError& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const Error& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+Handle borrow_memory(nb::object owner, std::uintptr_t address, nb::handle numpy_dtype, int gpu,
+                     const nb::tuple& shape, const nb::tuple& strides, bool conjugate) {
+  const View view(to_pointer(address), from_numpy_dtype(numpy_dtype), to_dims(shape),
+                  to_dims(strides), gpu < 0 ? Device::cpu() : Device::cuda(gpu));
+  return {std::move(owner), Array::of(conjugate ? view.conjugated() : view)};
+}
+
+nb::tuple run(const char* function, const nb::list& inputs, const nb::dict& options, int report,
+              const Handle* out, nb::handle adapter) {
+  const Workspace workspace(adapter);
+  PythonCaller call(function, options, static_cast<Report>(report), workspace);
+  for (const nb::handle input : inputs) call.add_input(nb::cast<const Handle&>(input).array);
+  if (out != nullptr) call.set_out(*out);
+  run_operation(function, call);
+  return call.outcome();
+}
+
+nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::dict& options,
+                        int report, nb::handle out) {
+  for (const auto [name, value] : arrays) {
+    if (!is_plain_ndarray(value, Access::read)) return nb::none();
+  }
+  const Workspace workspace;
+  PythonCaller call(function, options, static_cast<Report>(report), workspace);
+  for (const auto [name, value] : arrays) {
+    const Handle input = borrow_ndarray(value);
+    call.add_input(input.array);
+    if (input.array.dtype != call.input(0).dtype) return nb::none();
+  }
+  std::optional<Handle> destination;
+  if (!out.is_none()) {
+    if (!is_plain_ndarray(out, Access::write)) return nb::none();
+    call.set_out(destination.emplace(borrow_ndarray(out)));
+  }
+  run_operation(function, call);
+  return call.outcome();
+}
+
+nb::dict describe_build() {
+  const Config config = get_config();
+  nb::dict facts;
+  facts["version"] = config.version;
+  facts["instruction_set"] = config.instruction_set;
+  facts["instruction_sets"] = config.instruction_sets;
+  facts["threads"] = get_num_threads();
+  facts["cuda"] = config.built_with_cuda;
+  facts["cuda_devices"] = cuda_device_count();
+  return facts;
+}
+
+void define_module(nb::module_& module) {
+  import_numpy();
+  nb::register_exception_translator(translate_errors);
+
+  nb::class_<Handle>(module, "Handle").def_ro("owner", &Handle::owner);
+  module.def("borrow_memory", borrow_memory);
+  module.def("borrow_ndarray", borrow_ndarray);
+  module.def("allocate_ndarray", [](nb::handle dtype, const nb::tuple& shape) {
+    return allocate_ndarray(from_numpy_dtype(dtype), to_dims(shape));
+  });
+  module.def("as_interleaved", as_interleaved);
+  module.def("as_planar", as_planar);
+
+  module.def("run", run, "function"_a, "inputs"_a, "options"_a, "report"_a, "out"_a.none(),
+             "adapter"_a);
+  module.def("run_if_plain", run_if_plain, "function"_a, "arrays"_a, "options"_a, "report"_a,
+             "out"_a.none());
+
+  module.def("set_num_threads", set_num_threads);
+  module.def("get_num_threads", get_num_threads);
+  module.def("describe_build", describe_build);
+  module.attr("version") = MATSTACK_PYTHON_VERSION;
+}
+
+}  // namespace
+}  // namespace matstack::python
+
+NB_MODULE(_native, module) { matstack::python::define_module(module); }

@@ -1,0 +1,70 @@
+#include "python_caller.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <utility>
+
+#include "core/status.h"
+#include "matstack/error.h"
+
+namespace matstack::python {
+
+bool PythonCaller::flag(const char* name) const {
+  const nb::object value = options_[name];
+  // Numbers pass, for 0, 1 and numpy.bool. A string such as "no" must not count as true.
+  if (!PyNumber_Check(value.ptr())) throw TypeError(complaint(name, "True or False"));
+  return static_cast<bool>(nb::bool_(value));
+}
+
+Array PythonCaller::output(const detail::OutputRequest& request) {
+  const Handle result = out_ != nullptr ? *std::exchange(out_, nullptr) : allocate(request);
+  results_.append(result.owner);
+  return result.array;
+}
+
+std::optional<Array> PythonCaller::status(const detail::OutputRequest& request,
+                                          const detail::FailureText& text) {
+  if (report_ == Report::nothing) return std::nullopt;
+  failure_text_ = text;
+  return status_.emplace(allocate(request)).array;
+}
+
+void PythonCaller::perform(detail::FunctionRef<void()> work) {
+  const nb::gil_scoped_release released;
+  work();
+}
+
+void PythonCaller::poll_interrupt() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+nb::tuple PythonCaller::outcome() const {
+  if (!status_) return nb::make_tuple(results_, nb::none(), nb::none());
+  std::optional<std::string> failures;
+  if (report_ == Report::failures) {
+    // Only a GPU makes this wait, and giving up the GIL is slow when other threads want it.
+    std::optional<nb::gil_scoped_release> released;
+    if (status_->array.device.is_cuda()) released.emplace();
+    failures = detail::describe_failures(status_->array, context(), failure_text_);
+  }
+  return nb::make_tuple(results_, status_->owner, failures);
+}
+
+Handle PythonCaller::allocate(const detail::OutputRequest& request) const {
+  std::optional<Handle> handle = workspace_.new_array(request.dtype, request.shape);
+  if (!handle) {
+    throw OutOfMemoryError("out of memory on " + to_string(request.device) + " for " +
+                           request.name + ", " + to_string(request.dtype) + " of shape " +
+                           to_string(request.shape));
+  }
+  return std::move(*handle);
+}
+
+std::string PythonCaller::complaint(const char* option, const char* wanted) const {
+  return std::string(function_) + ": " + option + " must be " + wanted + ", got " +
+         nb::repr(options_[option]).c_str();
+}
+
+}  // namespace matstack::python

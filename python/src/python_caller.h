@@ -1,0 +1,58 @@
+// One call from Python: its arguments on the way in, and its results on the way out.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "core/caller.h"
+#include "handle.h"
+#include "workspace.h"
+
+namespace matstack::python {
+
+/// What to do about failed matrices. The values are shared with matstack._dispatch.
+enum class Report { nothing = 0, failures = 1, status = 2 };
+
+class PythonCaller final : public detail::Caller {
+ public:
+  PythonCaller(const char* function, const nb::dict& options, Report report,
+               const Workspace& workspace)
+      : function_(function), options_(options), report_(report), workspace_(workspace) {}
+
+  /// The memory must outlive the call.
+  void add_input(const Array& array) { inputs_.at(input_count_++) = array; }
+  void set_out(const Handle& out) { out_ = &out; }
+
+  /// Past the last one given, an absent Array.
+  [[nodiscard]] const Array& input(std::size_t position) const { return inputs_.at(position); }
+  [[nodiscard]] const Context& context() const { return workspace_.context(); }
+  [[nodiscard]] bool flag(const char* name) const;
+
+  Array output(const detail::OutputRequest& request) override;
+  std::optional<Array> status(const detail::OutputRequest& request,
+                              const detail::FailureText& text) override;
+  void perform(detail::FunctionRef<void()> work) override;
+  void poll_interrupt() override;
+
+  /// (results, status or None, a message about failed matrices or None).
+  [[nodiscard]] nb::tuple outcome() const;
+
+ private:
+  [[nodiscard]] Handle allocate(const detail::OutputRequest& request) const;
+  [[nodiscard]] std::string complaint(const char* option, const char* wanted) const;
+
+  const char* function_;
+  const nb::dict& options_;
+  Report report_;
+  const Workspace& workspace_;
+  std::array<Array, 3> inputs_;
+  std::size_t input_count_ = 0;
+  const Handle* out_ = nullptr;
+  nb::list results_;
+  std::optional<Handle> status_;
+  detail::FailureText failure_text_{};
+};
+
+}  // namespace matstack::python
