@@ -1,0 +1,1 @@
+"""Helpers shared by the tests: devices, matrix generators and error measures."""

@@ -1,0 +1,81 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import matstack as ms
+from operations.products import judge_matmul
+from support import layouts
+from support.checks import assert_array, assert_close
+from support.matrices import gaussian
+
+
+def whole_numbers(rng, shape, dtype):
+    """Their products are exact in any order of summation."""
+    return np.round(4 * gaussian(rng, shape, dtype))
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65])
+def test_rows_around_each_simd_width(device, rng, dtype, columns):
+    for rows, inner in itertools.product([1, 2, 5, 8, 13, 32], [1, 3, 8, 33]):
+        a = whole_numbers(rng, (19, rows, inner), dtype)
+        b = whole_numbers(rng, (19, inner, columns), dtype)
+        assert np.array_equal(device.call(ms.matmul, a, b), a @ b), (rows, inner)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 3000, 1), (3000, 2, 3), (3, 2, 3000), (200, 1, 200)], ids=str
+)
+def test_long_thin_operands(device, rng, dtype, shape):
+    m, k, n = shape
+    a, b = whole_numbers(rng, (2, m, k), dtype), whole_numbers(rng, (2, k, n), dtype)
+    assert np.array_equal(device.call(ms.matmul, a, b), a @ b)
+
+
+@pytest.mark.parametrize("n", [2, 3, 8, 16, 21, 32, 48])
+def test_each_pair_of_transposes(device, rng, dtype, n):
+    a, b = gaussian(rng, (9, n + 1, n), dtype), gaussian(rng, (9, n, n - 1), dtype)
+    for left, right in itertools.product([np.copy, layouts.transposed], repeat=2):
+        judge_matmul(device.call(ms.matmul, left(a), right(b)), a, b)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((4,), (4,)),
+        ((0,), (0,)),
+        ((4,), (4, 3)),
+        ((3, 4), (4,)),
+        ((4,), (2, 5, 4, 3)),
+        ((2, 5, 3, 4), (4,)),
+        ((4, 4, 4), (4,)),
+        ((50, 40), (40,)),
+    ],
+    ids=str,
+)
+def test_vectors_follow_numpy(device, rng, dtype, left, right):
+    a, b = whole_numbers(rng, left, dtype), whole_numbers(rng, right, dtype)
+    c = device.call(ms.matmul, a, b)
+    assert_array(c, (a @ b).shape, dtype)
+    assert np.array_equal(c, a @ b)
+
+
+def test_an_empty_sum_overwrites_out_with_zeros(device, dtype):
+    a, out = device.put((np.ones((2, 3, 0), dtype), np.ones((2, 3, 3), dtype)))
+    ms.matmul(a, a.mT, out=out)
+    assert not device.get(out).any()
+
+
+@pytest.mark.parametrize("n", [3, 8, 19, 40])
+def test_non_finite_values_reach_their_row_and_column_only(device, n):
+    a, b = np.ones((2, 3, n, n), np.float32)
+    a[1, 1, 0], b[1, 0, :], b[1, 2, 2] = np.nan, 0, np.inf
+    expected = np.full((3, n, n), n, np.float32)
+    expected[1], expected[1, :, 2], expected[1, 1] = n - 1, np.inf, np.nan
+    np.testing.assert_array_equal(device.call(ms.matmul, a, b), expected)
+
+
+@pytest.mark.parametrize("n", [2, 16, 40])
+def test_subnormals_are_not_flushed(device, dtype, n):
+    a = np.full((3, n, n), np.finfo(dtype).smallest_subnormal, dtype)
+    assert_close(device.call(ms.matmul, a, np.ones_like(a)), n * a.astype(np.clongdouble), ulps=0)

@@ -1,0 +1,49 @@
+"""On the library's own kernels, a matrix gets the same bits wherever and however it is run."""
+
+import numpy as np
+import pytest
+
+import matstack as ms
+from operations import with_dtypes
+from operations.operation import select
+from support.checks import assert_same_bits
+from support.matrices import OUTER_DTYPES
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "shape"),
+    [
+        (op, dtype, shape)
+        for op, dtype in with_dtypes()
+        for shape in [(3, 3), (6, 6), (13, 13), (27, 27)] + [(40, 5)] * op.rectangular
+    ],
+    ids=str,
+)
+def test_position_and_neighbours_do_not_matter(device, rng, op, dtype, shape):
+    count = 67 if shape[0] < 20 else 35
+    operands = op.operands(rng, dtype, (count,), *shape)
+    first = device.call(op, *operands)
+
+    # The new neighbours need rescaling, converge at once or late, or fail.
+    order = rng.permutation(count)
+    shuffled = select(operands, order)
+    a, info = shuffled[0], np.finfo(dtype)
+    a[1::12] *= info.max / 64
+    a[3::12] *= info.tiny
+    a[5::12] = 0
+    a[7::12] = np.eye(*shape)
+    a[9::12] = np.nan
+    a[11::12, :, 0] = np.inf
+    second = device.call(op.unchecked, *shuffled)
+    assert_same_bits(select(second, slice(None, None, 2)), select(first, order[::2]))
+
+
+@pytest.mark.usefixtures("restore_threads")
+@pytest.mark.parametrize(("count", "n"), [(9001, 3), (301, 14)])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
+def test_the_thread_count_does_not_matter(rng, op, dtype, count, n):
+    operands = select(op.operands(rng, dtype, (53,), n), np.arange(count) % 53)
+    ms.set_num_threads(1)
+    alone = op(*operands)
+    ms.set_num_threads(3)
+    assert_same_bits(op(*operands), alone)

@@ -1,0 +1,121 @@
+"""Torch tensors, whose lazy views and gradients are silently lost on the obvious ways into C++."""
+
+import numpy as np
+import pytest
+
+import matstack as ms
+from operations import FUNCTIONS, OPERATIONS
+from operations.operation import is_floating
+from support import layouts
+from support.processes import run_python
+
+
+@pytest.mark.parametrize("op", FUNCTIONS, ids=str)
+def test_tensors_give_tensors(torch_device, rng, op, dtype):
+    for batch in [(), (0,), (2, 3)]:
+        operands = op.operands(rng, dtype, batch, 3)
+        op.verify(torch_device.call(op, *map(layouts.stepped, operands)), operands)
+
+
+@pytest.mark.parametrize("n", [3, 8, 20, 40])
+@pytest.mark.parametrize("op", [op for op in OPERATIONS if not op.real_only], ids=str)
+def test_conjugated_views(torch_device, rng, op, n):
+    operands = op.operands(rng, np.complex64, (5,), n)
+    floating = [i for i, x in enumerate(operands) if is_floating(x)]
+    for chosen in {(floating[0],), (floating[-1],), tuple(floating)}:
+        for transpose in (False, True):
+            tensors = list(torch_device.put(operands))
+            for i in chosen:
+                x = operands[i].conj()
+                tensors[i] = torch_device.put(layouts.transposed(x) if transpose else x).conj()
+                assert tensors[i].is_conj()
+            op.verify(torch_device.get(op(*tensors)), operands)
+
+
+@pytest.mark.parametrize("op", FUNCTIONS, ids=str)
+def test_negated_views(torch_device, rng, op):
+    operands = op.operands(rng, np.float64, (5,), 3)
+    for i in (i for i, x in enumerate(operands) if is_floating(x)):
+        tensors = list(torch_device.put(operands))
+        tensors[i] = torch_device.put(-1j * operands[i]).conj().imag
+        assert tensors[i].is_neg()
+        op.verify(torch_device.get(op(*tensors)), operands)
+
+
+def test_lazy_views_as_planes_and_as_pairs(torch_device):
+    z = torch_device.put(np.array([[2j]])).conj()
+    real, imag = torch_device.get(ms.planar.inv((z.real, z.imag)))
+    assert (real.item(), imag.item()) == (0, 0.5)
+    pairs = torch_device.put(np.array([[[0, 2j]]])).conj().imag
+    assert torch_device.get(ms.interleaved.inv(pairs)).tolist() == [[[0, 0.5]]]
+
+
+@pytest.mark.parametrize("view", ["conjugated", "negated"])
+def test_a_lazy_view_as_out_is_filled_or_refused(torch_device, view):
+    out = torch_device.put(np.zeros((1, 1), complex)).conj()
+    a, out = (np.array([[2j]]), out) if view == "conjugated" else (np.array([[2.0]]), out.imag)
+    try:
+        ms.inv(torch_device.put(a), out=out)
+    except (TypeError, ValueError) as error:
+        refusal = str(error)
+    else:
+        assert torch_device.get(out) == 1 / a
+        return
+    assert "out" in refusal
+
+
+def test_a_zero_tensor_has_no_memory_to_read(torch, torch_device):
+    zero = torch._efficientzerotensor((2, 2), dtype=torch.float64, device=torch_device.name)
+    product = ms.matmul(zero, torch_device.put(np.ones((2, 2))))
+    assert torch_device.get(product).tolist() == [[0, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("op", FUNCTIONS, ids=str)
+def test_a_gradient_is_never_silently_dropped(torch, torch_device, rng, op):
+    operands = op.operands(rng, np.float64, (2,), 3)
+    for i in (i for i, x in enumerate(operands) if is_floating(x)):
+        tensors = torch_device.put(operands)
+        tensors[i].requires_grad_()
+        with pytest.raises(RuntimeError, match=f"{op.function}.*grad"):
+            op(*tensors)
+        for mode in (torch.no_grad, torch.inference_mode):
+            with mode():
+                op.verify(torch_device.get(op(*tensors)), operands)
+
+
+def test_gradients_of_planes_pairs_and_out_are_not_dropped(torch_device):
+    plain = torch_device.put(np.eye(2))
+    tracked = plain.clone().requires_grad_()
+    for call in (
+        lambda: ms.planar.inv((plain, tracked)),
+        lambda: ms.interleaved.inv(tracked.expand(2, 2, 2)),
+        lambda: ms.inv(plain, out=tracked),
+    ):
+        with pytest.raises(RuntimeError, match="grad"):
+            call()
+
+
+def test_autograd_notices_a_write_through_out(torch_device):
+    weights, saved = torch_device.put((np.ones((2, 2)), np.ones((2, 2))))
+    loss = (weights.requires_grad_() * saved).sum()
+    ms.inv(torch_device.put(np.eye(2)), out=saved)
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_tensors_without_strided_memory_are_refused(torch):
+    for tensor in (torch.eye(2).to_sparse(), torch.eye(2, device="meta")):
+        with pytest.raises((TypeError, ValueError), match="inv"):
+            ms.inv(tensor)
+
+
+@pytest.mark.once
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("order", ["torch, matstack", "matstack, torch"])
+def test_either_import_order(order):
+    """Torch puts its own BLAS and OpenMP in the global symbol table."""
+    code = """
+        a = torch.eye(100, dtype=torch.float64).repeat(4, 1, 1) + 0.01
+        print(torch.allclose(matstack.inv(a), torch.linalg.inv(a)))
+    """
+    assert run_python(code, imports=f"import {order}\n") == "True"
