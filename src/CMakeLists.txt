@@ -35,6 +35,7 @@ target_sources(matstack_core PRIVATE ${ops_sources})
 set(kernel_objects "")
 
 list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
+list(APPEND lane_sources cpu/lanes/pack_team.cpp)
 foreach(set baseline avx2 avx512)
   string(TOUPPER ${set} upper_set)
   target_compile_definitions(matstack_core PRIVATE

@@ -47,7 +47,8 @@ std::string to_string(Device device) {
 std::string to_string(const Dims& dims) {
   std::string text = "(";
   for (int axis = 0; axis < dims.size(); ++axis) {
-    text += (axis > 0 ? ", " : "") + std::to_string(dims[axis]);
+    if (axis > 0) text += ", ";
+    text += std::to_string(dims[axis]);
   }
   return text + (dims.size() == 1 ? ",)" : ")");
 }

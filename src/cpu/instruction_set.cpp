@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cpu/built_sets.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::cpu {

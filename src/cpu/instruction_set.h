@@ -10,11 +10,6 @@ enum class InstructionSet { baseline, avx2, avx512 };
 inline constexpr std::array kInstructionSets = {InstructionSet::baseline, InstructionSet::avx2,
                                                 InstructionSet::avx512};
 
-constexpr bool is_built(InstructionSet set) {
-  if (set == InstructionSet::avx512) return MATSTACK_WITH_AVX512;
-  return set == InstructionSet::avx2 ? MATSTACK_WITH_AVX2 : MATSTACK_WITH_BASELINE;
-}
-
 /// Built, and supported by this processor.
 bool is_usable(InstructionSet set);
 const char* name_of(InstructionSet set);

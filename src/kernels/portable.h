@@ -9,6 +9,15 @@
 #define MATSTACK_INLINE [[gnu::always_inline]] inline
 #endif
 
+// For loops over register arrays, whose indices must become constants.
+#if defined(__CUDA_ARCH__)
+#define MATSTACK_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define MATSTACK_UNROLL
+#else
+#define MATSTACK_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 // The CPU kernels are compiled once per instruction set. A namespace for each keeps the linker from
 // handing an AVX-512 copy of an inline function to code that must run anywhere.
 #ifndef MATSTACK_TARGET

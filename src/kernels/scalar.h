@@ -17,6 +17,7 @@ template <class V>
 struct LaneTraits {
   using Scalar = V;
   using Mask = bool;
+  static constexpr int lanes = 1;
 };
 template <class V>
 using ScalarOf = typename LaneTraits<V>::Scalar;
@@ -61,6 +62,21 @@ MATSTACK_INLINE R select(bool mask, R yes, R no) {
 }
 MATSTACK_INLINE bool any(bool mask) { return mask; }
 
+// An index that depends on the data is held in a real lane, so that its masks need no conversion.
+template <std::floating_point R>
+MATSTACK_INLINE int least_index(R index) {
+  return static_cast<int>(index);
+}
+template <std::floating_point R>
+MATSTACK_INLINE int greatest_index(R index) {
+  return static_cast<int>(index);
+}
+/// An index as a lane.
+template <class V>
+MATSTACK_INLINE V index_lane(int index) {
+  return V(static_cast<ScalarOf<V>>(index));
+}
+
 MATSTACK_INLINE float abs(float x) { return ::fabsf(x); }
 MATSTACK_INLINE double abs(double x) { return ::fabs(x); }
 MATSTACK_INLINE float sqrt(float x) { return ::sqrtf(x); }
@@ -69,6 +85,21 @@ MATSTACK_INLINE float log(float x) { return ::logf(x); }
 MATSTACK_INLINE double log(double x) { return ::log(x); }
 MATSTACK_INLINE float copysign(float x, float sign) { return ::copysignf(x, sign); }
 MATSTACK_INLINE double copysign(double x, double sign) { return ::copysign(x, sign); }
+
+/// 1/sqrt(x) to about an ulp, for a normal x.
+template <std::floating_point R>
+MATSTACK_INLINE R inverse_sqrt(R x) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(R) == 4) {
+    const float estimate = ::rsqrtf(x);
+    return fmaf(0.5F * estimate, fmaf(-x * estimate, estimate, 1.0F), estimate);
+  } else {
+    return ::rsqrt(x);
+  }
+#else
+  return 1 / sqrt(x);
+#endif
+}
 
 /// The larger; `kept` if `candidate` is NaN.
 template <std::floating_point R>

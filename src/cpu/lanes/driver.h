@@ -1,0 +1,40 @@
+// Runs a kernel over packs of matrices.
+#pragma once
+
+#include "core/visit.h"
+#include "cpu/lanes/pack_team.h"
+#include "cpu/plan.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+inline constexpr auto kThisSet = cpu::InstructionSet::MATSTACK_TARGET;
+
+template <class Kernel, int Lanes>
+void run_packs(const typename Kernel::Problem& problem, const Grid& grid, std::int64_t begin,
+               std::int64_t end, void* scratch) {
+  Arena arena(scratch);
+  const Kernel kernel(problem, arena);
+  for (std::int64_t pack = begin; pack < end; ++pack)
+    kernel.run(PackTeam(grid, pack * Lanes), problem);
+}
+
+/// The plan for running `Kernel`, which works on packs of T.
+template <class T, class Kernel>
+cpu::Plan<typename Kernel::Problem> plan_packs(const typename Kernel::Problem& problem) {
+  constexpr int kLanes = Pack<RealOf<T>>::kLanes;
+  Arena arena;
+  const Kernel measured(problem, arena);
+  return {run_packs<Kernel, kLanes>, kLanes, arena.bytes_used()};
+}
+
+/// The same for whichever element type `dtype` names.
+template <template <class> class Kernel, class Problem>
+cpu::Plan<Problem> plan_packs(const Problem& problem, DType dtype) {
+  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
+    return plan_packs<T, Kernel<Packed<T>>>(problem);
+  });
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

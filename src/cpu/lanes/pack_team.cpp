@@ -1,0 +1,102 @@
+#include "cpu/lanes/pack_team.h"
+
+#include "cpu/lanes/packing.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace {
+
+template <class T>
+void conjugate_if(bool wanted, Tile<T> tile) {
+  if (kIsComplex<T> && wanted) {
+    for_each(Solo{}, tile, [&](int i, int j) { tile(i, j) = conj(tile(i, j)); });
+  }
+}
+
+}  // namespace
+
+template <class S, int Lanes>
+MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lanes]) const {
+  S* const data = static_cast<S*>(operand.data);
+  if (grid_.rank == 1 && first_ + Lanes <= grid_.count) {
+    MATSTACK_UNROLL
+    for (int lane = 0; lane < Lanes; ++lane) {
+      matrices[lane] = data + (first_ + lane) * operand.batch_strides[0];
+    }
+    return;
+  }
+  // Dividing an index into axes is slow, so do it only where the innermost axis starts again.
+  const std::int64_t run = grid_.extents[grid_.rank - 1];
+  std::int64_t position = first_ % run;
+  matrices[0] = data + operand.offset(grid_, first_);
+  for (int lane = 1; lane < Lanes; ++lane) {
+    if (first_ + lane >= grid_.count) {
+      matrices[lane] = matrices[lane - 1];
+    } else if (++position < run) {
+      matrices[lane] = matrices[lane - 1] + operand.batch_strides[grid_.rank - 1];
+    } else {
+      matrices[lane] = data + operand.offset(grid_, first_ + lane);
+      position = 0;
+    }
+  }
+}
+
+template <class T>
+void PackTeam::load(Tile<T> tile, const Operand& from) const {
+  using V = RealOf<T>;
+  ScalarOf<V>* matrices[V::kLanes];
+  locate(from, matrices);
+  Packer<T, Direction::pack>(matrices, V::kLanes * from.batch_strides[grid_.rank - 1])
+      .move(tile, from);
+  conjugate_if(from.conjugate, tile);
+}
+
+template <class T>
+void PackTeam::store(const Operand& to, Tile<T> tile) const {
+  using V = RealOf<T>;
+  ScalarOf<V>* matrices[V::kLanes];
+  locate(to, matrices);
+  conjugate_if(to.conjugate, tile);
+  Packer<T, Direction::unpack>(matrices, V::kLanes * to.batch_strides[grid_.rank - 1])
+      .move(tile, to);
+  conjugate_if(to.conjugate, tile);
+}
+
+template <class V>
+void PackTeam::load_indices(Strip<V> indices, const Operand& from) const {
+  const std::int32_t* vectors[V::kLanes];
+  locate(from, vectors);
+  for (int i = 0; i < indices.size; ++i) {
+    for (int lane = 0; lane < V::kLanes; ++lane) {
+      indices[i].native[lane] = static_cast<ScalarOf<V>>(vectors[lane][i * from.row_stride]);
+    }
+  }
+}
+
+template <class V>
+void PackTeam::store_indices(const Operand& to, Strip<V> indices) const {
+  std::int32_t* vectors[V::kLanes];
+  locate(to, vectors);
+  for (int i = 0; i < indices.size; ++i) {
+    const auto whole =
+        __builtin_convertvector(indices[i].native, Native<std::int32_t, 4 * V::kLanes>);
+    MATSTACK_UNROLL
+    for (int lane = 0; lane < V::kLanes; ++lane) vectors[lane][i * to.row_stride] = whole[lane];
+  }
+}
+
+template void PackTeam::load(Tile<Packed<float>>, const Operand&) const;
+template void PackTeam::load(Tile<Packed<double>>, const Operand&) const;
+template void PackTeam::load(Tile<Packed<Complex<float>>>, const Operand&) const;
+template void PackTeam::load(Tile<Packed<Complex<double>>>, const Operand&) const;
+template void PackTeam::store(const Operand&, Tile<Packed<float>>) const;
+template void PackTeam::store(const Operand&, Tile<Packed<double>>) const;
+template void PackTeam::store(const Operand&, Tile<Packed<Complex<float>>>) const;
+template void PackTeam::store(const Operand&, Tile<Packed<Complex<double>>>) const;
+template void PackTeam::load_indices(Strip<Pack<float>>, const Operand&) const;
+template void PackTeam::load_indices(Strip<Pack<double>>, const Operand&) const;
+template void PackTeam::store_indices(const Operand&, Strip<Pack<float>>) const;
+template void PackTeam::store_indices(const Operand&, Strip<Pack<double>>) const;
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

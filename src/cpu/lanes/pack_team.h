@@ -1,0 +1,48 @@
+// The CPU's team: one thread, with a matrix in each lane.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/lanes/pack.h"
+#include "kernels/operand.h"
+#include "kernels/team.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// Spare lanes at the end of a batch repeat its last matrix. They compute and store the very same
+/// bits, so nothing needs a mask.
+class PackTeam : public Solo {
+ public:
+  PackTeam(const Grid& grid, std::int64_t first_matrix) : grid_(grid), first_(first_matrix) {}
+
+  template <class T>
+  void load(Tile<T> tile, const Operand& from) const;
+  static void loaded() {}
+  template <class T>
+  void store(const Operand& to, Tile<T> tile) const;
+  template <class T>
+  void store_value(const Operand& to, T value) const {
+    store(to, Tile<T>{&value, 1, 1, 1, 1});
+  }
+
+  template <class V>
+  void load_indices(Strip<V> indices, const Operand& from) const;
+  template <class V>
+  void store_indices(const Operand& to, Strip<V> indices) const;
+  /// Does nothing if `to` is absent.
+  template <class V>
+  void store_index(const Operand& to, V index) const {
+    if (to.present()) store_indices(to, Strip<V>{&index, 1, 1});
+  }
+
+ private:
+  template <class S, int Lanes>
+  void locate(const Operand& operand, S* (&matrices)[Lanes]) const;
+
+  const Grid& grid_;
+  std::int64_t first_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

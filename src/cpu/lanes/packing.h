@@ -1,0 +1,155 @@
+// Transposes between matrices in memory and a tile of packs.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/lanes/pack.h"
+#include "kernels/operand.h"
+#include "kernels/tile.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+enum class Direction { pack, unpack };
+
+/// Moves elements of type T between a tile and one matrix for each lane.
+template <class T, Direction Way>
+class Packer {
+ public:
+  using V = RealOf<T>;
+  using S = ScalarOf<V>;
+
+  /// `ahead` is the distance to the next pack's matrices, which are prefetched on the way.
+  MATSTACK_INLINE Packer(S* const (&matrices)[V::kLanes], std::int64_t ahead)
+      : matrices_(matrices), ahead_(ahead) {}
+
+  void move(Tile<T> tile, const Operand& operand) const {
+    std::int64_t row_stride = operand.row_stride;
+    std::int64_t col_stride = operand.col_stride;
+    if (row_stride == kParts<T> && (col_stride != kParts<T> || tile.cols == 1)) {
+      tile = tile.transposed();
+      row_stride = col_stride;
+      col_stride = kParts<T>;
+    }
+    if (col_stride == kParts<T> && (!kIsComplex<T> || operand.imag_offset == 1)) {
+      return move_rows(tile, row_stride);
+    }
+    for (int i = 0; i < tile.rows; ++i) {
+      for (int j = 0; j < tile.cols; ++j) {
+        V* const parts = reinterpret_cast<V*>(&tile(i, j));
+        for (int part = 0; part < kParts<T>; ++part) {
+          move_scalar(parts[part], i * row_stride + j * col_stride + part * operand.imag_offset);
+        }
+      }
+    }
+  }
+
+ private:
+  /// Scalars in a segment, and so packs in a group.
+  static constexpr int kGroup = 16 / sizeof(S);
+
+  /// Rows that are contiguous in memory. If they also follow each other, they make one long run.
+  MATSTACK_INLINE void move_rows(Tile<T> tile, std::int64_t row_stride) const {
+    const bool joined = row_stride == std::int64_t{tile.cols} * kParts<T>;
+    const int runs = joined ? 1 : tile.rows;
+    const int length = (joined ? tile.rows : 1) * tile.cols * kParts<T>;
+    Cursor cursor{tile.data, tile.cols, tile};
+    for (int run = 0; run < runs; ++run) {
+      std::int64_t offset = run * row_stride;
+      const std::int64_t end = offset + length;
+      const S* upcoming = matrices_[0] + ahead_;
+      for (; offset + kGroup <= end; offset += kGroup, upcoming += kGroup * V::kLanes) {
+        // One group covers this many bytes of the next pack, if its matrices are contiguous too.
+        for (int byte = 0; byte < kGroup * kVectorBytes; byte += 64) {
+          __builtin_prefetch(upcoming + byte / sizeof(S), Way == Direction::unpack);
+        }
+        move_group(cursor, offset);
+      }
+      for (; offset < end; offset += kParts<T>) {
+        V* const parts = cursor.next();
+        for (int part = 0; part < kParts<T>; ++part) move_scalar(parts[part], offset + part);
+      }
+    }
+  }
+
+  /// Walks a tile in row-major order.
+  struct Cursor {
+    T* position;
+    int left_in_row;
+    Tile<T> tile;
+
+    MATSTACK_INLINE V* next() {
+      T* const current = position;
+      const bool wraps = --left_in_row == 0;
+      position += wraps ? tile.row_stride - (tile.cols - 1) * tile.col_stride : tile.col_stride;
+      left_in_row = wraps ? tile.cols : left_in_row;
+      return reinterpret_cast<V*>(current);
+    }
+  };
+
+  MATSTACK_INLINE void move_group(Cursor& cursor, std::int64_t offset) const {
+    V* packs[kGroup];
+    MATSTACK_UNROLL
+    for (int i = 0; i < kGroup; ++i)
+      packs[i] = i % kParts<T> == 0 ? cursor.next() : packs[i - 1] + 1;
+    Native<S> group[kGroup];
+    Segment<S> segments[kSegments];
+    if constexpr (Way == Direction::pack) {
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup; ++i) {
+        MATSTACK_UNROLL
+        for (int s = 0; s < kSegments; ++s) {
+          segments[s] = load_unaligned<Segment<S>>(matrices_[s * kGroup + i] + offset);
+        }
+        group[i] = join_segments<S>(segments);
+      }
+      transpose_segments(group);
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup; ++i) *packs[i] = group[i];
+    } else {
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup; ++i) group[i] = packs[i]->native;
+      transpose_segments(group);
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup; ++i) {
+        split_segments<S>(group[i], segments);
+        MATSTACK_UNROLL
+        for (int s = 0; s < kSegments; ++s) {
+          store_unaligned(matrices_[s * kGroup + i] + offset, segments[s]);
+        }
+      }
+    }
+  }
+
+  MATSTACK_INLINE void move_scalar(V& pack, std::int64_t offset) const {
+    [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+      if constexpr (Way == Direction::pack) {
+        pack = Native<S>{matrices_[Lane][offset]...};
+      } else {
+        ((matrices_[Lane][offset] = pack[Lane]), ...);
+      }
+    }
+    (std::make_integer_sequence<int, V::kLanes>{});
+  }
+
+  /// Transposes the square that each segment position forms across the group.
+  MATSTACK_INLINE static void transpose_segments(Native<S> (&group)[kGroup]) {
+    MATSTACK_UNROLL
+    for (int round = 1; round < kGroup; round *= 2) {
+      Native<S> mixed[kGroup];
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup / 2; ++i) {
+        mixed[2 * i] = interleave<S, 0>(group[i], group[i + kGroup / 2]);
+        mixed[2 * i + 1] = interleave<S, 1>(group[i], group[i + kGroup / 2]);
+      }
+      MATSTACK_UNROLL
+      for (int i = 0; i < kGroup; ++i) group[i] = mixed[i];
+    }
+  }
+
+  S* const (&matrices_)[V::kLanes];
+  std::int64_t ahead_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,171 @@
+// Matrix products in the caller's layout, with vectors along the rows of b and of the product.
+// Unlike a factorisation, a product does too little work to repay transposing into packs.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/lanes/native.h"
+#include "cpu/plan.h"
+#include "kernels/element.h"
+#include "kernels/problems.h"
+#include "kernels/team.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// For rows of at least `Bytes`. A row's last vector overlaps its neighbour, so nothing is masked.
+template <class T, int Bytes>
+class RowMatmul {
+ public:
+  static cpu::Plan<MatmulProblem> plan(const MatmulProblem& problem) {
+    const std::int64_t copied = (has_contiguous_rows(problem.b) ? 0 : problem.b.rows) +
+                                (has_contiguous_rows(problem.product) ? 0 : problem.a.rows);
+    return {run, 1, static_cast<int>(copied * problem.b.cols * static_cast<int>(sizeof(T)))};
+  }
+
+ private:
+  using S = RealOf<T>;
+  using Vector = Native<S, Bytes>;
+  static constexpr int kWidth = Bytes / sizeof(S);
+  /// With two vectors to a row, this fills half of AVX2's registers with sums.
+  static constexpr int kRows = (kVectorBytes == 64 ? 8 : 4) / kParts<T>;
+
+  /// One product's operands. Rows of b and c are contiguous, and `length` scalars long.
+  struct Product {
+    const S* a;
+    const S* b;
+    S* c;
+    std::int64_t a_row, a_col, a_imag, b_row, c_row;
+    int rows, depth, length;
+    /// What multiplies re(a)·b, and im(a)·b with its parts exchanged. They hold the conjugations.
+    Vector direct_signs, crossed_signs;
+    /// To the next matrices, which are prefetched.
+    std::int64_t a_ahead, b_ahead, c_ahead;
+  };
+
+  static bool has_contiguous_rows(const Operand& operand) {
+    return operand.col_stride == kParts<T> && (!kIsComplex<T> || operand.imag_offset == 1);
+  }
+
+  static void run(const MatmulProblem& problem, const Grid& grid, std::int64_t begin,
+                  std::int64_t end, void* scratch) {
+    const auto& [a, b, c] = problem;
+    const bool copy_b = !has_contiguous_rows(b);
+    const bool copy_c = !has_contiguous_rows(c);
+    Product product = describe(problem, grid.rank - 1);
+    T* const b_copy = static_cast<T*>(scratch);
+    T* const c_copy = b_copy + (copy_b ? b.rows * b.cols : 0);
+    std::int64_t copied_from = 0;
+    for (std::int64_t matrix = begin; matrix < end; ++matrix) {
+      const std::int64_t b_offset = b.offset(grid, matrix);
+      const std::int64_t c_offset = c.offset(grid, matrix);
+      if (copy_b && (matrix == begin || b_offset != copied_from)) {
+        for_each_element(b, [&](std::int64_t flat, std::int64_t offset) {
+          b_copy[flat] = read_element<T>(b, b_offset + offset);
+        });
+        copied_from = b_offset;
+      }
+      product.a = static_cast<const S*>(a.data) + a.offset(grid, matrix);
+      product.b = copy_b ? reinterpret_cast<S*>(b_copy) : static_cast<S*>(b.data) + b_offset;
+      product.c = copy_c ? reinterpret_cast<S*>(c_copy) : static_cast<S*>(c.data) + c_offset;
+      multiply(product);
+      if (copy_c) {
+        for_each_element(c, [&](std::int64_t flat, std::int64_t offset) {
+          write_element(c, c_offset + offset, c_copy[flat]);
+        });
+      }
+    }
+  }
+
+  template <class Body>
+  MATSTACK_INLINE static void for_each_element(const Operand& operand, Body body) {
+    for (std::int64_t i = 0; i < operand.rows; ++i) {
+      for (std::int64_t j = 0; j < operand.cols; ++j) {
+        body(i * operand.cols + j, element_offset(operand, i, j));
+      }
+    }
+  }
+
+  static Product describe(const MatmulProblem& problem, int inner_axis) {
+    const auto& [a, b, c] = problem;
+    Product product{};
+    product.rows = extent(a.rows);
+    product.depth = extent(a.cols);
+    product.length = extent(b.cols) * kParts<T>;
+    product.a_row = a.row_stride;
+    product.a_col = a.col_stride;
+    product.a_imag = a.imag_offset;
+    product.b_row = has_contiguous_rows(b) ? b.row_stride : product.length;
+    product.c_row = has_contiguous_rows(c) ? c.row_stride : product.length;
+    product.a_ahead = a.batch_strides[inner_axis];
+    product.b_ahead = b.batch_strides[inner_axis];
+    product.c_ahead = c.batch_strides[inner_axis];
+    const S a_sign = a.conjugate ? -1 : 1;
+    const S b_sign = b.conjugate && has_contiguous_rows(b) ? -1 : 1;
+    const S c_sign = c.conjugate && has_contiguous_rows(c) ? -1 : 1;
+    for (int lane = 0; lane < kWidth; ++lane) {
+      product.direct_signs[lane] = lane % 2 == 0 ? 1 : b_sign * c_sign;
+      product.crossed_signs[lane] = a_sign * (lane % 2 == 0 ? -b_sign : c_sign);
+    }
+    return product;
+  }
+
+  MATSTACK_INLINE static void multiply(const Product& product) {
+    int row = 0;
+    for (; row + kRows <= product.rows; row += kRows) multiply_rows<kRows>(product, row);
+    if constexpr (kRows > 2) {
+      for (; row + 2 <= product.rows; row += 2) multiply_rows<2>(product, row);
+    }
+    if (row < product.rows) multiply_rows<1>(product, row);
+  }
+
+  template <int Rows>
+  MATSTACK_INLINE static void multiply_rows(const Product& product, int row) {
+    const int last = product.length - kWidth;
+    int first = 0;
+    for (; first < last; first += 2 * kWidth) {
+      multiply_block<Rows, 2>(product, row, {first, first + kWidth < last ? first + kWidth : last});
+    }
+    if (first < product.length) multiply_block<Rows, 1>(product, row, {last});
+  }
+
+  template <int Rows, int Vectors>
+  MATSTACK_INLINE static void multiply_block(const Product& product, int row,
+                                             const int (&starts)[Vectors]) {
+    Vector sums[Rows][Vectors][kParts<T>] = {};
+    const S* a = product.a + row * product.a_row;
+    const S* b = product.b;
+    for (int k = 0; k < product.depth; ++k, a += product.a_col, b += product.b_row) {
+      MATSTACK_UNROLL
+      for (int i = 0; i < Rows; ++i) {
+        MATSTACK_UNROLL
+        for (int part = 0; part < kParts<T>; ++part) {
+          const S factor = a[i * product.a_row + part * product.a_imag];
+          MATSTACK_UNROLL
+          for (int v = 0; v < Vectors; ++v) {
+            sums[i][v][part] += factor * load_unaligned<Vector>(b + starts[v]);
+          }
+        }
+      }
+    }
+    MATSTACK_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      const std::int64_t at = row + i;
+      __builtin_prefetch(product.a + product.a_ahead + at * product.a_row + starts[0]);
+      __builtin_prefetch(product.b + product.b_ahead + at * product.b_row + starts[0]);
+      __builtin_prefetch(product.c + product.c_ahead + at * product.c_row + starts[0], 1);
+      MATSTACK_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        Vector value = sums[i][v][0];
+        if constexpr (kIsComplex<T>) {
+          const Vector crossed = exchange_lanes<1>(sums[i][v][1]);
+          value = value * product.direct_signs + crossed * product.crossed_signs;
+        }
+        store_unaligned(product.c + at * product.c_row + starts[v], value);
+      }
+    }
+  }
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,148 @@
+// Implicit QR iteration on a real upper bidiagonal matrix. Each lane has its own block and shift.
+#pragma once
+
+#include "kernels/rotation.h"
+#include "kernels/scaling.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class V>
+class Bidiagonal {
+ public:
+  MATSTACK_INLINE Bidiagonal(int n, Arena& arena)
+      : diagonal(arena.strip<V>(n)),
+        above(arena.strip<V>(n)),
+        left_(arena.strip<Rotation<V>>(n)),
+        right_(arena.strip<Rotation<V>>(n)) {}
+
+  /// Drives `above` to zero, rotating the columns of `u` and `v` along. Returns the status.
+  template <class Team, class T>
+  MATSTACK_HD V diagonalise(const Team& team, Tile<T> u, Tile<T> v) const {
+    Progress progress{deflation_tolerance(diagonal, above), V(0), diagonal.size - 1};
+    while (true) {
+      team.sync();
+      // The recurrence is serial, so one member runs it and all apply its rotations.
+      Sweep sweep{0, 0};
+      if (team.rank() == 0) sweep = next_sweep(progress);
+      sweep = {team.from_leader(sweep.first), team.from_leader(sweep.last)};
+      if (!team.any_of(sweep.last > 0)) break;
+      rotate_columns(team, u, left_, sweep);
+      rotate_columns(team, v, right_, sweep);
+    }
+    team.sync();
+    return team.from_leader(select(progress.sweeps > limit(), V(kStatusNoConvergence), V(0)));
+  }
+
+  Strip<V> diagonal;
+  /// Its last element is a zero that saves testing for the end.
+  Strip<V> above;
+
+ private:
+  using Mask = MaskOf<V>;
+
+  struct Progress {
+    V tolerance;
+    V sweeps;
+    /// Rows below this have converged in every lane.
+    int top;
+  };
+
+  [[nodiscard]] MATSTACK_INLINE V limit() const {
+    return index_lane<V>(kMostSweepsPerValue * diagonal.size);
+  }
+
+  MATSTACK_INLINE Sweep next_sweep(Progress& progress) const {
+    const V tolerance = progress.tolerance;
+    // The block's first row, and the three entries of its last two columns and the one above them.
+    V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1), prior_e(0), least_d(1);
+    const OpenBlock<V> block(above, progress.top, tolerance, [&](int i, Mask inside, V depth) {
+      const Mask at_bottom = inside & (depth == V(1));
+      last_d = select(at_bottom, diagonal[i + 1], last_d);
+      prior_d = select(at_bottom, diagonal[i], prior_d);
+      last_e = select(at_bottom, above[i], last_e);
+      prior_e = select(inside & (depth == V(2)), above[i], prior_e);
+      first_d = select(inside, diagonal[i], first_d);
+      first_e = select(inside, above[i], first_e);
+      least_d = min(least_d, abs(first_d));
+    });
+    const Mask unfinished = block.exists & !(progress.sweeps > limit());
+    const Mask singular = unfinished & !(min(least_d, abs(last_d)) > tolerance);
+    // A zero on the diagonal stalls a shifted sweep, so such lanes get a turn of their own.
+    const bool chase_zeros = any(singular);
+    const Mask active = chase_zeros ? singular : unfinished;
+    const Sweep sweep = block.span(active);
+    progress.sweeps = progress.sweeps + select(active, V(1), V(0));
+    if (chase_zeros) {
+      unshifted_sweep(block, active, sweep, tolerance);
+    } else if (sweep.last > 0) {
+      // The first column of BᵀB less Wilkinson's shift, with differences taken before squaring.
+      const V half_gap = V(0.5) * ((prior_d - last_d) * (prior_d + last_d) +
+                                   (prior_e - last_e) * (prior_e + last_e));
+      const V offset = wilkinson_offset(half_gap, prior_d * last_e);
+      const V shifted = (first_d - last_d) * (first_d + last_d) - last_e * last_e - offset;
+      shifted_sweep(block, active, sweep, shifted, first_d * first_e);
+      progress.top = sweep.last;
+    }
+    return sweep;
+  }
+
+  /// Golub and Kahan's step: chases the bulge that (x, y) starts down the block.
+  MATSTACK_INLINE void shifted_sweep(const OpenBlock<V>& block, Mask lanes, Sweep sweep, V x,
+                                     V y) const {
+    V index = index_lane<V>(sweep.first);
+    V d = diagonal[sweep.first];
+    V e = above[sweep.first];
+    for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
+      const Mask active = lanes & !(index < block.low) & (index < block.high);
+      const auto [right, chased] = annihilate(x, y, active);
+      if (i > sweep.first)
+        above[i - 1] = select(active & (index > block.low), chased, above[i - 1]);
+      const V next_d = diagonal[i + 1];
+      const auto [left, pivot] = annihilate(right.c * d + right.s * e, right.s * next_d, active);
+      const V rotated_e = right.c * e - right.s * d;
+      const V rotated_d = right.c * next_d;
+      const V new_e = left.c * rotated_e + left.s * rotated_d;
+      diagonal[i] = pivot;
+      above[i] = new_e;
+      right_[i] = right;
+      left_[i] = left;
+      x = select(active, new_e, x);
+      y = select(active, left.s * above[i + 1], y);
+      d = left.c * rotated_d - left.s * rotated_e;
+      e = left.c * above[i + 1];
+    }
+    diagonal[sweep.last] = d;
+    above[sweep.last] = e;
+  }
+
+  /// Demmel and Kahan's step, which takes a zero anywhere on the diagonal to the block's end.
+  MATSTACK_INLINE void unshifted_sweep(const OpenBlock<V>& block, Mask lanes, Sweep sweep,
+                                       V tolerance) const {
+    const auto flushed = [&](V d) { return select(abs(d) > tolerance, d, V(0)); };
+    Rotation<V> right{V(1), V(0)};
+    Rotation<V> left = right;
+    V index = index_lane<V>(sweep.first);
+    for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
+      const Mask active = lanes & !(index < block.low) & (index < block.high);
+      const V next_d = flushed(diagonal[i + 1]);
+      const auto first = annihilate(flushed(diagonal[i]) * right.c, above[i], active);
+      if (i > sweep.first) {
+        above[i - 1] = select(active & (index > block.low), left.s * first.length, above[i - 1]);
+      }
+      const auto second = annihilate(left.c * first.length, next_d * first.rotation.s, active);
+      right_[i] = right = first.rotation;
+      left_[i] = left = second.rotation;
+      diagonal[i] = select(active, second.length, diagonal[i]);
+      const Mask ends = active & (index + V(1) == block.high);
+      diagonal[i + 1] = select(ends, next_d * right.c * left.c, diagonal[i + 1]);
+      above[i] = select(ends, next_d * right.c * left.s, above[i]);
+    }
+  }
+
+  Strip<Rotation<V>> left_;
+  Strip<Rotation<V>> right_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,125 @@
+// Householder reflectors H = I - tau·v·vᴴ, stored as LAPACK does: v[0] is 1 and is not kept.
+#pragma once
+
+#include "kernels/products.h"
+#include "kernels/scaling.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class T>
+struct Reflection {
+  T tau;
+  /// Hᴴ·x is beta times the first unit vector.
+  RealOf<T> beta;
+};
+
+template <class Team, class T>
+MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, Strip<T> x) {
+  RealOf<T> sum(0);
+  for_each(team, x.size, [&](int i) { sum = sum + abs2(x[i]); });
+  return team_sum(team, sum);
+}
+
+/// Replaces all but the first element of `x` with v. The first is left meaningless.
+template <class Team, class T>
+MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
+  using V = RealOf<T>;
+  constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
+  const Strip<T> tail = x.from(1);
+  V tail_square = sum_of_squares(team, tail);
+  V square = abs2(x[0]) + tail_square;
+  V unscale(1);
+  const auto unsafe = (square < V(1 / kSafeSquare)) | (square > V(kSafeSquare));
+  if (team.any_of(unsafe)) {
+    const V exponent = select(unsafe, unit_exponent(largest_magnitude(team, x.as_column())), V(0));
+    unscale = power_of_two(-exponent);
+    for_each(team, x.size, [&](int i) { x[i] = x[i] * power_of_two(exponent); });
+    tail_square = select(unsafe, sum_of_squares(team, tail), tail_square);
+    square = select(unsafe, abs2(x[0]) + tail_square, square);
+  }
+
+  const T alpha = x[0];
+  const auto done = is_zero(tail_square) & is_zero(imag(alpha));
+  const V beta = select(done, real(alpha), -copysign(sqrt(square), real(alpha)));
+  const T gap = alpha - T(beta);
+  T shrink;
+  if constexpr (kIsComplex<T>) {
+    shrink = conj(gap) * (V(1) / abs2(gap));
+  } else {
+    shrink = V(1) / gap;
+  }
+  shrink = select(done, constant<T>(0), shrink);
+  for_each(team, tail.size, [&](int i) { tail[i] = tail[i] * shrink; });
+  return {select(done, constant<T>(0), -gap / beta), beta * unscale};
+}
+
+/// c = (I - tau·v·vᴴ)·c. Pass conj(tau) to apply Hᴴ.
+template <class Team, class T>
+MATSTACK_HD void reflect(const Team& team, Strip<T> v, T tau, Tile<T> c) {
+  for_each_block<T>(team, c.cols, [&]<int J>(int first, Width<J>) {
+    T* const top = &c(0, first);
+    T weights[J];
+    MATSTACK_UNROLL
+    for (int j = 0; j < J; ++j) weights[j] = top[j * c.col_stride];
+    T* row = top;
+    for (int i = 1; i < v.size; ++i) {
+      row += c.row_stride;
+      const T factor = conj(v[i]);
+      MATSTACK_UNROLL
+      for (int j = 0; j < J; ++j) {
+        weights[j] = add_product(weights[j], factor, row[j * c.col_stride]);
+      }
+    }
+    MATSTACK_UNROLL
+    for (int j = 0; j < J; ++j) {
+      weights[j] = weights[j] * tau;
+      top[j * c.col_stride] = top[j * c.col_stride] - weights[j];
+    }
+    row = top;
+    for (int i = 1; i < v.size; ++i) {
+      row += c.row_stride;
+      const T factor = v[i];
+      MATSTACK_UNROLL
+      for (int j = 0; j < J; ++j) {
+        row[j * c.col_stride] = sub_product(row[j * c.col_stride], factor, weights[j]);
+      }
+    }
+  });
+}
+
+/// Turns the reflectors below the diagonal of `q` into their product, in place. Columns beyond the
+/// last reflector complete the basis.
+template <class Team, class T>
+MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, Strip<T> taus) {
+  const int count = taus.size;
+  for_each(team, q.from(0, count),
+           [&](int i, int j) { q(i, count + j) = constant<T>(i == count + j ? 1 : 0); });
+  for (int k = count - 1; k >= 0; --k) {
+    const T tau = taus[k];
+    const Strip<T> column = q.col(k);
+    reflect(team, column.from(k), tau, q.from(k, k + 1));
+    for_each(team, column.size, [&](int i) {
+      if (i > k) {
+        column[i] = column[i] * -tau;
+      } else {
+        column[i] = i == k ? constant<T>(1) - tau : constant<T>(0);
+      }
+    });
+  }
+}
+
+/// The same for a square `q`, from reflectors below the first subdiagonal of `stored`, as the
+/// two-sided reductions leave them. The two tiles may be one.
+template <class Team, class T>
+MATSTACK_HD void expand_shifted_reflectors(const Team& team, Tile<T> q, Tile<T> stored,
+                                           Strip<T> taus) {
+  for_each(team, q.rows, [&](int i) {
+    for (int j = i - 1; j > 0; --j) q(i, j) = stored(i, j - 1);
+    q(i, 0) = q(0, i) = constant<T>(i == 0 ? 1 : 0);
+  });
+  expand_reflectors(team, q.from(1, 1), taus.head(q.rows - 1));
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

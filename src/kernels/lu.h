@@ -1,0 +1,257 @@
+// LU factorisation with row pivoting, and the kernels built on it.
+//
+// A kernel is a class: its constructor lays out its tiles, and run() takes one team's matrices from
+// the operands to the results. The `Size` parameter, if not 0, fixes n at compile time.
+#pragma once
+
+#include "kernels/determinant.h"
+#include "kernels/problems.h"
+#include "kernels/substitution.h"
+#include "kernels/swap.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// Turns a column's entries into multipliers. An entry equal to the pivot gives exactly 1, so that
+/// equal rows cancel and are found singular. A zero pivot leaves the column as it is.
+template <class T>
+class Eliminator {
+ public:
+  MATSTACK_INLINE explicit Eliminator(T pivot)
+      : pivot_(select(is_zero(pivot), constant<T>(1), pivot)) {
+    if constexpr (kIsComplex<T>) divisor_ = Divisor<T>(pivot_);
+  }
+
+  [[nodiscard]] MATSTACK_INLINE T multiplier(T entry) const {
+    if constexpr (kIsComplex<T>) {
+      return select(entry == pivot_, constant<T>(1), divisor_.divide(entry));
+    } else {
+      return entry / pivot_;
+    }
+  }
+
+ private:
+  T pivot_;
+  Divisor<T> divisor_;
+};
+
+/// Factors the leading square of `a` in place, in Crout's order. Any further columns are right-hand
+/// sides, and come out multiplied by L⁻¹·P. `on_swap(k, partner, swap)` hears of each step's swap.
+template <class Team, class T, class OnSwap>
+MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap on_swap) {
+  using V = RealOf<T>;
+  const int n = a.rows;
+  for (int k = 0; k < n; ++k) {
+    const Strip<T> column = a.col(k);
+    if (k > 0) subtract_column_product(team, column.from(k), a.from(k, 0), column.head(k));
+    if (pivot && k + 1 < n) {
+      const V partner = index_of_greatest(column, k, [](T x) { return abs1(x); });
+      const RowSwap<V> swap(k, partner, k + 1, n);
+      swap.apply(team, a);
+      on_swap(k, partner, swap);
+    }
+    if (k + 1 < n) {
+      const Eliminator<T> eliminator(column[k]);
+      const Strip<T> below = column.from(k + 1);
+      for_each(team, below.size, [&](int i) { below[i] = eliminator.multiplier(below[i]); });
+    }
+    if (k > 0) subtract_row_product(team, a.row(k).from(k + 1), a.row(k).head(k), a.from(0, k + 1));
+  }
+}
+
+template <class Team, class V>
+MATSTACK_INLINE void number_in_order(const Team& team, Strip<V> indices) {
+  for_each(team, indices.size, [&](int i) { indices[i] = index_lane<V>(i); });
+}
+
+/// Stores whatever a LuFactorProblem asks for, from the factors of a matrix scaled by 2^exponent.
+template <class Team, class T>
+MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem& problem,
+                                         Tile<T> lu, Strip<RealOf<T>> pivots, RealOf<T> exponent) {
+  using V = RealOf<T>;
+  if (!problem.lu.present()) {
+    Determinant<T> determinant(-exponent * index_lane<V>(lu.rows));
+    for (int k = 0; k < lu.rows; ++k) determinant.multiply(lu(k, k), pivots[k] > index_lane<V>(k));
+    if (problem.det.present()) team.store_value(problem.det, determinant.value());
+    if (problem.sign.present()) team.store_value(problem.sign, determinant.sign());
+    if (problem.logabsdet.present()) team.store_value(problem.logabsdet, determinant.log_abs());
+    return;
+  }
+  if (team.any_of(!is_zero(exponent))) {
+    for_each(team, lu, [&](int i, int j) {
+      if (j >= i) lu(i, j) = times_power_of_two(lu(i, j), -exponent);
+    });
+  }
+  team.store_index(problem.status, zero_pivot_status(team, lu));
+  team.store_indices(problem.pivots, pivots);
+  team.store(problem.lu, lu);
+}
+
+/// Stores a solution that is too large by 2^-exponent.
+template <class Team, class T, class Problem>
+MATSTACK_INLINE void store_solution(const Team& team, const Problem& problem, Tile<T> x,
+                                    RealOf<T> exponent, RealOf<T> status) {
+  rescale(team, x, exponent);
+  store_result(team, problem.x, x, status);
+  team.store_index(problem.status, status);
+}
+
+template <class T, int Size = 0>
+class LuFactorKernel {
+ public:
+  using Problem = LuFactorProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE LuFactorKernel(const Problem& problem, Arena& arena)
+      : a_(arena.tile<T>(extent<Size>(problem.a.rows), extent<Size>(problem.a.rows))),
+        pivots_(arena.strip<V>(a_.rows)) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(a_, problem.a);
+    team.loaded();
+    const V exponent = centre_range(team, a_);
+    number_in_order(team, pivots_);
+    factor_lu(team, a_, problem.pivot, [&](int k, V partner, const RowSwap<V>&) {
+      if (team.rank() == 0) pivots_[k] = partner;
+    });
+    team.sync();
+    store_factorisation(team, problem, a_, pivots_, exponent);
+  }
+
+ private:
+  Tile<T> a_;
+  Strip<V> pivots_;
+};
+
+/// `Columns`, if not 0, fixes the count of right-hand sides.
+template <class T, int Size = 0, int Columns = 0>
+class SolveKernel {
+ public:
+  using Problem = SolveProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE SolveKernel(const Problem& problem, Arena& arena)
+      : both_(arena.tile<T>(extent<Size>(problem.a.rows),
+                            extent<Size>(problem.a.rows) + extent<Columns>(problem.x.cols))) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    const Tile<T> a = both_.head(both_.rows, both_.rows);
+    const Tile<T> b = both_.from(0, both_.rows);
+    team.load(a, problem.a);
+    team.load(b, problem.b);
+    team.loaded();
+    const V exponent = centre_range(team, a) - centre_range(team, b);
+    factor_lu(team, both_, problem.pivot, [](int, V, const RowSwap<V>&) {});
+    solve_upper(team, a, Diagonal::stored, b);
+    store_solution(team, problem, b, exponent, zero_pivot_status(team, a));
+  }
+
+ private:
+  Tile<T> both_;
+};
+
+/// Solves against the identity, which makes a·x - I small, as NumPy's inverse does.
+template <class T, int Size = 0>
+class InverseKernel {
+ public:
+  using Problem = SolveProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE InverseKernel(const Problem& problem, Arena& arena)
+      : a_(arena.tile<T>(extent<Size>(problem.a.rows), extent<Size>(problem.a.rows))),
+        x_(arena.tile<T>(a_.rows, a_.rows)),
+        origins_(arena.strip<V>(a_.rows)) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(a_, problem.a);
+    team.loaded();
+    const V exponent = centre_range(team, a_);
+    number_in_order(team, origins_);
+    factor_lu(team, a_, problem.pivot,
+              [&](int, V, const RowSwap<V>& swap) { swap.apply(team, origins_.as_column()); });
+    for_each(team, x_, [&](int i, int j) {
+      x_(i, j) = T(select(origins_[i] == index_lane<V>(j), V(1), V(0)));
+    });
+    solve_lower(team, a_, Diagonal::unit, x_);
+    solve_upper(team, a_, Diagonal::stored, x_);
+    store_solution(team, problem, x_, exponent, zero_pivot_status(team, a_));
+  }
+
+ private:
+  Tile<T> a_;
+  Tile<T> x_;
+  Strip<V> origins_;
+};
+
+template <class T>
+class LuSolveKernel {
+ public:
+  using Problem = LuSolveProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE LuSolveKernel(const Problem& problem, Arena& arena)
+      : lu_(arena.tile<T>(extent(problem.lu.rows), extent(problem.lu.rows))),
+        b_(arena.tile<T>(lu_.rows, extent(problem.b.cols))),
+        pivots_(arena.strip<V>(lu_.rows)) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    // The adjoint's factors are Uᴴ below the diagonal and the unit Lᴴ above it.
+    const bool adjoint = problem.adjoint;
+    team.load(lu_, adjoint ? problem.lu.adjoint() : problem.lu);
+    team.load(b_, problem.b);
+    team.load_indices(pivots_, problem.pivots);
+    team.loaded();
+    const V status = first_failure(check_pivots(team), zero_pivot_status(team, lu_));
+    const V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
+
+    if (!adjoint) permute(team, false);
+    solve_lower(team, lu_, adjoint ? Diagonal::stored : Diagonal::unit, b_);
+    solve_upper(team, lu_, adjoint ? Diagonal::unit : Diagonal::stored, b_);
+    if (adjoint) permute(team, true);
+    store_solution(team, problem, b_, exponent, status);
+  }
+
+ private:
+  /// Finds the first index that is out of range, and makes them all safe to use.
+  template <class Team>
+  MATSTACK_INLINE V check_pivots(const Team& team) const {
+    const V last = index_lane<V>(pivots_.size - 1);
+    return first_position<V>(team, pivots_.size, [&](int k) {
+      const V given = pivots_[k];
+      pivots_[k] = min(last, max(V(0), given));
+      return !(pivots_[k] == given);
+    });
+  }
+
+  /// L has no scale of its own, so U's diagonal decides, and only U is scaled.
+  template <class Team>
+  MATSTACK_INLINE static V centre_u(const Team& team, Tile<T> lu) {
+    const V exponent = centre_range(team, lu.diagonal().as_column());
+    if (team.any_of(!is_zero(exponent))) {
+      for_each(team, lu, [&](int i, int j) {
+        if (j > i) lu(i, j) = times_power_of_two(lu(i, j), exponent);
+      });
+    }
+    return exponent;
+  }
+
+  template <class Team>
+  MATSTACK_INLINE void permute(const Team& team, bool backwards) const {
+    const int n = pivots_.size;
+    for (int step = 0; step < n; ++step) {
+      const int k = backwards ? n - 1 - step : step;
+      RowSwap<V>(k, pivots_[k], 0, n).apply(team, b_);
+    }
+  }
+
+  Tile<T> lu_;
+  Tile<T> b_;
+  Strip<V> pivots_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,36 @@
+// The product of two tiles, as a kernel.
+#pragma once
+
+#include "kernels/problems.h"
+#include "kernels/products.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class T>
+class MatmulKernel {
+ public:
+  using Problem = MatmulProblem;
+
+  MATSTACK_INLINE MatmulKernel(const Problem& problem, Arena& arena)
+      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.cols))),
+        b_(arena.tile<T>(a_.cols, extent(problem.b.cols))),
+        product_(arena.tile<T>(a_.rows, b_.cols)) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(a_, problem.a);
+    team.load(b_, problem.b);
+    team.loaded();
+    multiply(team, product_, a_, b_);
+    team.store(problem.product, product_);
+  }
+
+ private:
+  Tile<T> a_;
+  Tile<T> b_;
+  Tile<T> product_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

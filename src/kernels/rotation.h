@@ -1,0 +1,118 @@
+// Plane rotations, and what the QR iterations on bidiagonal and tridiagonal matrices share.
+#pragma once
+
+#include "kernels/team.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// Takes (x, y) to (c·x + s·y, c·y - s·x).
+template <class V>
+struct Rotation {
+  V c;
+  V s;
+};
+
+template <class V>
+struct Annihilation {
+  Rotation<V> rotation;
+  /// What the first of the pair becomes.
+  V length;
+};
+
+/// The rotation that zeroes y against x, for a normalised matrix. It is exactly the identity where
+/// `active` is false, and where both are too small to square, and so to matter.
+template <class V>
+MATSTACK_INLINE Annihilation<V> annihilate(V x, V y, MaskOf<V> active) {
+  const V square = x * x + y * y;
+  const auto rotate = active & (square > V(Limits<V>::tiny / Limits<V>::eps));
+  const V scale = inverse_sqrt(select(rotate, square, V(1)));
+  return {{select(rotate, x * scale, V(1)), select(rotate, y * scale, V(0))},
+          select(rotate, square * scale, x)};
+}
+
+/// The rotations of one sweep mix columns i and i + 1, for i in [first, last).
+struct Sweep {
+  int first;
+  int last;
+};
+
+template <class Team, class T>
+MATSTACK_HD void rotate_columns(const Team& team, Tile<T> tile,
+                                Strip<Rotation<RealOf<T>>> rotations, Sweep sweep) {
+  for_each_block<T>(team, tile.rows, [&]<int J>(int first_row, Width<J>) {
+    T* column = &tile(first_row, sweep.first);
+    T carried[J];
+    MATSTACK_UNROLL
+    for (int j = 0; j < J; ++j) carried[j] = column[j * tile.row_stride];
+    for (int i = sweep.first; i < sweep.last; ++i, column += tile.col_stride) {
+      const auto [c, s] = rotations[i];
+      MATSTACK_UNROLL
+      for (int j = 0; j < J; ++j) {
+        const T next = column[j * tile.row_stride + tile.col_stride];
+        column[j * tile.row_stride] = carried[j] * c + next * s;
+        carried[j] = next * c - carried[j] * s;
+      }
+    }
+    MATSTACK_UNROLL
+    for (int j = 0; j < J; ++j) column[j * tile.row_stride] = carried[j];
+  });
+}
+
+/// An identity rotation on behalf of another lane can turn -0 into +0. Adding +0 hides that.
+template <class T>
+MATSTACK_INLINE T without_negative_zero(T x) {
+  return x + constant<T>(0);
+}
+
+/// The lowest run of a matrix's off-diagonal that has not yet converged: rows `low` to `high`.
+template <class V>
+struct OpenBlock {
+  V low = V(0);
+  V high = V(0);
+  MaskOf<V> exists = V(0) > V(0);
+
+  /// Looks at off[top - 1] and upwards. `visit(i, inside, depth)` sees each, whether it is in the
+  /// run, and if so its place from the bottom, counted from 1.
+  template <class Visit>
+  MATSTACK_INLINE OpenBlock(Strip<V> off, int top, V tolerance, Visit visit) {
+    auto searching = !exists;
+    V index = index_lane<V>(top);
+    for (int i = top - 1; i >= 0 && any(searching); --i) {
+      const MaskOf<V> inside = searching & (abs(off[i]) > tolerance);
+      high = select(inside & !exists, index, high);
+      index = index - V(1);
+      low = select(inside, index, low);
+      searching = inside | !exists;
+      exists = exists | inside;
+      visit(i, inside, high - index);
+    }
+  }
+
+  /// What must be swept to cover the lanes of `active`.
+  [[nodiscard]] MATSTACK_INLINE Sweep span(MaskOf<V> active) const {
+    const int last = greatest_index(select(active, high, V(0)));
+    return {least_index(select(active, low, index_lane<V>(last))), last};
+  }
+};
+
+/// Eigenvalue of [[a, b], [b, c]] nearest to c, less c, given (a - c)/2 and b ≠ 0. As an offset,
+/// the shift still separates values that are within rounding of each other.
+template <class V>
+MATSTACK_INLINE V wilkinson_offset(V half_gap, V b) {
+  return -(b * b) / (half_gap + copysign(sqrt(half_gap * half_gap + b * b), half_gap));
+}
+
+/// Off-diagonal entries no larger than this count as zero.
+template <class V>
+MATSTACK_INLINE V deflation_tolerance(Strip<V> diagonal, Strip<V> off) {
+  V norm(0);
+  for (int i = 0; i < diagonal.size; ++i) norm = max(norm, abs(diagonal[i]) + abs(off[i]));
+  return norm * V(Limits<V>::eps);
+}
+
+/// Typical matrices need two sweeps for each value.
+inline constexpr int kMostSweepsPerValue = 30;
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,128 @@
+// Whole-tile scaling by powers of two, and the marking of failed matrices.
+#pragma once
+
+#include "kernels/operand.h"
+#include "kernels/range.h"
+#include "kernels/team.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+inline constexpr int kStatusNoConvergence = -1;
+inline constexpr int kStatusNonFinite = -2;
+
+/// Folds `measure` of every element with `combine`, for which `identity` changes nothing.
+template <class Team, class T, class Measure, class Combine>
+MATSTACK_INLINE RealOf<T> fold(const Team& team, Tile<T> tile, RealOf<T> identity, Measure measure,
+                               Combine combine) {
+  RealOf<T> total = identity;
+  for_each(team, tile.rows, [&](int i) {
+    RealOf<T> in_row = identity;  // Separate chains overlap in the pipeline.
+    for (int j = 0; j < tile.cols; ++j) in_row = combine(in_row, measure(tile(i, j)));
+    total = combine(total, in_row);
+  });
+  return team.reduce(total, combine);
+}
+
+/// Of any real or imaginary part. NaN is ignored.
+template <class Team, class T>
+MATSTACK_INLINE RealOf<T> largest_magnitude(const Team& team, Tile<T> tile) {
+  using V = RealOf<T>;
+  return fold(
+      team, tile, V(0), [](T x) { return abs_max(x); }, [](V x, V y) { return max(x, y); });
+}
+
+template <class Team, class T>
+MATSTACK_HD MaskOf<RealOf<T>> has_nan(const Team& team, Tile<T> tile) {
+  using V = RealOf<T>;
+  return is_nan(fold(
+      team, tile, V(0), [](T x) { return abs1(x); }, [](V x, V y) { return x + y; }));
+}
+
+template <class Team, class T>
+MATSTACK_INLINE MaskOf<RealOf<T>> has_non_finite(const Team& team, Tile<T> tile) {
+  using V = RealOf<T>;
+  // Zero times anything but a finite number is NaN.
+  const auto probe = [](T x) {
+    return kIsComplex<T> ? real(x) * V(0) + imag(x) * V(0) : real(x) * V(0);
+  };
+  return is_nan(fold(team, tile, V(0), probe, [](V x, V y) { return x + y; }));
+}
+
+/// Multiplies by 2^exponent.
+template <class Team, class T>
+MATSTACK_INLINE void rescale(const Team& team, Tile<T> tile, RealOf<T> exponent) {
+  if (!team.any_of(!is_zero(exponent))) return;
+  for_each(team, tile,
+           [&](int i, int j) { tile(i, j) = times_power_of_two(tile(i, j), exponent); });
+}
+
+template <class Team, class T>
+MATSTACK_HD RealOf<T> centre_extreme(const Team& team, Tile<T> tile, RealOf<T> largest) {
+  using V = RealOf<T>;
+  const V smallest = fold(
+      team, tile, largest, [&](T x) { return select(is_zero(x), largest, abs_max(x)); },
+      [](V x, V y) { return min(x, y); });
+  // An infinity leaves no range to protect, and scaling would only flush its finite neighbours.
+  const auto wanted = is_extreme(largest) & (largest < V(Limits<V>::infinity));
+  const V exponent = select(wanted, centring_exponent(largest, smallest), V(0));
+  rescale(team, tile, exponent);
+  return exponent;
+}
+
+/// For elimination: scales a matrix only if it is huge or tiny. Returns the exponent applied.
+template <class Team, class T>
+MATSTACK_INLINE RealOf<T> centre_range(const Team& team, Tile<T> tile) {
+  const RealOf<T> largest = largest_magnitude(team, tile);
+  return team.any_of(is_extreme(largest)) ? centre_extreme(team, tile, largest) : RealOf<T>(0);
+}
+
+template <class V>
+struct Normalised {
+  /// The matrix was multiplied by 2^exponent.
+  V exponent;
+  V status;
+};
+
+/// For iterations, which square their data: takes the largest magnitude to about 1. A matrix that
+/// is not finite fails, and is zeroed so that it converges at once.
+template <class Team, class T>
+MATSTACK_HD Normalised<RealOf<T>> normalise(const Team& team, Tile<T> tile) {
+  using V = RealOf<T>;
+  const auto failed = has_non_finite(team, tile);
+  const V largest = largest_magnitude(team, tile);
+  const V coarse = unit_exponent(largest);
+  const V fine = select(largest > V(0), unit_exponent(largest * power_of_two(coarse)), V(0));
+  const V first = power_of_two(coarse);
+  const V second = power_of_two(fine);
+  for_each(team, tile, [&](int i, int j) {
+    tile(i, j) = select(failed, constant<T>(0), tile(i, j) * first * second);
+  });
+  return {coarse + fine, select(failed, V(kStatusNonFinite), V(0))};
+}
+
+/// The earlier of two statuses that is a failure.
+template <class V>
+MATSTACK_INLINE V first_failure(V earlier, V later) {
+  return select(is_zero(earlier), later, earlier);
+}
+
+/// Stores a result, or NaN for a matrix that failed.
+template <class Team, class T>
+MATSTACK_INLINE void store_result(const Team& team, const Operand& to, Tile<T> tile,
+                                  RealOf<T> status) {
+  const auto failed = !is_zero(status);
+  if (team.any_of(failed)) {
+    for_each(team, tile,
+             [&](int i, int j) { tile(i, j) = select(failed, not_a_number<T>(), tile(i, j)); });
+  }
+  team.store(to, tile);
+}
+
+template <class Team, class T>
+MATSTACK_INLINE void set_identity(const Team& team, Tile<T> tile) {
+  for_each(team, tile, [&](int i, int j) { tile(i, j) = constant<T>(i == j ? 1 : 0); });
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

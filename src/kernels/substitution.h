@@ -1,0 +1,65 @@
+// Triangular solves on tiles.
+#pragma once
+
+#include "kernels/products.h"
+#include "kernels/range.h"
+#include "kernels/scaling.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+enum class Diagonal { stored, unit };
+
+/// b = l⁻¹·b, reading only the lower triangle.
+template <class Team, class T>
+MATSTACK_HD void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal, Tile<T> b) {
+  const bool unit = diagonal == Diagonal::unit;
+  // Many right-hand sides are shared out by column. With few, that would leave members idle, or on
+  // a CPU leave one long chain of dependent additions.
+  const bool by_column = b.cols > 2 && 4 * b.cols >= team.size();
+  for (int k = 0; k < l.rows; ++k) {
+    if (by_column) subtract_row_product(team, b.row(k), l.row(k).head(k), b);
+    if (!unit) {
+      const Divisor<T> pivot(l(k, k));
+      for_each(team, b.cols, [&](int j) { b(k, j) = pivot.divide(b(k, j)); });
+    }
+    if (by_column) continue;
+    const Strip<T> multipliers = l.col(k).from(k + 1);
+    for (int j = 0; j < b.cols; ++j) {
+      const T solved = b(k, j);
+      const Strip<T> rest = b.col(j).from(k + 1);
+      for_each(team, rest.size,
+               [&](int i) { rest[i] = sub_product(rest[i], multipliers[i], solved); });
+    }
+  }
+}
+
+/// b = u⁻¹·b, reading only the upper triangle.
+template <class Team, class T>
+MATSTACK_INLINE void solve_upper(const Team& team, Tile<T> u, Diagonal diagonal, Tile<T> b) {
+  solve_lower(team, u.reversed(), diagonal, b.upside_down());
+}
+
+/// The position, counted from 1, of the first element for which `is_bad(i)` holds; or 0.
+template <class V, class Team, class Test>
+MATSTACK_INLINE V first_position(const Team& team, int count, Test is_bad) {
+  const V none = index_lane<V>(count + 1);
+  V first = none;
+  for_each(team, count,
+           [&](int i) { first = min(first, select(is_bad(i), index_lane<V>(i + 1), none)); });
+  first = team_min(team, first);
+  return select(first == none, V(0), first);
+}
+
+/// The first zero on the diagonal. A matrix that holds a NaN passes it on, and is no failure.
+template <class Team, class T>
+MATSTACK_INLINE RealOf<T> zero_pivot_status(const Team& team, Tile<T> factors) {
+  using V = RealOf<T>;
+  const Strip<T> diagonal = factors.diagonal();
+  const V status =
+      first_position<V>(team, diagonal.size, [&](int i) { return is_zero(diagonal[i]); });
+  return team.any_of(status > V(0)) ? select(has_nan(team, factors), V(0), status) : status;
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,118 @@
+// The singular value decomposition: Householder bidiagonalisation, then QR iteration. It takes
+// several times fewer operations than Jacobi's method, and U stays orthonormal when rank is lost.
+#pragma once
+
+#include "kernels/bidiagonal.h"
+#include "kernels/householder.h"
+#include "kernels/problems.h"
+#include "kernels/swap.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// Decomposes a square or tall matrix, in the memory that then holds u.
+template <class T>
+class SvdTiles {
+ public:
+  using V = RealOf<T>;
+
+  /// `u_cols` is 0 for the values alone.
+  MATSTACK_INLINE SvdTiles(int rows, int cols, int u_cols, Arena& arena)
+      : u(arena.tile<T>(rows, u_cols > cols ? u_cols : cols)),
+        vh(arena.tile<T>(u_cols > 0 ? cols : 0, cols)),
+        left_taus_(arena.strip<T>(cols)),
+        right_taus_(arena.strip<T>(cols)),
+        bidiagonal_(cols, arena) {}
+
+  /// Where the matrix is to be loaded.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return u.head(u.rows, vh.cols); }
+  /// Descending, and still scaled by the exponent that decompose() returns.
+  [[nodiscard]] MATSTACK_INLINE Strip<V> values() const { return bidiagonal_.diagonal; }
+
+  template <class Team>
+  MATSTACK_HD Normalised<V> decompose(const Team& team) const {
+    const Tile<T> a = input();
+    const int n = a.cols;
+    const Normalised<V> scaling = normalise(team, a);
+    bidiagonalise(team);
+
+    // The right reflectors were made on aᵀ, so their product is vhᵀ and needs no conjugation.
+    const bool vectors = vh.rows > 0;
+    const Tile<T> left = a.head(vectors ? a.rows : 0, n);
+    const Tile<T> right = vh.transposed().head(vh.rows, n);
+    if (vectors) {
+      expand_shifted_reflectors(team, right, a.transposed(), right_taus_);
+      expand_reflectors(team, u, left_taus_);
+    }
+    const V convergence = bidiagonal_.diagonalise(team, left, right);
+
+    const Strip<V> s = values();
+    for_each(team, left, [&](int i, int j) { left(i, j) = without_negative_zero(left(i, j)); });
+    for_each(team, n, [&](int j) {
+      const V sign = select(s[j] < V(0), V(-1), V(1));
+      for (int i = 0; i < right.rows; ++i) right(i, j) = without_negative_zero(right(i, j) * sign);
+      s[j] = abs(s[j]);
+    });
+    sort_with_columns(team, s, Order::descending, left, right);
+    return {scaling.exponent, first_failure(scaling.status, convergence)};
+  }
+
+  Tile<T> u;
+  Tile<T> vh;
+
+ private:
+  template <class Team>
+  MATSTACK_INLINE void bidiagonalise(const Team& team) const {
+    const Tile<T> a = input();
+    for (int k = 0; k < a.cols; ++k) {
+      const Strip<T> column = a.col(k).from(k);
+      const Reflection<T> left = make_reflector(team, column);
+      Reflection<T> right{constant<T>(0), V(0)};
+      if (k + 1 < a.cols) {
+        reflect(team, column, conj(left.tau), a.from(k, k + 1));
+        const Strip<T> row = a.row(k).from(k + 1);
+        right = make_reflector(team, row);
+        reflect(team, row, conj(right.tau), a.from(k + 1, k + 1).transposed());
+      }
+      if (team.rank() == 0) {
+        left_taus_[k] = left.tau;
+        right_taus_[k] = right.tau;
+        bidiagonal_.diagonal[k] = left.beta;
+        bidiagonal_.above[k] = right.beta;
+      }
+    }
+    team.sync();
+  }
+
+  Strip<T> left_taus_;
+  Strip<T> right_taus_;
+  Bidiagonal<V> bidiagonal_;
+};
+
+template <class T>
+class SvdKernel {
+ public:
+  using Problem = SvdProblem;
+
+  MATSTACK_INLINE SvdKernel(const Problem& problem, Arena& arena)
+      : svd_(extent(problem.a.rows), extent(problem.a.cols), extent(problem.u.cols), arena) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(svd_.input(), problem.a);
+    team.loaded();
+    const auto [exponent, status] = svd_.decompose(team);
+    rescale(team, svd_.values().as_column(), -exponent);
+    store_result(team, problem.s, svd_.values().as_column(), status);
+    team.store_index(problem.status, status);
+    if (!problem.u.present()) return;
+    store_result(team, problem.u, svd_.u, status);
+    store_result(team, problem.vh, svd_.vh, status);
+  }
+
+ private:
+  SvdTiles<T> svd_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

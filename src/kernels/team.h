@@ -1,0 +1,91 @@
+// A team is the threads that work on one tile: one CPU thread whose lanes are different matrices,
+// or part of a GPU warp that shares a matrix. An algorithm is written once, for both.
+//
+// Members run the same code, and must all reach each sync() and each reduction. So a branch around
+// those asks team.any(), and a lane that needs nothing done is masked to an exact no-op: a matrix's
+// bits then never depend on its neighbours. Functions that take a team sync before they return.
+//
+// The teams of the back ends also move data: load(tile, operand), loaded(), store(operand, tile),
+// store_value(operand, value), and load_indices, store_indices and store_index for int32.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/tile.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+/// A team of one.
+struct Solo {
+  MATSTACK_INLINE static int rank() { return 0; }
+  MATSTACK_INLINE static int size() { return 1; }
+  MATSTACK_INLINE static void sync() {}
+  /// Whether the mask is set for any matrix that runs in step with this one.
+  template <class Mask>
+  MATSTACK_INLINE static bool any_of(Mask mask) {
+    return any(mask);
+  }
+  /// Combines the members' values, and gives each the same result.
+  template <class T, class Combine>
+  MATSTACK_INLINE static T reduce(T value, Combine /*combine*/) {
+    return value;
+  }
+  /// The value that member 0 holds.
+  template <class T>
+  MATSTACK_INLINE static T from_leader(T value) {
+    return value;
+  }
+};
+
+template <class Team, class T>
+MATSTACK_INLINE T team_sum(const Team& team, T value) {
+  return team.reduce(value, [](T x, T y) { return x + y; });
+}
+template <class Team, class V>
+MATSTACK_INLINE V team_max(const Team& team, V value) {
+  return team.reduce(value, [](V x, V y) { return max(x, y); });
+}
+template <class Team, class V>
+MATSTACK_INLINE V team_min(const Team& team, V value) {
+  return team.reduce(value, [](V x, V y) { return min(x, y); });
+}
+
+/// Calls `body(i)` for this member's share of [0, count), with a sync on either side.
+template <class Team, class Body>
+MATSTACK_INLINE void for_each(const Team& team, int count, Body body) {
+  team.sync();
+  for (int i = team.rank(); i < count; i += team.size()) body(i);
+  team.sync();
+}
+
+/// Calls `body(i, j)` for each element of a tile, sharing out its rows.
+template <class Team, class T, class Body>
+MATSTACK_INLINE void for_each(const Team& team, Tile<T> tile, Body body) {
+  for_each(team, tile.rows, [&](int i) {
+    for (int j = 0; j < tile.cols; ++j) body(i, j);
+  });
+}
+
+template <int Count>
+using Width = std::integral_constant<int, Count>;
+
+/// Like for_each, but calls `body(first, Width<count>)` on as many adjacent indices as a CPU can
+/// keep in flight in its registers. A GPU hides latency with other warps instead.
+template <class T, class Team, class Body>
+MATSTACK_INLINE void for_each_block(const Team& team, int count, Body body) {
+  if constexpr (LaneTraits<RealOf<T>>::lanes == 1) {
+    for_each(team, count, [&](int i) { body(i, Width<1>{}); });
+  } else {
+    int first = 0;
+    if constexpr (!kIsComplex<T>) {
+      for (; first + 8 <= count; first += 8) body(first, Width<8>{});
+    }
+    for (; first + 4 <= count; first += 4) body(first, Width<4>{});
+    if ((count & 2) != 0) body(first, Width<2>{});
+    if ((count & 1) != 0) body(count - 1, Width<1>{});
+  }
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

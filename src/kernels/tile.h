@@ -1,0 +1,103 @@
+// Views of the on-chip memory that a kernel works in, and the arena that lays it out.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/complex.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class T>
+struct Tile;
+
+template <class T>
+struct Strip {
+  T* data;
+  int size;
+  int stride;
+
+  MATSTACK_INLINE T& operator[](int i) const { return data[i * stride]; }
+  [[nodiscard]] MATSTACK_INLINE Strip head(int count) const { return {data, count, stride}; }
+  [[nodiscard]] MATSTACK_INLINE Strip from(int first) const {
+    return {data + first * stride, size - first, stride};
+  }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> as_column() const { return {data, size, 1, stride, 1}; }
+};
+
+template <class T>
+struct Tile {
+  T* data;
+  int rows;
+  int cols;
+  int row_stride;
+  int col_stride;
+
+  MATSTACK_INLINE T& operator()(int i, int j) const {
+    return data[i * row_stride + j * col_stride];
+  }
+  [[nodiscard]] MATSTACK_INLINE Strip<T> row(int i) const {
+    return {data + i * row_stride, cols, col_stride};
+  }
+  [[nodiscard]] MATSTACK_INLINE Strip<T> col(int j) const {
+    return {data + j * col_stride, rows, row_stride};
+  }
+  [[nodiscard]] MATSTACK_INLINE Strip<T> diagonal() const {
+    return {data, rows < cols ? rows : cols, row_stride + col_stride};
+  }
+  /// The top left corner.
+  [[nodiscard]] MATSTACK_INLINE Tile head(int row_count, int col_count) const {
+    return {data, row_count, col_count, row_stride, col_stride};
+  }
+  /// Everything from element (i, j) on.
+  [[nodiscard]] MATSTACK_INLINE Tile from(int i, int j) const {
+    return {data + i * row_stride + j * col_stride, rows - i, cols - j, row_stride, col_stride};
+  }
+  [[nodiscard]] MATSTACK_INLINE Tile transposed() const {
+    return {data, cols, rows, col_stride, row_stride};
+  }
+  [[nodiscard]] MATSTACK_INLINE Tile upside_down() const {
+    return {data + (rows - 1) * row_stride, rows, cols, -row_stride, col_stride};
+  }
+  /// Both axes backwards, which turns an upper triangle into a lower one.
+  [[nodiscard]] MATSTACK_INLINE Tile reversed() const {
+    return upside_down().transposed().upside_down().transposed();
+  }
+};
+
+/// Hands out one team's memory. Laying a kernel out on a null arena measures what it needs.
+class Arena {
+ public:
+  MATSTACK_INLINE explicit Arena(void* memory = nullptr) : memory_(static_cast<char*>(memory)) {}
+
+  template <class T>
+  MATSTACK_INLINE Strip<T> strip(int size, int alignment = alignof(T)) {
+    const int start = (used_ + alignment - 1) / alignment * alignment;
+    used_ = start + size * static_cast<int>(sizeof(T));
+    return {reinterpret_cast<T*>(memory_ + start), size, 1};
+  }
+
+  /// Rows are padded where walking down a column would keep hitting one bank of a GPU's shared
+  /// memory, or a few sets of a CPU's cache.
+  template <class T>
+  MATSTACK_INLINE Tile<T> tile(int rows, int cols) {
+    constexpr int kBadMultiple = LaneTraits<RealOf<T>>::lanes == 1 ? 2 : 16;
+    const int pitch = cols > 0 && cols % kBadMultiple == 0 ? cols + 1 : cols;
+    return {strip<T>(rows * pitch).data, rows, cols, pitch, 1};
+  }
+
+  [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }
+
+ private:
+  char* memory_;
+  int used_ = 0;
+};
+
+/// An operand's extent inside a kernel: `Fixed` if the kernel is specialised for it.
+template <int Fixed = 0>
+MATSTACK_INLINE int extent(std::int64_t actual) {
+  return Fixed > 0 ? Fixed : static_cast<int>(actual);
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail
