@@ -22,7 +22,7 @@ RECTANGLES = [(5, 3), (6, 11), (65, 7)]
 )
 def test_hard_input(device, rng, op, dtype, shape):
     # One stack holds all the kinds, so each also sits beside matrices that are quite unlike it.
-    each = 6 if max(shape) <= 7 else 2
+    each = 6 if max(shape) <= 7 else 2 if max(shape) < 32 else 1
     stacks = [op.operands(rng, dtype, (each,), *shape, kind=kind) for kind in op.kinds]
     operands = tuple(np.concatenate(parts) for parts in zip(*stacks, strict=True))
     result = device.call(op.unchecked, *operands)

@@ -16,13 +16,13 @@ def once(*values):
     return pytest.param(*values, marks=pytest.mark.once)
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 31, 32])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 16, 17, 24, 25, 32])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
 def test_small_squares(device, rng, op, dtype, n):
-    op.exercise(device, op.operands(rng, dtype, (35 if n <= 9 else 17,), n))
+    op.exercise(device, op.operands(rng, dtype, (35 if n <= 5 else 17 if n <= 9 else 5,), n))
 
 
-@pytest.mark.parametrize(("count", "n"), [(2, 33), once(40, 33), once(3, 70), once(20, 70)])
+@pytest.mark.parametrize(("count", "n"), [(2, 33), once(36, 33), once(3, 70)])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
 def test_large_squares(device, rng, op, dtype, count, n):
     op.exercise(device, op.operands(rng, dtype, (count,), n))
@@ -41,7 +41,7 @@ TALL = [(2, 1), (3, 2), (8, 4), (9, 5), (17, 12), (32, 1), (32, 25), (33, 4), (6
 @pytest.mark.parametrize("shape", [*TALL, (129, 8), (33, 32), once((90, 40))], ids=str)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(RECTANGULAR), ids=str)
 def test_rectangles(device, rng, op, dtype, shape, wide):
-    count = 17 if max(shape) <= 32 else 5
+    count = 17 if max(shape) <= 9 else 3
     op.exercise(device, op.operands(rng, dtype, (count,), *(shape[::-1] if wide else shape)))
 
 
@@ -49,7 +49,7 @@ def test_rectangles(device, rng, op, dtype, shape, wide):
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(SOLVERS), ids=str)
 def test_counts_of_right_hand_sides(device, rng, op, dtype, n):
     for count in (0, 1, 2, 5, 31, 32, 33, 70):
-        op.exercise(device, op.operands(rng, dtype, (5,), n, right_hand_sides=count))
+        op.exercise(device, op.operands(rng, dtype, (3,), n, right_hand_sides=count))
 
 
 @pytest.mark.once

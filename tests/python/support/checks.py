@@ -27,16 +27,22 @@ def diagonal(a):
     return np.diagonal(a, axis1=-2, axis2=-1)
 
 
+def column_norms(a):
+    if a.dtype == np.clongdouble:  # whose abs() is ten times slower
+        return np.sqrt(a.real**2 + a.imag**2).sum(axis=-2)
+    return widen(abs(a)).sum(axis=-2)
+
+
 def norm(a):
     """The 1-norm of each matrix."""
-    return abs(widen(a)).sum(axis=-2).max(axis=-1, initial=0)
+    return column_norms(a).max(axis=-1, initial=0)
 
 
 def normalise(a):
     """(b, scale) with a = b·scale exactly, and b of order 1 in the double precision of LAPACK."""
     scale = np.ldexp(np.longdouble(1), np.frexp(norm(a))[1])
     double = np.complex128 if np.iscomplexobj(a) else np.float64
-    return (a / scale[..., None, None]).astype(double), scale
+    return (a * (1 / scale)[..., None, None]).astype(double), scale
 
 
 def product(a, b):
@@ -103,9 +109,8 @@ def assert_factors(a, left, right):
 def assert_solves(a, x, b):
     """Each column of x has a small backward error. `a` is widened."""
     assert_array(x, (*batch_of(a, b), a.shape[-1], b.shape[-1]), b.dtype)
-    x = widen(x)
-    residual = abs(product(a, x) - b).sum(axis=-2)
-    size = norm(a)[..., None] * abs(x).sum(axis=-2)
+    residual = column_norms(product(a, widen(x)) - b)
+    size = norm(a)[..., None] * column_norms(x)
     assert_at_most(residual, tolerance(b[..., :1]) * size, "the residual")
 
 
