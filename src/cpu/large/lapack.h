@@ -1,0 +1,74 @@
+// The vendor calls of the CPU's Stage, which staged/stage.h describes. A chunk is one matrix.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/large/routine.h"
+#include "staged/stage.h"
+
+namespace matstack::detail::cpu {
+
+using staged::AnyMatrices;
+using staged::Index;
+using staged::Matrices;
+using staged::Op;
+using staged::Side;
+using staged::Triangle;
+
+class Lapack : public staged::Chunk {
+ public:
+  using Chunk::Chunk;
+  using Integers = Matrices<std::int32_t>;
+
+  void gemm(Op op_a, const AnyMatrices& a, Op op_b, const AnyMatrices& b,
+            const AnyMatrices& product);
+  void trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a, const AnyMatrices& b);
+
+  void getrf(const AnyMatrices& a, const Integers& pivots);
+  void potrf(const AnyMatrices& a, const Integers& info);
+  void geqrf(const AnyMatrices& a, const AnyMatrices& tau);
+  void orgqr(const AnyMatrices& q, const AnyMatrices& tau);
+  void svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
+           const Integers& info);
+  void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
+  void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+            const Integers& info);
+
+  /// Roughly, of the calls so far, counted as if all ran at the speed of gemm.
+  [[nodiscard]] double flops() const { return flops_; }
+
+ private:
+  /// An array for LAPACK, and its length.
+  struct Work {
+    void* data;
+    Index length;
+  };
+
+  /// Room for the element in which a workspace query is answered.
+  struct alignas(16) Answer {
+    std::byte bytes[16] = {};
+  };
+
+  [[nodiscard]] DType dtype() const { return launch().dtype; }
+  /// Adds the cost of `weight`·m·n·k real flops, and returns whether to do the work.
+  bool account(double weight, Index m, Index n, Index k);
+
+  void subtract_product(const AnyMatrices& a, const AnyMatrices& b, const AnyMatrices& c);
+  void getrf_without_pivots(const AnyMatrices& a);
+
+  Work work_array(Index length, std::size_t element_bytes);
+  Work elements(Index length);
+  Work reals(Index length);
+  Work integers(Index length);
+  /// The length that a workspace query has written to `answer`.
+  [[nodiscard]] Index length_in(const void* answer) const;
+  /// Asks `call(work, length)` for the workspace it wants, and then runs it unless rehearsing.
+  template <class Call>
+  std::int32_t with_workspace(const Call& call);
+
+  double flops_ = 0;
+  Answer ignored_answer_;
+};
+
+}  // namespace matstack::detail::cpu

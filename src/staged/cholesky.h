@@ -1,0 +1,60 @@
+// Cholesky factors and solves through potrf and trsm.
+#pragma once
+
+#include "staged/triangular.h"
+
+namespace matstack::detail::staged {
+
+/// Only the lower triangle of the result means anything.
+template <class T, class Stage>
+Matrices<T> load_with_real_diagonal(Stage& stage, const Operand& operand) {
+  const auto a = load<T>(stage, operand);
+  make_diagonal_real(stage, a);
+  return a;
+}
+
+template <class T, class Stage>
+TriangularFactor<T> factor_cholesky(Stage& stage, const Operand& operand, Outcomes outcomes) {
+  const auto a = load_with_real_diagonal<T>(stage, operand);
+  const auto exponents =
+      screen(stage, a, {Scaling::centre_pivots, Reject::non_finite, Part::lower}, outcomes);
+  replace_failed(stage, a, outcomes);
+  const auto info = stage.template allocate<std::int32_t>();
+  stage.potrf(a, info);
+  stage.for_each({a.rows, 1}, [=] MATSTACK_HD(Index k, Index i, Index) {
+    // Some vendors take a pivot that overflowed into NaN for a positive one.
+    if (info(k) == i + 1 || (info(k) == 0 && !(real(a(k, i, i)) > 0))) record(outcomes(k), i + 1);
+  });
+  return {a, kLower, exponents * RealOf<T>(0.5), outcomes};
+}
+
+template <class T, class Stage>
+void run(const Launch& launch, const CholeskyProblem& problem) {
+  Stage::for_each_chunk(launch, [&](Stage& stage) {
+    const auto factor = factor_cholesky<T>(stage, problem.a, start_outcomes(stage));
+    clear(stage, factor.values, Part::strictly_upper);
+    scale(stage, factor.values, -factor.exponents, Part::lower);
+    store_result(stage, factor.values, problem.factor, {factor.outcomes});
+    store_status(stage, factor.outcomes, problem.status, NonFinite::fails);
+  });
+}
+
+template <class T, class Stage>
+void run(const Launch& launch, const CholeskySolveProblem& problem) {
+  factor_and_solve<Stage>(
+      launch, is_broadcast(problem.a, launch.grid),
+      [&](Stage& stage) {
+        if (!problem.factored) return factor_cholesky<T>(stage, problem.a, start_outcomes(stage));
+        return screen_triangle(stage, load_with_real_diagonal<T>(stage, problem.a), kLower,
+                               Reject::non_finite);
+      },
+      [&](Stage& stage, const TriangularFactor<T>& factor) {
+        const auto x = load<T>(stage, problem.b);
+        substitute(stage, factor, Op::none, x);
+        substitute(stage, factor, Op::adjoint, x);
+        store_result(stage, x, problem.x, {factor.outcomes});
+        store_status(stage, factor.outcomes, problem.status, NonFinite::fails);
+      });
+}
+
+}  // namespace matstack::detail::staged
