@@ -1,0 +1,33 @@
+// cuBLAS and cuSOLVER handles. They are slow to make and unsafe to share, so they are pooled.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include "core/execution.h"
+
+namespace matstack::detail::cuda {
+
+/// The sole use of a set of handles for the execution's device, which must be current. Each is made
+/// at first need, and comes set to the execution's stream.
+class Handles {
+ public:
+  explicit Handles(const Execution& execution);
+  Handles(const Handles&) = delete;
+  Handles& operator=(const Handles&) = delete;
+  ~Handles();
+
+  cublasHandle_t blas();
+  cusolverDnHandle_t solver();
+  cusolverDnParams_t solver_options();
+  gesvdjInfo_t jacobi_options();
+
+ private:
+  struct Set;
+  class Pool;
+
+  cudaStream_t stream_;
+  Set* set_;
+};
+
+}  // namespace matstack::detail::cuda

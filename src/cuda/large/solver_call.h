@@ -1,0 +1,62 @@
+// Calls to cuSOLVER with their workspace. In its 64-bit interface, a routine and the query for its
+// workspace take the same leading arguments.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <vector>
+
+#include "cuda/large/library.h"
+#include "cuda/large/workspace.h"
+
+namespace matstack::detail::cuda {
+
+inline cudaDataType data_type_of(DType dtype) {
+  if (is_complex(dtype)) return dtype == DType::complex64 ? CUDA_C_32F : CUDA_C_64F;
+  return dtype == DType::float32 ? CUDA_R_32F : CUDA_R_64F;
+}
+
+inline cusolverEigMode_t eig_mode(bool vectors) {
+  return vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+/// For the 32-bit interface, which counts workspace in elements, and may overflow in doing so.
+inline AlignedBuffer workspace_like(const staged::AnyMatrices& a, int length,
+                                    const Execution& execution) {
+  if (length < 0) throw ArgumentError("the matrices are too large for cuSOLVER's 32-bit integers");
+  return zeroed_workspace(static_cast<std::size_t>(length * a.element_bytes), execution);
+}
+
+struct WorkspaceSize {
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+};
+
+/// `last` follows the sizes: it is a batched routine's count.
+template <class Query, class Leading, class... Last>
+WorkspaceSize ask_size(const Query& query, const Leading& leading, Last... last) {
+  WorkspaceSize size;
+  std::apply([&](auto... args) { query(args..., &size.device_bytes, &size.host_bytes, last...); },
+             leading);
+  return size;
+}
+
+/// `last` follows the workspace: it is `info`, and then a batched routine's count.
+template <class Call, class Leading, class... Last>
+void call_with(WorkspaceSize size, const Execution& execution, const Call& routine,
+               const Leading& leading, Last... last) {
+  const AlignedBuffer device = zeroed_workspace(size.device_bytes, execution);
+  std::vector<std::byte> host(size.host_bytes);
+  std::apply(
+      [&](auto... args) {
+        routine(args..., device.data(), size.device_bytes, host.data(), size.host_bytes, last...);
+      },
+      leading);
+}
+
+}  // namespace matstack::detail::cuda
+
+/// Calls a routine for one matrix. `leading` is a tuple of the arguments before the workspace.
+#define MATSTACK_CALL_SOLVER(name, execution, leading, info)                   \
+  call_with(ask_size(MATSTACK_ROUTINE(name##_bufferSize), leading), execution, \
+            MATSTACK_ROUTINE(name), leading, info)

@@ -1,0 +1,136 @@
+// Singular values and eigenvalues. cuSOLVER's gesvda and gesvdp are quicker than the routines used
+// here, but the first works on AᴴA, and the second perturbs a matrix that is nearly singular.
+#include <algorithm>
+#include <vector>
+
+#include "cuda/backend.h"
+#include "cuda/check.h"
+#include "cuda/large/handles.h"
+#include "cuda/large/solver_call.h"
+#include "cuda/large/tuning.h"
+#include "cuda/large/vendor.h"
+#include "staged/operands.h"
+
+namespace matstack::detail::cuda {
+namespace {
+
+std::size_t bytes_in_one(const AnyMatrices& a) {
+  return static_cast<std::size_t>(a.ld * a.cols * a.element_bytes);
+}
+
+}  // namespace
+
+void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
+                 const AnyMatrices& vh, const Integers& info) {
+  if (rehearsing()) return;
+  const Svd svd{a, u, s, vh, info};
+  if (a.rows <= kLargestOwnSvd) return svd_by_own_kernels(svd);
+  Handles handles(execution());
+  clear(info);
+  if (u.present() && a.rows <= kLargestJacobiSvd) return svd_by_jacobi(handles, svd);
+  for (Index k = 0; k < count(); ++k) svd_by_qr_iteration(handles, svd, k);
+}
+
+void Vendor::svd_by_own_kernels(const Svd& svd) {
+  using staged::operand_of;
+  const int parts = parts_of(dtype());
+  run(staged::with_count(launch(), count()),
+      SvdProblem{operand_of(svd.a, parts), operand_of(svd.u, parts), operand_of(svd.s, 1),
+                 operand_of(svd.vh, parts), operand_of(svd.info, 1)});
+}
+
+// Works on copies, so that a matrix on which Jacobi does not converge can have a second try.
+void Vendor::svd_by_jacobi(Handles& handles, const Svd& svd) {
+  const auto& [a, u, s, vh, info] = svd;
+  const Index m = a.rows;
+  const Index n = a.cols;
+  const int thin = u.cols < m ? 1 : 0;
+  const AlignedBuffer copy(bytes_in_one(a), execution());
+  const AlignedBuffer v = zeroed_workspace(bytes_in_one(vh), execution());
+  const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj_bufferSize, dtype());
+  const auto jacobi = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj, dtype());
+  const auto add = MATSTACK_TYPED_ROUTINE(cublasZgeam, dtype());
+  const cublasOperation_t adjoint = is_complex(dtype()) ? CUBLAS_OP_C : CUBLAS_OP_T;
+
+  int length = 0;
+  query(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, copy.data(), a.ld, s.data, u.data,
+        u.ld, v.data(), n, &length, handles.jacobi_options());
+  const AlignedBuffer work = workspace_like(a, length, execution());
+  for (Index k = 0; k < count(); ++k) {
+    check(cudaMemcpyAsync(copy.data(), a.at(k), bytes_in_one(a), cudaMemcpyDeviceToDevice,
+                          stream_of(execution())),
+          "copying a matrix");
+    jacobi(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, copy.data(), a.ld, s.at(k),
+           u.at(k), u.ld, v.data(), n, work.data(), length, &info(k), handles.jacobi_options());
+    // vh = 1·vᴴ + 0·vᴴ
+    add(handles.blas(), adjoint, adjoint, n, n, staged::scalar<1>(dtype()), v.data(), n,
+        staged::scalar<0>(dtype()), v.data(), n, vh.at(k), vh.ld);
+  }
+
+  // This wait adds little: gesvdj waits after every sweep.
+  std::vector<std::int32_t> failed(static_cast<std::size_t>(count()));
+  copy_bytes(failed.data(), info.data, failed.size() * sizeof(std::int32_t), execution());
+  clear(info);
+  for (Index k = 0; k < count(); ++k) {
+    if (failed[static_cast<std::size_t>(k)] != 0) svd_by_qr_iteration(handles, svd, k);
+  }
+}
+
+void Vendor::svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k) {
+  const auto& [a, u, s, vh, info] = svd;
+  const cudaDataType type = data_type_of(dtype());
+  const signed char job = !u.present() ? 'N' : u.cols == a.rows ? 'A' : 'S';
+  const std::tuple leading(handles.solver(), handles.solver_options(), job, job, a.rows, a.cols,
+                           type, a.at(k), a.ld, data_type_of(real_dtype(dtype())), s.at(k), type,
+                           u.at(k), a.rows, type, vh.at(k), a.cols, type);
+  MATSTACK_CALL_SOLVER(cusolverDnXgesvd, execution(), leading, &info(k));
+}
+
+void Vendor::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors,
+                  const Integers& info) {
+  if (rehearsing()) return;
+  Handles handles(execution());
+  clear(info);
+  const cudaDataType type = data_type_of(dtype());
+  const auto leading_from = [&](Index k) {
+    return std::tuple(handles.solver(), handles.solver_options(), eig_mode(vectors),
+                      CUBLAS_FILL_MODE_LOWER, a.rows, type, a.at(k), a.ld,
+                      data_type_of(real_dtype(dtype())), values.at(k), type);
+  };
+  if (count() == 1) {
+    MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(0), info.data);
+    return;
+  }
+  const auto query = MATSTACK_ROUTINE(cusolverDnXsyevBatched_bufferSize);
+  const auto batched = MATSTACK_ROUTINE(cusolverDnXsyevBatched);
+  Index batch = kMostMatricesPerEigh;
+  for (Index k = 0; k < count(); k += batch) {
+    const auto leading = leading_from(k);
+    batch = std::min(batch, count() - k);
+    WorkspaceSize size = ask_size(query, leading, batch);
+    while (batch > 1 && size.device_bytes > kMostWorkspaceBytes) {
+      batch = (batch + 1) / 2;
+      size = ask_size(query, leading, batch);
+    }
+    call_with(size, execution(), batched, leading, &info(k), batch);
+  }
+}
+
+// With every type real, the values come as n real parts and then n imaginary ones.
+void Vendor::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+                  const Integers& info) {
+  if (rehearsing()) return;
+  Handles handles(execution());
+  clear(info);
+  const cudaDataType type = data_type_of(dtype());
+  void* const no_left_vectors = nullptr;
+  for (Index k = 0; k < count(); ++k) {
+    const std::tuple leading(handles.solver(), handles.solver_options(), eig_mode(false),
+                             eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
+                             values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k),
+                             a.rows, type);
+    MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
+  }
+}
+
+}  // namespace matstack::detail::cuda

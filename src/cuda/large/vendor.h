@@ -1,0 +1,59 @@
+// The vendor calls of the GPU's Stage, which staged/stage.h describes. A chunk's matrices are
+// contiguous, except those that gemm reads in place.
+#pragma once
+
+#include <cstdint>
+
+#include "staged/stage.h"
+
+namespace matstack::detail::cuda {
+
+using staged::AnyMatrices;
+using staged::Index;
+using staged::Matrices;
+using staged::Op;
+using staged::Side;
+using staged::Triangle;
+
+class Handles;
+
+class Vendor : public staged::Chunk {
+ public:
+  using Chunk::Chunk;
+  using Integers = Matrices<std::int32_t>;
+
+  void gemm(Op op_a, const AnyMatrices& a, Op op_b, const AnyMatrices& b,
+            const AnyMatrices& product);
+  void trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a, const AnyMatrices& b);
+
+  void getrf(const AnyMatrices& a, const Integers& pivots);
+  void potrf(const AnyMatrices& a, const Integers& info);
+  void geqrf(const AnyMatrices& a, const AnyMatrices& tau);
+  void orgqr(const AnyMatrices& q, const AnyMatrices& tau);
+
+  void svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
+           const Integers& info);
+  void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
+  void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+            const Integers& info);
+
+ private:
+  struct Svd {
+    AnyMatrices a;
+    AnyMatrices u;
+    AnyMatrices s;
+    AnyMatrices vh;
+    Integers info;
+  };
+
+  [[nodiscard]] DType dtype() const { return launch().dtype; }
+  [[nodiscard]] const Execution& execution() const { return launch().execution; }
+  /// Not every routine writes `info` when it succeeds.
+  void clear(const Integers& info);
+
+  void svd_by_own_kernels(const Svd& svd);
+  void svd_by_jacobi(Handles& handles, const Svd& svd);
+  void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
+};
+
+}  // namespace matstack::detail::cuda
