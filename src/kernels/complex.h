@@ -153,6 +153,13 @@ MATSTACK_INLINE auto is_nan(T x) {
   return !(size == size);
 }
 
+/// `size`, negated where `sign` is negative. Unlike copysign it treats -0 as +0, which matters
+/// because a masked no-op on behalf of another lane can turn one into the other.
+template <class V>
+MATSTACK_INLINE V with_sign_of(V size, V sign) {
+  return select(sign < V(0), -size, size);
+}
+
 /// sum + x·y, ordered so that every product fuses with an addition.
 template <class T>
 MATSTACK_INLINE T add_product(T sum, T x, T y) {

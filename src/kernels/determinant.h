@@ -28,7 +28,7 @@ class Determinant {
     if constexpr (kIsComplex<T>) {
       return select(is_zero(mantissa_), constant<T>(0), mantissa_ / modulus(mantissa_));
     } else {
-      return select(abs(mantissa_) > T(0), copysign(T(1), mantissa_), abs(mantissa_));
+      return select(abs(mantissa_) > T(0), with_sign_of(T(1), mantissa_), abs(mantissa_));
     }
   }
 

@@ -41,7 +41,7 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
 
   const T alpha = x[0];
   const auto done = is_zero(tail_square) & is_zero(imag(alpha));
-  const V beta = select(done, real(alpha), -copysign(sqrt(square), real(alpha)));
+  const V beta = select(done, real(alpha), -with_sign_of(sqrt(square), real(alpha)));
   const T gap = alpha - T(beta);
   T shrink;
   if constexpr (kIsComplex<T>) {

@@ -100,7 +100,7 @@ struct OpenBlock {
 /// the shift still separates values that are within rounding of each other.
 template <class V>
 MATSTACK_INLINE V wilkinson_offset(V half_gap, V b) {
-  return -(b * b) / (half_gap + copysign(sqrt(half_gap * half_gap + b * b), half_gap));
+  return -(b * b) / (half_gap + with_sign_of(sqrt(half_gap * half_gap + b * b), half_gap));
 }
 
 /// Off-diagonal entries no larger than this count as zero.

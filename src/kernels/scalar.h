@@ -83,8 +83,6 @@ MATSTACK_INLINE float sqrt(float x) { return ::sqrtf(x); }
 MATSTACK_INLINE double sqrt(double x) { return ::sqrt(x); }
 MATSTACK_INLINE float log(float x) { return ::logf(x); }
 MATSTACK_INLINE double log(double x) { return ::log(x); }
-MATSTACK_INLINE float copysign(float x, float sign) { return ::copysignf(x, sign); }
-MATSTACK_INLINE double copysign(double x, double sign) { return ::copysign(x, sign); }
 
 /// 1/sqrt(x) to about an ulp, for a normal x.
 template <std::floating_point R>

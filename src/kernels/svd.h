@@ -49,7 +49,7 @@ class SvdTiles {
     const Strip<V> s = values();
     for_each(team, left, [&](int i, int j) { left(i, j) = without_negative_zero(left(i, j)); });
     for_each(team, n, [&](int j) {
-      const V sign = select(s[j] < V(0), V(-1), V(1));
+      const V sign = with_sign_of(V(1), s[j]);
       for (int i = 0; i < right.rows; ++i) right(i, j) = without_negative_zero(right(i, j) * sign);
       s[j] = abs(s[j]);
     });

@@ -57,9 +57,6 @@ class Pack {
     return candidate.native < kept.native ? candidate.native : kept.native;
   }
   MATSTACK_INLINE friend Pack abs(Pack x) { return from_bits(x.bits() & ~kSignBit); }
-  MATSTACK_INLINE friend Pack copysign(Pack x, Pack sign) {
-    return from_bits((x.bits() & ~kSignBit) | (sign.bits() & kSignBit));
-  }
   MATSTACK_INLINE friend Pack sqrt(Pack x) { return native_sqrt<S>(x.native); }
   MATSTACK_INLINE friend Pack inverse_sqrt(Pack x) { return Pack(1) / sqrt(x); }
   MATSTACK_INLINE friend Pack log(Pack x) {

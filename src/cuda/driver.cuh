@@ -1,0 +1,80 @@
+// Runs a kernel with a team for each matrix.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "core/visit.h"
+#include "cuda/backend.h"
+#include "cuda/check.h"
+#include "cuda/large.h"
+#include "cuda/tuning.h"
+#include "cuda/warp_team.cuh"
+#include "kernels/footprint.h"
+
+namespace matstack::detail::cuda {
+
+template <class Kernel, int TeamSize>
+__global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, 1)
+    run_teams(const __grid_constant__ typename Kernel::Problem problem,
+              const __grid_constant__ Grid grid, TeamLayout layout) {
+  extern __shared__ __align__(16) char shared_memory[];
+  const WarpTeam<TeamSize> team(grid, layout);
+  if (!team.has_work()) return;
+  Arena arena(shared_memory + team.memory_offset());
+  Kernel(problem, arena).run(team, problem);
+}
+
+/// Teams that are an odd multiple of their size apart fall on different banks.
+inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes) {
+  const int unit = team_size * element_bytes;
+  const int units = (bytes + unit - 1) / unit;
+  return {team_size, (team_size == kWarpSize ? units : units | 1) * unit};
+}
+
+/// Runs `Kernel`, whose elements are T, or the vendor's routines if its tiles do not fit on chip.
+/// Without a `TeamSize`, teams are the smallest from `least_size` that leave room for enough warps.
+template <class T, class Kernel, int TeamSize = 0>
+void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
+                  int least_size = 1) {
+  Arena arena;
+  const Kernel measured(problem, arena);
+  const int bytes = arena.bytes_used();
+  const int roomy = static_cast<int>(std::bit_ceil(1U + (kWarpSize * bytes - 1) / warp_budget()));
+  const int size = TeamSize > 0 ? TeamSize : std::min(std::max(least_size, roomy), kWarpSize);
+  const TeamLayout layout = spread_teams(size, bytes, sizeof(T));
+
+  const int teams_per_warp = kWarpSize / size;
+  const int warp_bytes = teams_per_warp * layout.pitch;
+  const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
+  const auto kernel = run_teams<Kernel, TeamSize>;
+  if (warp_bytes > kDefaultSharedBytes) {
+    int most = 0;
+    check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                 launch.execution.device.index()),
+          "reading the size of shared memory");
+    if (warp_bytes > most) return run_large(launch, problem);
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+          "asking for more shared memory");
+  }
+  const auto blocks = static_cast<unsigned>((launch.grid.count - 1) / (warps * teams_per_warp) + 1);
+  kernel<<<blocks, warps * kWarpSize, warps * warp_bytes, stream_of(launch.execution)>>>(
+      problem, launch.grid, layout);
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+/// Calls `launcher(std::type_identity<T>{})` for a small problem, and the vendor's for a large one.
+template <class Problem, class Launcher>
+void route(const Launch& launch, const Problem& problem, const Launcher& launcher) {
+  if (!footprint(problem).small) return run_large(launch, problem);
+  visit_floating(launch.dtype, launcher);
+}
+
+/// For a problem with one kernel for all small sizes.
+template <template <class> class Kernel, class Problem>
+void route(const Launch& launch, const Problem& problem) {
+  route(launch, problem,
+        [&]<class T>(std::type_identity<T>) { launch_teams<T, Kernel<T>>(launch, problem); });
+}
+
+}  // namespace matstack::detail::cuda

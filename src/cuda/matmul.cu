@@ -1,0 +1,97 @@
+#include <bit>
+
+#include "cuda/driver.cuh"
+
+namespace matstack::detail::cuda {
+namespace {
+
+/// Each thread sums a square of this side in registers.
+constexpr int kSide = 4;
+
+__host__ __device__ int threads_across(std::int64_t extent) {
+  int threads = 1;
+  while (threads * kSide < extent) threads *= 2;
+  return threads;
+}
+
+/// The team spans the product's columns and steps down its rows. Finished rows overwrite those of
+/// `a`, which saves a third of the shared memory.
+template <class T>
+class TiledMatmulKernel {
+ public:
+  using Problem = MatmulProblem;
+
+  MATSTACK_INLINE TiledMatmulKernel(const Problem& problem, Arena& arena)
+      : rows_(arena.tile<T>(extent(problem.a.rows),
+                            max(extent(problem.a.cols), extent(problem.b.cols)))),
+        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))) {}
+
+  __device__ __forceinline__ void run(const WarpTeam<>& team, const Problem& problem) const {
+    const Tile<T> a = rows_.head(rows_.rows, b_.rows);
+    const Tile<T> product = rows_.head(rows_.rows, b_.cols);
+    team.load(a, problem.a);
+    team.load(b_, problem.b);
+    team.loaded();
+
+    // Neighbouring threads take neighbouring rows and columns, which lie in different banks.
+    const int across = threads_across(b_.cols);
+    const int down = team.size() / across;
+    for (int top = 0; top < a.rows; top += down * kSide) {
+      int rows[kSide];
+      int cols[kSide];
+      T sums[kSide][kSide];
+      for_square([&](int i, int j) {
+        rows[i] = top + team.rank() / across + i * down;
+        cols[j] = team.rank() % across + j * across;
+        sums[i][j] = constant<T>(0);
+      });
+#pragma unroll 4
+      for (int k = 0; k < b_.rows; ++k) {
+        for_square([&](int i, int j) {
+          sums[i][j] = add_product(sums[i][j], a(min(rows[i], a.rows - 1), k),
+                                   b_(k, min(cols[j], b_.cols - 1)));
+        });
+      }
+      team.sync();
+      for_square([&](int i, int j) {
+        if (rows[i] < product.rows && cols[j] < product.cols)
+          product(rows[i], cols[j]) = sums[i][j];
+      });
+    }
+    team.store(problem.product, product);
+  }
+
+ private:
+  MATSTACK_INLINE static int max(int x, int y) { return x > y ? x : y; }
+  MATSTACK_INLINE static int min(int x, int y) { return x < y ? x : y; }
+
+  template <class Body>
+  __device__ __forceinline__ static void for_square(Body body) {
+#pragma unroll
+    for (int i = 0; i < kSide; ++i) {
+#pragma unroll
+      for (int j = 0; j < kSide; ++j) body(i, j);
+    }
+  }
+
+  Tile<T> rows_;
+  Tile<T> b_;
+};
+
+}  // namespace
+
+template <>
+void run(const Launch& launch, const MatmulProblem& problem) {
+  route(launch, problem, [&]<class T>(std::type_identity<T>) {
+    // A small product is never long both ways.
+    const bool too_wide = threads_across(problem.b.cols) > kWarpSize;
+    const MatmulProblem chosen = too_wide
+                                     ? MatmulProblem{problem.b.transposed(), problem.a.transposed(),
+                                                     problem.product.transposed()}
+                                     : problem;
+    launch_teams<T, TiledMatmulKernel<T>>(
+        launch, chosen, threads_across(chosen.a.rows) * threads_across(chosen.b.cols));
+  });
+}
+
+}  // namespace matstack::detail::cuda

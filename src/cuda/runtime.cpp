@@ -1,0 +1,67 @@
+// Devices, memory and errors.
+#include <cuda_runtime_api.h>
+
+#include <string>
+
+#include "cuda/backend.h"
+#include "cuda/check.h"
+#include "matstack/error.h"
+
+namespace matstack::detail::cuda {
+
+void check(cudaError_t code, const char* doing) {
+  if (code == cudaSuccess) return;
+  cudaGetLastError();  // so that the next call is not blamed for it
+  const std::string message = std::string(cudaGetErrorString(code)) + ", while " + doing;
+  if (code == cudaErrorMemoryAllocation) throw OutOfMemoryError(message);
+  throw Error("CUDA error: " + message);
+}
+
+DeviceScope::DeviceScope(Device device) {
+  int current = 0;
+  check(cudaGetDevice(&current), "reading the current device");
+  if (current == device.index()) return;
+  check(cudaSetDevice(device.index()), "choosing the device");
+  previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+int device_count() {
+  static const int count = [] {
+    int found = 0;
+    return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;
+  }();
+  return count;
+}
+
+void* allocate(std::size_t bytes, Device device, void* stream) {
+  const DeviceScope scope(device);
+  void* data = nullptr;
+  const cudaError_t code = cudaMallocAsync(&data, bytes, static_cast<cudaStream_t>(stream));
+  if (code == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(code, "allocating memory");
+  return data;
+}
+
+void deallocate(void* data, Device device, void* stream) noexcept {
+  try {
+    const DeviceScope scope(device);
+    check(cudaFreeAsync(data, static_cast<cudaStream_t>(stream)), "freeing memory");
+  } catch (const Error&) {
+    // The context is gone, at exit or after a fault, and its memory with it.
+  }
+}
+
+void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution) {
+  const DeviceScope scope(execution.device);
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(execution)), "copying");
+  check(cudaStreamSynchronize(stream_of(execution)), "waiting for a copy");
+}
+
+}  // namespace matstack::detail::cuda

@@ -1,0 +1,12 @@
+#include "kernels/svd.h"
+
+#include "cuda/driver.cuh"
+
+namespace matstack::detail::cuda {
+
+template <>
+void run(const Launch& launch, const SvdProblem& problem) {
+  route<SvdKernel>(launch, problem);
+}
+
+}  // namespace matstack::detail::cuda
