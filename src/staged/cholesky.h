@@ -5,17 +5,19 @@
 
 namespace matstack::detail::staged {
 
-/// Only the lower triangle of the result means anything.
+/// With a real diagonal, and zeros above it: a vendor that uses that part as workspace must not
+/// find NaNs there.
 template <class T, class Stage>
-Matrices<T> load_with_real_diagonal(Stage& stage, const Operand& operand) {
+Matrices<T> load_lower(Stage& stage, const Operand& operand) {
   const auto a = load<T>(stage, operand);
   make_diagonal_real(stage, a);
+  clear(stage, a, Part::strictly_upper);
   return a;
 }
 
 template <class T, class Stage>
 TriangularFactor<T> factor_cholesky(Stage& stage, const Operand& operand, Outcomes outcomes) {
-  const auto a = load_with_real_diagonal<T>(stage, operand);
+  const auto a = load_lower<T>(stage, operand);
   const auto exponents =
       screen(stage, a, {Scaling::centre_pivots, Reject::non_finite, Part::lower}, outcomes);
   replace_failed(stage, a, outcomes);
@@ -45,8 +47,7 @@ void run(const Launch& launch, const CholeskySolveProblem& problem) {
       launch, is_broadcast(problem.a, launch.grid),
       [&](Stage& stage) {
         if (!problem.factored) return factor_cholesky<T>(stage, problem.a, start_outcomes(stage));
-        return screen_triangle(stage, load_with_real_diagonal<T>(stage, problem.a), kLower,
-                               Reject::non_finite);
+        return screen_triangle(stage, load_lower<T>(stage, problem.a), kLower, Reject::non_finite);
       },
       [&](Stage& stage, const TriangularFactor<T>& factor) {
         const auto x = load<T>(stage, problem.b);

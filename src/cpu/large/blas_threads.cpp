@@ -11,7 +11,7 @@
 
 #include "cpu/large/routine.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 namespace {
 
 /// Whichever of these the library has.
@@ -142,4 +142,4 @@ BlasThreadLimit::~BlasThreadLimit() {
   if (library.set_for_mkl_thread != nullptr) library.set_for_mkl_thread(previous_for_thread_);
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -1,7 +1,7 @@
 // Keeps the BLAS library's own threads from competing with ours.
 #pragma once
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 
 /// The most threads that may be inside the library at once. 0 is no limit.
 int most_blas_callers();
@@ -20,4 +20,4 @@ class BlasThreadLimit {
   int previous_for_thread_ = 0;
 };
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -8,7 +8,7 @@
 #include "kernels/range.h"
 #include "staged/vendor.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 namespace {
 
 constinit Routine getrf_routine("getrf");
@@ -170,4 +170,4 @@ void Lapack::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatr
   if (account(100, n, n, n)) info(0) = result;
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -7,7 +7,7 @@
 #include "cpu/large/routine.h"
 #include "staged/stage.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 
 using staged::AnyMatrices;
 using staged::Index;
@@ -71,4 +71,4 @@ class Lapack : public staged::Chunk {
   Answer ignored_answer_;
 };
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

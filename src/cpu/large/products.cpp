@@ -4,7 +4,7 @@
 #include "cpu/large/lapack.h"
 #include "staged/vendor.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 namespace {
 
 using staged::scalar;
@@ -68,4 +68,4 @@ void Lapack::trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a, con
   }
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -6,7 +6,7 @@
 #include "matstack/error.h"
 #include "staged/vendor.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 
 const LapackProvider& provider() {
   static constinit std::atomic<const LapackProvider*> slot{nullptr};
@@ -36,4 +36,4 @@ Function Routine::operator[](DType dtype) {
   return {address, name};
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

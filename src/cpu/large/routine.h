@@ -9,7 +9,7 @@
 #include "matstack/types.h"
 #include "staged/stage.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 
 /// The value that `make` gave first. Unlike a local static it holds no lock meanwhile, which would
 /// deadlock with Python's GIL, so racing threads may each run `make`.
@@ -87,4 +87,4 @@ class Routine {
   std::atomic<void*> addresses_[4] = {};
 };
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

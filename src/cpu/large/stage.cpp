@@ -7,7 +7,7 @@
 #include "cpu/large/blas_threads.h"
 #include "cpu/parallel.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 namespace {
 
 constexpr double kFlopsPerNanosecond = 30;
@@ -97,4 +97,4 @@ void Stage::for_each_chunk(const Launch& launch, FunctionRef<void(Stage&)> task)
   });
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -9,7 +9,7 @@
 #include "cpu/large/lapack.h"
 #include "kernels/element.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail::cpu::large {
 
 /// Merges `count` scalars into `found`.
 void measure_run(const float* values, Index count, staged::Magnitudes<float>& found);
@@ -86,4 +86,4 @@ class Stage : public Lapack {
   }
 };
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack::detail::cpu::large

@@ -6,7 +6,7 @@
 #include "cuda/large/tuning.h"
 #include "cuda/large/vendor.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 /// Room for `info` values that nobody reads.
@@ -93,4 +93,4 @@ void Vendor::orgqr(const AnyMatrices& q, const AnyMatrices& tau) {
   }
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

@@ -6,7 +6,7 @@
 #include "cuda/check.h"
 #include "cuda/large/library.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 /// Never destroyed: by the time statics are, the driver may be gone.
 struct Handles::Set {
@@ -85,4 +85,4 @@ gesvdjInfo_t Handles::jacobi_options() {
   return set_->jacobi_options;
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

@@ -6,7 +6,7 @@
 
 #include "core/execution.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 /// The sole use of a set of handles for the execution's device, which must be current. Each is made
 /// at first need, and comes set to the execution's stream.
@@ -30,4 +30,4 @@ class Handles {
   Set* set_;
 };
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

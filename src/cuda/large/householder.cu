@@ -6,7 +6,7 @@
 #include "cuda/large/warp.cuh"
 #include "kernels/range.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 using staged::AnyMatrices;
@@ -44,7 +44,7 @@ __device__ T make_reflector(T* x, Index length) {
   const T alpha = head * to_unit;
   if (tail == 0 && imag(alpha) == 0) return constant<T>(0);
 
-  const Real beta = -detail::copysign(detail::sqrt(abs2(alpha) + tail), real(alpha));
+  const Real beta = -with_sign_of(detail::sqrt(abs2(alpha) + tail), real(alpha));
   const Divisor<T> pivot(alpha - T(beta));
   __syncwarp();  // every lane has read the head
   for (Index i = lane_index(); i < length; i += warp::kLanes) {
@@ -128,4 +128,4 @@ void orgqr_by_blocks(const staged::Chunk& chunk, const AnyMatrices& q, const Any
   });
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

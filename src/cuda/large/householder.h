@@ -4,11 +4,11 @@
 
 #include "staged/stage.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 void geqrf_by_blocks(const staged::Chunk& chunk, const staged::AnyMatrices& a,
                      const staged::AnyMatrices& tau);
 void orgqr_by_blocks(const staged::Chunk& chunk, const staged::AnyMatrices& q,
                      const staged::AnyMatrices& tau);
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

@@ -6,7 +6,7 @@
 
 #include "matstack/error.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 /// Prefers a copy that is loaded already, such as PyTorch's: two in one process waste a gigabyte.
@@ -65,4 +65,4 @@ std::string name_for(std::string name, DType dtype) {
   return name;
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

@@ -10,7 +10,7 @@
 
 #include "staged/vendor.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 /// These throw OutOfMemoryError or Error.
 void check_status(cublasStatus_t status, const std::string& routine);
@@ -51,7 +51,7 @@ class Routine<Status(Parameters...)> {
 /// From the name of a complex128 routine, that of the same routine for `dtype`.
 std::string name_for(std::string name, DType dtype);
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large
 
 /// Give the exported name, with any _v2: the headers' macros are not expanded here.
 #define MATSTACK_ROUTINE(name) Routine<decltype(name)>(#name)

@@ -10,7 +10,7 @@
 #include "kernels/element.h"
 #include "staged/matrices.h"
 
-namespace matstack::detail::cuda::passes {
+namespace matstack::detail::cuda::large::passes {
 
 using staged::Index;
 using staged::Matrices;
@@ -165,4 +165,4 @@ struct TraceRow {
   }
 };
 
-}  // namespace matstack::detail::cuda::passes
+}  // namespace matstack::detail::cuda::large::passes

@@ -5,7 +5,7 @@
 #include "cuda/large/vendor.h"
 #include "cuda/large/workspace.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 using staged::scalar;
@@ -61,4 +61,4 @@ void Vendor::trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a, con
   }
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

@@ -7,7 +7,7 @@ namespace matstack::detail::cuda {
 
 template <class Problem>
 void run_large(const Launch& launch, const Problem& problem) {
-  staged::run_on<Stage>(launch, problem);
+  staged::run_on<large::Stage>(launch, problem);
 }
 
 MATSTACK_INSTANTIATE_RUN_LARGE;

@@ -9,7 +9,7 @@
 #include "cuda/large/library.h"
 #include "cuda/large/workspace.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 inline cudaDataType data_type_of(DType dtype) {
   if (is_complex(dtype)) return dtype == DType::complex64 ? CUDA_C_32F : CUDA_C_64F;
@@ -54,7 +54,7 @@ void call_with(WorkspaceSize size, const Execution& execution, const Call& routi
       leading);
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large
 
 /// Calls a routine for one matrix. `leading` is a tuple of the arguments before the workspace.
 #define MATSTACK_CALL_SOLVER(name, execution, leading, info)                   \

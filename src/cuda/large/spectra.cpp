@@ -11,12 +11,27 @@
 #include "cuda/large/vendor.h"
 #include "staged/operands.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 std::size_t bytes_in_one(const AnyMatrices& a) {
   return static_cast<std::size_t>(a.ld * a.cols * a.element_bytes);
 }
+
+/// Marks a call into our own kernels. They hand a problem back if the device has too little shared
+/// memory for it, and it must not then go round again.
+class Delegation {
+ public:
+  Delegation() { under_way_ = true; }
+  Delegation(const Delegation&) = delete;
+  Delegation& operator=(const Delegation&) = delete;
+  ~Delegation() { under_way_ = false; }
+
+  static bool under_way() { return under_way_; }
+
+ private:
+  static inline thread_local bool under_way_ = false;
+};
 
 }  // namespace
 
@@ -24,7 +39,7 @@ void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
                  const AnyMatrices& vh, const Integers& info) {
   if (rehearsing()) return;
   const Svd svd{a, u, s, vh, info};
-  if (a.rows <= kLargestOwnSvd) return svd_by_own_kernels(svd);
+  if (a.rows <= kSmallSize && !Delegation::under_way()) return svd_by_own_kernels(svd);
   Handles handles(execution());
   clear(info);
   if (u.present() && a.rows <= kLargestJacobiSvd) return svd_by_jacobi(handles, svd);
@@ -34,6 +49,7 @@ void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
 void Vendor::svd_by_own_kernels(const Svd& svd) {
   using staged::operand_of;
   const int parts = parts_of(dtype());
+  const Delegation delegation;
   run(staged::with_count(launch(), count()),
       SvdProblem{operand_of(svd.a, parts), operand_of(svd.u, parts), operand_of(svd.s, 1),
                  operand_of(svd.vh, parts), operand_of(svd.info, 1)});
@@ -133,4 +149,4 @@ void Vendor::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatr
   }
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

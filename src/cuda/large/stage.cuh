@@ -9,14 +9,15 @@
 #include "cuda/large/passes.cuh"
 #include "cuda/large/tuning.h"
 #include "cuda/large/vendor.h"
+#include "kernels/problems.h"
 #include "staged/operands.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 class Stage : public Vendor {
  public:
   static constexpr bool kOneMatrixAtATime = false;
-  static constexpr Index kLargestOwnSvd = cuda::kLargestOwnSvd;
+  static constexpr Index kLargestOwnSvd = kSmallSize;
 
   using Vendor::Vendor;
 
@@ -103,4 +104,4 @@ class Stage : public Vendor {
   }
 };
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

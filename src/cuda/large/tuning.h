@@ -6,7 +6,7 @@
 
 #include "staged/matrices.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 using staged::Index;
 
@@ -17,8 +17,6 @@ inline constexpr std::size_t kMostWorkspaceBytes = std::size_t{640} << 20;
 inline constexpr Index kMostMatricesPerChunk = 65535;
 inline constexpr Index kMostMatricesPerEigh = 16384;
 
-/// The order up to which cuda::run takes an SVD into our own kernels.
-inline constexpr Index kLargestOwnSvd = 32;
 /// Jacobi is the quicker way to singular vectors up to here, and converges less surely beyond.
 inline constexpr Index kLargestJacobiSvd = 1024;
 
@@ -35,4 +33,4 @@ constexpr bool batch_householder(Index rows, Index cols, Index count) {
   return rows * cols <= 8192 * count;
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

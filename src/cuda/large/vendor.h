@@ -6,7 +6,7 @@
 
 #include "staged/stage.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 using staged::AnyMatrices;
 using staged::Index;
@@ -56,4 +56,4 @@ class Vendor : public staged::Chunk {
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
 };
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

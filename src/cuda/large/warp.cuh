@@ -3,7 +3,7 @@
 
 #include "kernels/complex.h"
 
-namespace matstack::detail::cuda::warp {
+namespace matstack::detail::cuda::large::warp {
 
 inline constexpr int kLanes = 32;
 
@@ -34,4 +34,4 @@ __device__ T smallest(T value) {
   return reduce(value, [](T x, T y) { return x < y ? x : y; });
 }
 
-}  // namespace matstack::detail::cuda::warp
+}  // namespace matstack::detail::cuda::large::warp

@@ -3,7 +3,7 @@
 #include "cuda/check.h"
 #include "cuda/large/workspace.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 namespace {
 
 constexpr std::size_t kAlignment = 256;
@@ -40,4 +40,4 @@ Buffer addresses_of(const staged::AnyMatrices& matrices, staged::Index count,
   return addresses;
 }
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large

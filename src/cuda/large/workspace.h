@@ -6,7 +6,7 @@
 #include "core/execution.h"
 #include "staged/matrices.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail::cuda::large {
 
 /// Never null, and aligned as cudaMalloc's memory is, which the vendors assume.
 class AlignedBuffer {
@@ -26,4 +26,4 @@ AlignedBuffer zeroed_workspace(std::size_t bytes, const Execution& execution);
 Buffer addresses_of(const staged::AnyMatrices& matrices, staged::Index count,
                     const Execution& execution);
 
-}  // namespace matstack::detail::cuda
+}  // namespace matstack::detail::cuda::large
