@@ -61,7 +61,7 @@ if(MATSTACK_WITH_CUDA)
   target_link_libraries(matstack_core PUBLIC CUDA::cudart_static)
 endif()
 
-include(staged/sources.cmake OPTIONAL)
+include(staged/sources.cmake)
 
 if(MATSTACK_BUILD_LIBRARY)
   find_package(LAPACK REQUIRED)
