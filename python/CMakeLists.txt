@@ -15,11 +15,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Keeps the static CUDA runtime apart from the one that PyTorch loads.
   target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 endif()
-if(MATSTACK_WITH_CUDA)
-  # Lets dlopen find cuBLAS and cuSOLVER where the toolkit is not on the loader's path.
-  set_target_properties(_native PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
-                                           INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
-endif()
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION matstack)

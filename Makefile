@@ -1,0 +1,49 @@
+# `make demo` and `make test` need only a C++20 compiler and Python. The rest goes into .venv, and
+# one CMake tree builds the kernels for both the C++ library and the Python package.
+
+PYTHON ?= python3
+VENV ?= .venv
+VENV_FLAGS ?=
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+python := $(abspath $(VENV))/bin/python
+configure := cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(python) \
+	-DMATSTACK_BUILD_PYTHON=ON $(CMAKE_FLAGS)
+pytest := $(python) -m pytest -q -n $(JOBS)
+other_instruction_sets := import matstack; config = matstack.show_config(mode="dicts"); \
+	print(*set(config["instruction_sets"]) - {config["instruction_set"]})
+
+# Recipes start tools through `env`, because make before 4.4 searches the PATH that it began with.
+.PHONY: package demo test clean
+.NOTPARALLEL:
+
+# Afterwards, .venv/bin/python can import matstack.
+package: $(VENV)/installed
+	env $(configure)
+	env cmake --build $(BUILD) -j $(JOBS) --target matstack_python
+	echo $(abspath $(BUILD))/python > \
+		"$$($(python) -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/matstack.pth"
+
+demo: package
+	$(python) examples/demo.py
+
+test: package
+	env $(configure) -DMATSTACK_BUILD_TESTS=ON
+	env cmake --build $(BUILD) -j $(JOBS)
+	env ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+	$(pytest)
+	sets=$$($(python) -c '$(other_instruction_sets)') && for set in $$sets; do \
+		echo "Instruction set $$set" && MATSTACK_ISA=$$set $(pytest) -m "not once and not cuda" \
+		|| exit; done
+
+# From Python, GPU arrays are PyTorch tensors. It is large, so only machines with a GPU get it.
+$(VENV)/installed: requirements-dev.txt
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	$(python) -m pip install --quiet -r $< $$(nvidia-smi > /dev/null 2>&1 && echo torch)
+	touch $@
+
+clean:
+	rm -rf $(BUILD) $(VENV)

@@ -1,0 +1,15 @@
+# Installs the C++ library as a package for find_package(matstack).
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/matstack)
+
+install(TARGETS matstack EXPORT matstack-targets)
+install(DIRECTORY include/matstack DESTINATION include)
+install(EXPORT matstack-targets NAMESPACE matstack:: DESTINATION ${package_folder})
+
+configure_file(cmake/matstack-config.cmake.in matstack-config.cmake @ONLY)
+write_basic_package_version_file(matstack-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/matstack-config.cmake
+              ${PROJECT_BINARY_DIR}/matstack-config-version.cmake
+        DESTINATION ${package_folder})

@@ -1,0 +1,10 @@
+# Also a project of its own, which shows how to use an installed matstack.
+cmake_minimum_required(VERSION 3.25)
+project(matstack_examples LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(matstack 0.1 REQUIRED)
+endif()
+
+add_executable(singular_values singular_values.cpp)
+target_link_libraries(singular_values PRIVATE matstack::matstack)

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs the formatters' checks and the linters, on a tree that `make test` has built.
+#
+# usage: scripts/lint.sh [BUILD_FOLDER]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=${1:-build}
+
+git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+ruff format --check
+ruff check
+mypy
+scripts/check-isa-symbols.sh "$build"
+
+# clang-tidy parses a file once for each way it is built, so it gets one command for each file.
+mkdir -p "$build/tidy"
+python - "$build" <<'PYTHON' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/tidy"
+import json, pathlib, sys
+
+build = pathlib.Path(sys.argv[1])
+folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples"))
+commands = {}
+for entry in json.loads((build / "compile_commands.json").read_text()):
+    if entry["file"].startswith(folders) and entry["file"].endswith(".cpp"):
+        entry["command"] = entry["command"].replace(" -mtls-dialect=gnu2", "")
+        commands[entry["file"]] = entry
+(build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
+print(*commands, sep="\n")
+PYTHON

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Builds matstack with CUDA and runs the GPU tests. It downloads nothing if the machine has a LAPACK
+# and GoogleTest, and PYTHON has PyTorch and the packages of requirements-dev.txt.
+#
+# usage: [PYTHON=...] [BUILD=...] [CMAKE_FLAGS=...] scripts/test-gpu.sh [stage...]
+# stages: build cpp python demo memcheck racecheck (all of them by default)
+#
+# A failed stage does not stop those after it, unless it is the build.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+python=$(command -v "${PYTHON:-$(test -x .venv/bin/python && echo .venv/bin/python || echo python3)}")
+[[ $python == /* ]] || python=$PWD/$python
+build=$(realpath -m "${BUILD:-build/gpu}")
+jobs=$(nproc)
+PATH=$(dirname "$python"):$PATH
+export MATSTACK_REQUIRE_CUDA=1 PYTHONUNBUFFERED=1 PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
+
+stage_build() {
+  # shellcheck disable=SC2086  # CMAKE_FLAGS holds several words.
+  cmake -S . -B "$build" -G Ninja -DMATSTACK_CUDA=ON -DMATSTACK_BUILD_PYTHON=ON \
+    -DMATSTACK_BUILD_TESTS=ON -DPython_EXECUTABLE="$python" ${CMAKE_FLAGS:-} &&
+    cmake --build "$build" -j "$jobs"
+}
+
+stage_cpp() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
+
+# Each worker has a CUDA context of its own, so more of them would only queue for the GPU.
+stage_python() { "$python" -m pytest -q -m cuda -n "$((jobs < 6 ? jobs : 6))" --tb=short; }
+
+stage_demo() { "$python" examples/demo.py; }
+
+# Runs the C++ sweep under a tool of compute-sanitizer, the four element types side by side.
+sanitize() {
+  local tool=$1 dtype status=0
+  local -A process
+  for dtype in float32 float64 complex64 complex128; do
+    # Only our own kernels are instrumented. The vendor libraries' failed probes are not errors.
+    compute-sanitizer --tool "$@" --kernel-name kns=matstack --error-exitcode 1 --print-limit 10 \
+      "$build/tests/cpp/matstack_tests" --gtest_brief=1 --gtest_filter="Sweep.*/cuda_$dtype" \
+      > "$build/$tool-$dtype.log" 2>&1 &
+    process[$dtype]=$!
+  done
+  for dtype in "${!process[@]}"; do
+    wait "${process[$dtype]}" && grep -q 'PASSED  \] [1-9]' "$build/$tool-$dtype.log" || status=1
+    echo "$build/$tool-$dtype.log:"
+    tail -n 30 "$build/$tool-$dtype.log"
+  done
+  return $status
+}
+
+stage_memcheck() { sanitize memcheck --padding 64 --report-api-errors no; }
+stage_racecheck() { sanitize racecheck; }
+
+(($# > 0)) || set -- build cpp python demo memcheck racecheck
+for stage; do
+  declare -F "stage_$stage" > /dev/null || { echo "no such stage: $stage" >&2 && exit 2; }
+done
+
+summary=""
+for stage; do
+  echo "== $stage"
+  SECONDS=0
+  "stage_$stage" && verdict=passed || verdict=FAILED
+  summary+="$stage $verdict in $SECONDS s"$'\n'
+  [[ $stage$verdict == buildFAILED ]] && break
+done
+printf '\n%s' "$summary"
+[[ $summary != *FAILED* ]]

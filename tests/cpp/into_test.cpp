@@ -1,0 +1,99 @@
+// The forms that write to the caller's arrays.
+#include "support/fixture.h"
+
+namespace matstack::test {
+namespace {
+
+Tensor empty(const Dims& shape, Device device) { return {DType::float64, shape, device}; }
+
+}  // namespace
+
+MATSTACK_TEST_ON_EACH_DEVICE(Into);
+
+TEST_P(Into, TheLuFamilyWritesEachOutput) {
+  const Tensor a = tensor({0, 2, 4, 1}, {2, 2});
+  const Tensor status = tensor(Statuses{7}, {});
+  const Tensor lu = empty({2, 2}, device());
+  const Tensor pivots(DType::int32, {2}, device());
+  lu_factor_into(a, lu, pivots, status);
+  expect_near(lu, {4, 1, 0, 2});
+  EXPECT_EQ(pivots.to_vector<std::int32_t>(), (Statuses{1, 1}));
+  EXPECT_EQ(status.to_vector<std::int32_t>(), Statuses{0});
+
+  const Tensor x = empty({2}, device());
+  lu_solve_into(lu, pivots, tensor({4, 6}, {2}), x, status);
+  expect_near(x, {1, 2});
+
+  const Tensor scalar = empty({}, device());
+  const Tensor sign = empty({}, device());
+  det_into(a, scalar);
+  expect_near(scalar, {-8});
+  slogdet_into(a, sign, scalar);
+  expect_near(sign, {-1});
+  expect_near(scalar, {2.0794415416798359});
+}
+
+TEST_P(Into, TheSvdWritesEachOutput) {
+  const Tensor a = tensor({3, 4}, {2, 1});
+  const Tensor status(DType::int32, {}, device());
+  const Tensor u = empty({2, 1}, device());
+  const Tensor s = empty({1}, device());
+  const Tensor vh = empty({1, 1}, device());
+  svd_into(a, u, s, vh, status, {.full_matrices = false});
+  expect_near(s, {5});
+  expect_near(matmul(u, vh), {0.6, 0.8});
+  svdvals_into(tensor({5, 12}, {2, 1}), s, status);
+  expect_near(s, {13});
+}
+
+TEST_P(Into, AFailureIsOnlyAStatus) {
+  const Tensor status(DType::int32, {2}, device());
+  inv_into(tensor({0, 2}, {2, 1, 1}), empty({2, 1, 1}, device()), status);
+  EXPECT_EQ(status.to_vector<std::int32_t>(), (Statuses{1, 0}));
+}
+
+TEST_P(Into, AStridedOutputKeepsItsGaps) {
+  const Tensor memory = tensor({9, 9, 9, 9, 9, 9}, {6});
+  const MutableView column_major(memory.data<double>(), {2, 2}, {1, 3}, device());
+  matmul_into(tensor({1, 2}, {2, 1}), tensor({3, 4}, {1, 2}), column_major);
+  expect_near(memory, {3, 6, 9, 4, 8, 9});
+}
+
+TEST_P(Into, AnOutputMayBeAnInput) {
+  const Tensor a = tensor({1, 2, 3, 4}, {2, 2});
+  const Tensor b = tensor({17, 37}, {2});
+  const Tensor status(DType::int32, {}, device());
+  matmul_into(a, a, a);
+  expect_near(a, {7, 10, 15, 22});
+  solve_into(a, b, b, status);
+  expect_near(b, {1, 1});
+}
+
+TEST_P(Into, AnOutputMayLieAheadOfItsInput) {
+  constexpr std::int64_t kCount = 1000;
+  Doubles expected(kCount + 1, 0.25);
+  expected[0] = 4;
+  const Tensor memory = tensor(Doubles(kCount + 1, 4), {kCount + 1});
+  inv_into(View(memory.data<double>(), {kCount, 1, 1}, device()),
+           MutableView(memory.data<double>() + 1, {kCount, 1, 1}, device()),
+           Tensor(DType::int32, {kCount}, device()));
+  expect_near(memory, expected);
+}
+
+TEST_P(Into, WrongOutputsAreRefused) {
+  const Tensor a = tensor({1, 0, 0, 1}, {2, 2});
+  const Tensor out = empty({2, 2}, device());
+  const Tensor status(DType::int32, {}, device());
+  const MutableView repeating(out.data<double>(), {2, 2}, {0, 1}, device());
+  expect_error<ArgumentError>(
+      [&] {
+        inv_into(a, empty({2, 3}, device()), status);
+      },
+      {"inv", "(2, 3)", "(2, 2)"});
+  expect_error<TypeError>([&] { inv_into(a, out, empty({}, device())); }, {"status", "int32"});
+  expect_error<ArgumentError>([&] { inv_into(a, repeating, status); }, {"inv", "overlap"});
+  expect_error<ArgumentError>([&] { svd_into(a, out, empty({2}, device()), out, status); },
+                              {"svd", "overlap"});
+}
+
+}  // namespace matstack::test

@@ -1,0 +1,106 @@
+#include "sweep/sweep.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace matstack::test {
+
+void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
+  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 31, 32, 33}) {
+    run_case(n, n, false, [&] { check(n); });
+  }
+  for (const Index n : {2, 3, 8, 13, 32, 33}) run_case(n, n, true, [&] { check(n); });
+}
+
+void Sweep::for_all_sizes(const std::function<void(Index rows, Index cols)>& check) {
+  for_square_sizes([&](Index n) { check(n, n); });
+  constexpr std::pair<Index, Index> kTall[] = {{3, 1},  {3, 2},  {8, 4},   {9, 5},
+                                               {32, 9}, {65, 7}, {128, 8}, {50, 33}};
+  for (const auto& size : kTall) {
+    const Index more = size.first;
+    const Index fewer = size.second;
+    run_case(more, fewer, false, [&] { check(more, fewer); });
+    run_case(fewer, more, false, [&] { check(fewer, more); });
+  }
+  run_case(9, 5, true, [&] { check(9, 5); });
+  run_case(7, 65, true, [&] { check(7, 65); });
+}
+
+void Sweep::run_case(Index rows, Index cols, bool strided, const std::function<void()>& check) {
+  SCOPED_TRACE(testing::Message() << rows << "x" << cols << (strided ? ", strided" : ""));
+  count_ = rows * cols < 100 ? 35 : 5;
+  strided_ = strided;
+  check();
+  placed_.clear();
+}
+
+Matrices Sweep::random(Index rows, Index cols) {
+  const bool is_complex = dtype() == DType::complex64 || dtype() == DType::complex128;
+  std::uniform_int_distribution<int> steps(-(1 << 15), 1 << 15);
+  // An odd multiple of 2^-16, so never zero.
+  const auto draw = [&] { return (steps(generator_) + 0.5) / (1 << 15); };
+  return {count_, rows, cols, [&](Index /*matrix*/, Index /*row*/, Index /*col*/) {
+            return Scalar{draw(), is_complex ? draw() : 0};
+          }};
+}
+
+Matrices Sweep::dominant(Index n) {
+  return random(n, n) + 2.0 * static_cast<double>(n) * identity(n);
+}
+
+View Sweep::place(const Matrices& matrices) {
+  const Tensor values = matrices.to_tensor(dtype());
+  if (!strided_) return placed_.emplace_back(values, device());
+
+  // Column-major, with NaN in the gaps between all elements.
+  const Index rows = matrices.rows();
+  const Index cols = matrices.cols();
+  const Matrices spread(count_, cols + 1, 2 * rows + 1, [&](Index m, Index j, Index i) {
+    return j < cols && i % 2 == 1 ? matrices(m, i / 2, j)
+                                  : std::numeric_limits<double>::quiet_NaN();
+  });
+  const Tensor& memory = placed_.emplace_back(spread.to_tensor(dtype()), device());
+  const Dims strides{memory.strides()[0], 2, memory.strides()[1]};
+  const char* first = static_cast<const char*>(memory.raw_data()) + size_of(dtype());
+  return {first, dtype(), values.shape(), strides, device()};
+}
+
+void Sweep::expect_close(const Matrices& got, const Matrices& expected, Index n,
+                         const std::function<double(Index matrix)>& scale) {
+  ASSERT_EQ((Dims{got.count(), got.rows(), got.cols()}),
+            (Dims{expected.count(), expected.rows(), expected.cols()}));
+  const bool is_single = dtype() == DType::float32 || dtype() == DType::complex64;
+  const double eps =
+      is_single ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  const Matrices difference = got + -1.0 * expected;
+  for (Index m = 0; m < got.count(); ++m) {
+    ASSERT_LE(difference.norm(m), 30 * static_cast<double>(n) * eps * scale(m)) << "matrix " << m;
+  }
+}
+
+void Sweep::expect_close(const Matrices& got, const Matrices& expected) {
+  expect_close(got, expected, std::max(got.rows(), got.cols()),
+               [&](Index m) { return expected.norm(m); });
+}
+
+void Sweep::expect_product(const Matrices& a, const Matrices& b, const Matrices& product) {
+  ASSERT_EQ(a.cols(), b.rows());
+  expect_close(a * b, product, std::max(a.rows(), a.cols()),
+               [&](Index m) { return a.norm(m) * b.norm(m); });
+}
+
+void Sweep::expect_orthonormal_columns(const Matrices& q) const {
+  expect_close(q.adjoint() * q, identity(q.cols()), q.rows(), [](Index /*matrix*/) { return 1.0; });
+}
+
+INSTANTIATE_TEST_SUITE_P(, Sweep,
+                         testing::Combine(testing::Values(Device::cpu(), Device::cuda()),
+                                          testing::Values(DType::float32, DType::float64,
+                                                          DType::complex64, DType::complex128)),
+                         [](const auto& test) {
+                           return name_of(std::get<Device>(test.param)) + "_" +
+                                  to_string(std::get<DType>(test.param));
+                         });
+
+}  // namespace matstack::test

@@ -1,0 +1,98 @@
+"""The examples, run as a user runs them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.once
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+# In µm²/ms.
+EIGENVALUES = np.array([1.7, 0.4, 0.3])
+
+
+def run(example, *arguments):
+    command = [sys.executable, EXAMPLES / example, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+
+
+def figure(label, output):
+    return float(re.search(rf"{label}[^:]*: (\S+)", output).group(1))
+
+
+@pytest.fixture
+def nibabel():
+    return pytest.importorskip("nibabel")
+
+
+@pytest.fixture
+def scan(nibabel, tmp_path, rng):
+    """Eight noiseless voxels of one known tensor, but for an empty one."""
+    directions = rng.standard_normal((20, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    b_values = np.r_[0, np.full(19, 1000)]
+    axes = np.linalg.qr(rng.standard_normal((3, 3))).Q
+    decay = np.exp(-b_values / 1000 * ((directions @ axes) ** 2 @ EIGENVALUES))
+    signal = np.tile(900 * decay, (2, 2, 2, 1))
+    signal[0, 0, 0] = 0
+    nibabel.save(nibabel.Nifti1Image(signal, np.eye(4)), tmp_path / "scan.nii")
+    np.savetxt(tmp_path / "scan.bval", b_values)
+    np.savetxt(tmp_path / "scan.bvec", directions)
+    return tmp_path / "scan.nii"
+
+
+@pytest.mark.parametrize("where", DEVICES)
+def test_the_demo(where):
+    done = run("demo.py", "--scale", "0.01")
+    assert done.returncode == 0, done.stdout + done.stderr
+    for function in ("solve", "inv", "svd"):
+        assert re.search(rf"{function} +complex128 .* {where} ", done.stdout)
+
+
+@pytest.mark.parametrize("where", DEVICES)
+def test_a_known_tensor_is_recovered(nibabel, scan, where):
+    output = scan.with_name("anisotropy.nii")
+    done = run("diffusion_tensor.py", scan, "--device", where, "--output", output)
+    assert done.returncode == 0, done.stderr
+    assert figure("diffusivity", done.stdout) == pytest.approx(EIGENVALUES.mean(), abs=1e-4)
+    expected = np.sqrt(1.5 * EIGENVALUES.var() / (EIGENVALUES**2).mean())
+    assert nibabel.load(output).get_fdata().ravel() == pytest.approx([0] + 7 * [expected], abs=1e-5)
+
+
+@pytest.mark.usefixtures("nibabel")
+@pytest.mark.parametrize("where", DEVICES)
+@pytest.mark.parametrize("volume", ["small_64D.nii", "small_101D.nii.gz"])
+def test_real_scans_agree_with_numpy(data, volume, where):
+    done = run("diffusion_tensor.py", data / "dmri" / volume, "--device", where)
+    assert done.returncode == 0, done.stderr
+    assert figure("difference", done.stdout) < 1e-9
+    # Brain tissue, and no more than free water.
+    assert 0.3 < figure("diffusivity", done.stdout) < 3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "complaint"),
+    [
+        (".nii", None, "cannot read .*scan.nii"),
+        (".nii", "not a volume", "cannot read .*scan.nii"),
+        (".bval", None, "cannot read .*scan.bval"),
+        (".bval", "0 1000", r"scan.bval has shape \(1, 2\), expected \(20, 1\)"),
+        (".bvec", "x y z", "cannot read .*scan.bvec"),
+        (".bvec", "nan 0 0\n" * 20, "scan.bvec holds NaN"),
+        (".bvec", "1 0 0\n" * 20, "six distinct directions"),
+    ],
+    ids=["no-volume", "text", "no-bval", "short-bval", "words", "nan", "one-direction"],
+)
+def test_a_bad_file_is_explained(scan, suffix, content, complaint):
+    spoiled = scan.with_suffix(suffix)
+    spoiled.unlink()
+    if content is not None:
+        spoiled.write_text(content)
+    done = run("diffusion_tensor.py", scan)
+    assert done.returncode == 1
+    assert re.match(f"error: .*{complaint}", done.stderr)
