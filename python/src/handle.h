@@ -20,9 +20,7 @@ struct Handle {
 };
 
 /// Array libraries give addresses and streams as integers.
-inline void* to_pointer(std::uintptr_t address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+inline void* to_pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 Dims to_dims(const nb::tuple& values);
 nb::tuple to_tuple(const Dims& dims);
