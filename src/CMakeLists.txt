@@ -11,7 +11,7 @@ set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
 
 # Each has a file in ops/, cpu/lanes/ and cuda/.
-set(families matmul lu svd)
+set(families matmul lu triangular cholesky qr svd rank polar eigh eig)
 
 function(matstack_add_objects target)
   add_library(${target} OBJECT ${ARGN})
@@ -30,7 +30,7 @@ target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
   PRIVATE MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
-target_sources(matstack_core PRIVATE ${ops_sources})
+target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp)
 # Linking an object library passes its objects on to direct users only, and not those of others.
 set(kernel_objects "")
 

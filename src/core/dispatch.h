@@ -27,9 +27,9 @@ void dispatch(const Execution& execution, const Build& build) {
   }
 }
 
-/// Between matrices on the execution's device that do not overlap.
+/// Between matrices on the execution's device that do not overlap. `from` may broadcast.
 inline void copy_matrices(const Execution& execution, const Array& from, const Array& to) {
-  if (to.empty()) return;
+  if (to.data == nullptr || to.empty()) return;
   dispatch(execution, [&](Slicer& at) { return CopyProblem{.from = at(from), .to = at(to)}; });
 }
 

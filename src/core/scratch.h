@@ -13,6 +13,11 @@ class Scratch {
       : buffer_(static_cast<std::size_t>(element_count(shape)) * size_of(dtype), execution),
         array_(Array::contiguous(buffer_.data(), dtype, shape, execution.device)) {}
 
+  /// A rows×cols matrix for each matrix of `stack`.
+  Scratch(DType dtype, const Array& stack, std::int64_t rows, std::int64_t cols,
+          const Execution& execution)
+      : Scratch(dtype, concatenate(stack.batch_shape(), {rows, cols}), execution) {}
+
   [[nodiscard]] const Array& array() const { return array_; }
 
  private:

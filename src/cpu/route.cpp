@@ -49,6 +49,16 @@ template void run(const Launch&, const MatmulProblem&);
 template void run(const Launch&, const SolveProblem&);
 template void run(const Launch&, const LuFactorProblem&);
 template void run(const Launch&, const LuSolveProblem&);
+template void run(const Launch&, const TriangularSolveProblem&);
+template void run(const Launch&, const CholeskyProblem&);
+template void run(const Launch&, const CholeskySolveProblem&);
+template void run(const Launch&, const QrProblem&);
+template void run(const Launch&, const QrSolveProblem&);
 template void run(const Launch&, const SvdProblem&);
+template void run(const Launch&, const SvdSolveProblem&);
+template void run(const Launch&, const RankProblem&);
+template void run(const Launch&, const PolarProblem&);
+template void run(const Launch&, const EighProblem&);
+template void run(const Launch&, const EigProblem&);
 
 }  // namespace matstack::detail::cpu

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/rotation.h"
-#include "kernels/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -19,19 +18,12 @@ class Bidiagonal {
   /// Drives `above` to zero, rotating the columns of `u` and `v` along. Returns the status.
   template <class Team, class T>
   MATSTACK_HD V diagonalise(const Team& team, Tile<T> u, Tile<T> v) const {
-    Progress progress{deflation_tolerance(diagonal, above), V(0), diagonal.size - 1};
-    while (true) {
-      team.sync();
-      // The recurrence is serial, so one member runs it and all apply its rotations.
-      Sweep sweep{0, 0};
-      if (team.rank() == 0) sweep = next_sweep(progress);
-      sweep = {team.from_leader(sweep.first), team.from_leader(sweep.last)};
-      if (!team.any_of(sweep.last > 0)) break;
-      rotate_columns(team, u, left_, sweep);
-      rotate_columns(team, v, right_, sweep);
-    }
-    team.sync();
-    return team.from_leader(select(progress.sweeps > limit(), V(kStatusNoConvergence), V(0)));
+    return iterate(
+        team, diagonal, above, [&](Progress<V>& progress) { return next_sweep(progress); },
+        [&](Sweep sweep) {
+          rotate_columns(team, u, left_, sweep);
+          rotate_columns(team, v, right_, sweep);
+        });
   }
 
   Strip<V> diagonal;
@@ -41,18 +33,7 @@ class Bidiagonal {
  private:
   using Mask = MaskOf<V>;
 
-  struct Progress {
-    V tolerance;
-    V sweeps;
-    /// Rows below this have converged in every lane.
-    int top;
-  };
-
-  [[nodiscard]] MATSTACK_INLINE V limit() const {
-    return index_lane<V>(kMostSweepsPerValue * diagonal.size);
-  }
-
-  MATSTACK_INLINE Sweep next_sweep(Progress& progress) const {
+  MATSTACK_INLINE Sweep next_sweep(Progress<V>& progress) const {
     const V tolerance = progress.tolerance;
     // The block's first row, and the three entries of its last two columns and the one above them.
     V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1), prior_e(0), least_d(1);
@@ -66,13 +47,13 @@ class Bidiagonal {
       first_e = select(inside, above[i], first_e);
       least_d = min(least_d, abs(first_d));
     });
-    const Mask unfinished = block.exists & !(progress.sweeps > limit());
+    const Mask unfinished = block.exists & progress.may_continue();
     const Mask singular = unfinished & !(min(least_d, abs(last_d)) > tolerance);
     // A zero on the diagonal stalls a shifted sweep, so such lanes get a turn of their own.
     const bool chase_zeros = any(singular);
     const Mask active = chase_zeros ? singular : unfinished;
     const Sweep sweep = block.span(active);
-    progress.sweeps = progress.sweeps + select(active, V(1), V(0));
+    progress.count(active);
     if (chase_zeros) {
       unshifted_sweep(block, active, sweep, tolerance);
     } else if (sweep.last > 0) {
@@ -94,7 +75,7 @@ class Bidiagonal {
     V d = diagonal[sweep.first];
     V e = above[sweep.first];
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
-      const Mask active = lanes & !(index < block.low) & (index < block.high);
+      const Mask active = lanes & block.covers(index);
       const auto [right, chased] = annihilate(x, y, active);
       if (i > sweep.first)
         above[i - 1] = select(active & (index > block.low), chased, above[i - 1]);
@@ -124,7 +105,7 @@ class Bidiagonal {
     Rotation<V> left = right;
     V index = index_lane<V>(sweep.first);
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
-      const Mask active = lanes & !(index < block.low) & (index < block.high);
+      const Mask active = lanes & block.covers(index);
       const V next_d = flushed(diagonal[i + 1]);
       const auto first = annihilate(flushed(diagonal[i]) * right.c, above[i], active);
       if (i > sweep.first) {

@@ -34,4 +34,19 @@ constexpr Footprint footprint(const LuFactorProblem& p) { return footprint(p.a, 
 constexpr Footprint footprint(const LuSolveProblem& p) { return footprint(p.lu, 0.1, p.x); }
 constexpr Footprint footprint(const SvdProblem& p) { return footprint(p.a, 15, p.u); }
 
+constexpr Footprint footprint(const TriangularSolveProblem& p) { return footprint(p.a, 0.1, p.x); }
+constexpr Footprint footprint(const CholeskyProblem& p) { return footprint(p.a, 0.5); }
+constexpr Footprint footprint(const CholeskySolveProblem& p) { return footprint(p.a, 0.5, p.x); }
+constexpr Footprint footprint(const EighProblem& p) { return footprint(p.a, 8); }
+constexpr Footprint footprint(const QrProblem& p) { return footprint(p.a, 1, p.q); }
+constexpr Footprint footprint(const RankProblem& p) { return footprint(p.a, 5); }
+constexpr Footprint footprint(const PolarProblem& p) { return footprint(p.a, 15, p.p); }
+constexpr Footprint footprint(const EigProblem& p) { return footprint(p.a, 40); }
+constexpr Footprint footprint(const QrSolveProblem& p) {
+  return footprint(p.a, 1, p.b.rows > p.x.rows ? p.b : p.x);
+}
+constexpr Footprint footprint(const SvdSolveProblem& p) {
+  return footprint(p.a, 15, p.b.rows > p.x.rows ? p.b : p.x);
+}
+
 }  // namespace matstack::detail

@@ -87,15 +87,6 @@ MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem
   team.store(problem.lu, lu);
 }
 
-/// Stores a solution that is too large by 2^-exponent.
-template <class Team, class T, class Problem>
-MATSTACK_INLINE void store_solution(const Team& team, const Problem& problem, Tile<T> x,
-                                    RealOf<T> exponent, RealOf<T> status) {
-  rescale(team, x, exponent);
-  store_result(team, problem.x, x, status);
-  team.store_index(problem.status, status);
-}
-
 template <class T, int Size = 0>
 class LuFactorKernel {
  public:

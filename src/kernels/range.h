@@ -40,13 +40,18 @@ MATSTACK_INLINE MaskOf<V> is_extreme(V largest) {
   return (largest > high) | ((largest < low) & (largest > V(0)));
 }
 
+/// Half of a whole exponent, rounded to a whole one.
+template <class V>
+MATSTACK_INLINE V half_exponent(V exponent) {
+  const V rounder(3 * kPowerOfTwo<ScalarOf<V>, Limits<V>::fraction_bits - 1>);
+  return exponent * V(0.5) + rounder - rounder;
+}
+
 /// The exponent that centres a matrix's non-zero magnitudes on 1. Scaling the largest to 1 instead
 /// would flush the small entries of diag(1e300, 1e-300).
 template <class V>
 MATSTACK_INLINE V centring_exponent(V largest, V smallest) {
-  const V middle = (exponent_of(largest) + exponent_of(smallest)) * V(0.5);
-  const V rounder(3 * kPowerOfTwo<ScalarOf<V>, Limits<V>::fraction_bits - 1>);
-  return clamp_exponent(rounder - (middle + rounder));
+  return clamp_exponent(-half_exponent(exponent_of(largest) + exponent_of(smallest)));
 }
 
 /// Divides by multiplying. The reciprocal is kept in two factors, since that of a subnormal

@@ -1,7 +1,7 @@
 // Plane rotations, and what the QR iterations on bidiagonal and tridiagonal matrices share.
 #pragma once
 
-#include "kernels/team.h"
+#include "kernels/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -65,6 +65,11 @@ MATSTACK_INLINE T without_negative_zero(T x) {
   return x + constant<T>(0);
 }
 
+template <class Team, class T>
+MATSTACK_INLINE void clear_negative_zeros(const Team& team, Tile<T> tile) {
+  for_each(team, tile, [&](int i, int j) { tile(i, j) = without_negative_zero(tile(i, j)); });
+}
+
 /// The lowest run of a matrix's off-diagonal that has not yet converged: rows `low` to `high`.
 template <class V>
 struct OpenBlock {
@@ -89,6 +94,11 @@ struct OpenBlock {
     }
   }
 
+  /// Whether rows `index` and `index` + 1 are both in the run.
+  [[nodiscard]] MATSTACK_INLINE MaskOf<V> covers(V index) const {
+    return (index < high) & !(index < low);
+  }
+
   /// What must be swept to cover the lanes of `active`.
   [[nodiscard]] MATSTACK_INLINE Sweep span(MaskOf<V> active) const {
     const int last = greatest_index(select(active, high, V(0)));
@@ -103,16 +113,48 @@ MATSTACK_INLINE V wilkinson_offset(V half_gap, V b) {
   return -(b * b) / (half_gap + with_sign_of(sqrt(half_gap * half_gap + b * b), half_gap));
 }
 
-/// Off-diagonal entries no larger than this count as zero.
+/// How far an iteration has come.
 template <class V>
-MATSTACK_INLINE V deflation_tolerance(Strip<V> diagonal, Strip<V> off) {
+struct Progress {
+  /// Off-diagonal entries no larger than this count as zero.
+  V tolerance;
+  /// Each lane counts its own sweeps.
+  V sweeps_left;
+  /// Rows below this have converged in every lane.
+  int top;
+
+  /// Typical matrices need two or three sweeps for each row.
+  MATSTACK_INLINE Progress(V norm, int n)
+      : tolerance(norm * V(Limits<V>::eps)), sweeps_left(index_lane<V>(30 * n + 200)), top(n - 1) {}
+
+  [[nodiscard]] MATSTACK_INLINE MaskOf<V> may_continue() const { return sweeps_left > V(0); }
+  MATSTACK_INLINE void count(MaskOf<V> lanes) {
+    sweeps_left = sweeps_left - select(lanes, V(1), V(0));
+  }
+  [[nodiscard]] MATSTACK_INLINE V status() const {
+    return select(may_continue(), V(0), V(kStatusNoConvergence));
+  }
+};
+
+/// Iterates on a matrix of two diagonals until `next_sweep(progress)` is empty, and returns the
+/// status. That recurrence is serial, so one member runs it; then all `apply(sweep)` its rotations.
+template <class Team, class V, class NextSweep, class Apply>
+MATSTACK_INLINE V iterate(const Team& team, Strip<V> diagonal, Strip<V> off, NextSweep next_sweep,
+                          Apply apply) {
   V norm(0);
   for (int i = 0; i < diagonal.size; ++i) norm = max(norm, abs(diagonal[i]) + abs(off[i]));
-  return norm * V(Limits<V>::eps);
+  Progress<V> progress(norm, diagonal.size);
+  while (true) {
+    team.sync();
+    Sweep sweep{0, 0};
+    if (team.rank() == 0) sweep = next_sweep(progress);
+    sweep = {team.from_leader(sweep.first), team.from_leader(sweep.last)};
+    if (!team.any_of(sweep.last > 0)) break;
+    apply(sweep);
+  }
+  team.sync();
+  return team.from_leader(progress.status());
 }
-
-/// Typical matrices need two sweeps for each value.
-inline constexpr int kMostSweepsPerValue = 30;
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

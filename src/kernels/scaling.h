@@ -57,24 +57,26 @@ MATSTACK_INLINE void rescale(const Team& team, Tile<T> tile, RealOf<T> exponent)
            [&](int i, int j) { tile(i, j) = times_power_of_two(tile(i, j), exponent); });
 }
 
+/// For elimination: the exponent to scale by, which is 0 unless the matrix is huge or tiny.
 template <class Team, class T>
-MATSTACK_HD RealOf<T> centre_extreme(const Team& team, Tile<T> tile, RealOf<T> largest) {
+MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
+  const V largest = largest_magnitude(team, tile);
+  if (!team.any_of(is_extreme(largest))) return V(0);
   const V smallest = fold(
       team, tile, largest, [&](T x) { return select(is_zero(x), largest, abs_max(x)); },
       [](V x, V y) { return min(x, y); });
   // An infinity leaves no range to protect, and scaling would only flush its finite neighbours.
   const auto wanted = is_extreme(largest) & (largest < V(Limits<V>::infinity));
-  const V exponent = select(wanted, centring_exponent(largest, smallest), V(0));
-  rescale(team, tile, exponent);
-  return exponent;
+  return select(wanted, centring_exponent(largest, smallest), V(0));
 }
 
-/// For elimination: scales a matrix only if it is huge or tiny. Returns the exponent applied.
+/// Scales by safe_exponent(), and returns it.
 template <class Team, class T>
 MATSTACK_INLINE RealOf<T> centre_range(const Team& team, Tile<T> tile) {
-  const RealOf<T> largest = largest_magnitude(team, tile);
-  return team.any_of(is_extreme(largest)) ? centre_extreme(team, tile, largest) : RealOf<T>(0);
+  const RealOf<T> exponent = safe_exponent(team, tile);
+  rescale(team, tile, exponent);
+  return exponent;
 }
 
 template <class V>
@@ -119,9 +121,10 @@ MATSTACK_INLINE void store_result(const Team& team, const Operand& to, Tile<T> t
   team.store(to, tile);
 }
 
-template <class Team, class T>
-MATSTACK_INLINE void set_identity(const Team& team, Tile<T> tile) {
-  for_each(team, tile, [&](int i, int j) { tile(i, j) = constant<T>(i == j ? 1 : 0); });
+/// Stores a rank, which is -1 for a matrix that failed.
+template <class Team, class V>
+MATSTACK_INLINE void store_rank(const Team& team, const Operand& to, V rank, V status) {
+  team.store_index(to, select(is_zero(status), rank, V(-1)));
 }
 
 }  // namespace MATSTACK_TARGET

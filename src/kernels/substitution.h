@@ -61,5 +61,14 @@ MATSTACK_INLINE RealOf<T> zero_pivot_status(const Team& team, Tile<T> factors) {
   return team.any_of(status > V(0)) ? select(has_nan(team, factors), V(0), status) : status;
 }
 
+/// Stores a solution that is too large by 2^-exponent.
+template <class Team, class T, class Problem>
+MATSTACK_INLINE void store_solution(const Team& team, const Problem& problem, Tile<T> x,
+                                    RealOf<T> exponent, RealOf<T> status) {
+  rescale(team, x, exponent);
+  store_result(team, problem.x, x, status);
+  team.store_index(problem.status, status);
+}
+
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

@@ -10,6 +10,15 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+template <class V>
+struct SvdOutcome {
+  /// The singular values are still multiplied by 2^exponent.
+  V exponent;
+  V status;
+  /// det(u·vh), for a real square matrix.
+  V orientation;
+};
+
 /// Decomposes a square or tall matrix, in the memory that then holds u.
 template <class T>
 class SvdTiles {
@@ -24,13 +33,19 @@ class SvdTiles {
         right_taus_(arena.strip<T>(cols)),
         bidiagonal_(cols, arena) {}
 
+  /// For the thin factors of `a`, or of its transpose if it is wide.
+  MATSTACK_INLINE static SvdTiles thin(const Operand& a, Arena& arena) {
+    const int shorter = extent(a.rows < a.cols ? a.rows : a.cols);
+    return {extent(a.rows + a.cols) - shorter, shorter, shorter, arena};
+  }
+
   /// Where the matrix is to be loaded.
   [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return u.head(u.rows, vh.cols); }
-  /// Descending, and still scaled by the exponent that decompose() returns.
+  /// Descending.
   [[nodiscard]] MATSTACK_INLINE Strip<V> values() const { return bidiagonal_.diagonal; }
 
   template <class Team>
-  MATSTACK_HD Normalised<V> decompose(const Team& team) const {
+  MATSTACK_HD SvdOutcome<V> decompose(const Team& team) const {
     const Tile<T> a = input();
     const int n = a.cols;
     const Normalised<V> scaling = normalise(team, a);
@@ -47,14 +62,23 @@ class SvdTiles {
     const V convergence = bidiagonal_.diagonalise(team, left, right);
 
     const Strip<V> s = values();
-    for_each(team, left, [&](int i, int j) { left(i, j) = without_negative_zero(left(i, j)); });
+    V orientation(1);
+    if constexpr (!kIsComplex<T>) {
+      // A real reflector that is not the identity has determinant -1, and a rotation has +1.
+      const auto sign_of = [](V tau) { return select(is_zero(tau), V(1), V(-1)); };
+      for (int k = 0; k < n; ++k) {
+        orientation =
+            with_sign_of(orientation, s[k]) * sign_of(left_taus_[k]) * sign_of(right_taus_[k]);
+      }
+    }
+    clear_negative_zeros(team, left);
     for_each(team, n, [&](int j) {
       const V sign = with_sign_of(V(1), s[j]);
       for (int i = 0; i < right.rows; ++i) right(i, j) = without_negative_zero(right(i, j) * sign);
       s[j] = abs(s[j]);
     });
     sort_with_columns(team, s, Order::descending, left, right);
-    return {scaling.exponent, first_failure(scaling.status, convergence)};
+    return {scaling.exponent, first_failure(scaling.status, convergence), orientation};
   }
 
   Tile<T> u;
@@ -101,7 +125,7 @@ class SvdKernel {
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(svd_.input(), problem.a);
     team.loaded();
-    const auto [exponent, status] = svd_.decompose(team);
+    const auto [exponent, status, orientation] = svd_.decompose(team);
     rescale(team, svd_.values().as_column(), -exponent);
     store_result(team, problem.s, svd_.values().as_column(), status);
     team.store_index(problem.status, status);

@@ -47,14 +47,15 @@ void dispatch_column_blocks(const Execution& execution, const Array& a, const Ar
   if (whole_blocks > 0) launch(leading, kSmallSize, whole_blocks);
 }
 
-/// Whether factoring each distinct matrix of `a` ahead of the solves pays. For small matrices the
-/// factors must also stay in cache, or the extra pass over memory costs more than it saves.
-inline bool worth_factoring_once(const Array& a, const Dims& batch_shape, std::int64_t columns) {
-  constexpr std::int64_t kMostCachedElements = 32 << 10;
+/// Whether factoring each distinct matrix of `a` ahead of solving for `x` pays. A small matrix must
+/// be used often enough to repay more launches, and its factors must stay in cache.
+inline bool worth_factoring_once(const Array& a, const Array& x) {
+  constexpr std::int64_t kLeastUses = 8;
+  constexpr std::int64_t kMostCachedElements = 16 << 10;
   const std::int64_t distinct = element_count(a.distinct_matrices().batch_shape());
-  const bool broadcast = distinct < element_count(batch_shape);
-  if (!is_small(a.rows(), a.cols())) return broadcast;
-  return (broadcast || columns > kSmallSize) &&
+  const std::int64_t uses = element_count(x.batch_shape()) / distinct;
+  if (!is_small(a.rows(), a.cols())) return uses > 1;
+  return uses * ((x.cols() - 1) / kSmallSize + 1) >= kLeastUses &&
          distinct * a.rows() * a.cols() <= kMostCachedElements;
 }
 

@@ -5,12 +5,12 @@
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
 #include "ops/operations.h"
+#include "ops/steps.h"
 
 namespace matstack {
 namespace detail::ops {
 namespace {
 
-constexpr const char* kSingular = "is singular, with a zero at pivot";
 constexpr const char* kNeedsPivoting = "is singular or needs pivoting, with a zero at pivot";
 
 /// The outputs of one factorisation. Those that are not wanted stay absent.
@@ -52,21 +52,29 @@ void factor_once_and_solve(const Execution& execution, const Array& a, const Arr
                            const Array& x, const Array& status, bool pivot) {
   const Array distinct = a.distinct_matrices();
   const Scratch lu(a.dtype, distinct.shape, execution);
-  const Scratch pivots(DType::int32, concatenate(distinct.batch_shape(), {a.rows(), 1}), execution);
+  const Scratch pivots(DType::int32, distinct, a.rows(), 1, execution);
   factor(execution, distinct, {.lu = lu.array(), .pivots = pivots.array()}, pivot);
   substitute(execution, lu.array(), pivots.array(), b, x, status, false);
 }
 
 }  // namespace
 
+void invert(const Execution& execution, const Array& a, const Array& inverse, const Array& status) {
+  dispatch(execution, [&](Slicer& at) {
+    return SolveProblem{.a = at(a), .b = {}, .x = at(inverse), .status = at(status), .pivot = true};
+  });
+}
+
 void solve(Caller& caller, const Array& a, const Array& b, const SolveOptions& options) {
   Call call("solve", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
   const Array columns = call.right_hand_side("b", b, n);
   const Array x = call.solution("out", n, b);
-  const Array status = call.status(options.pivot ? kSingular : kNeedsPivoting);
+  const char* const zero_pivot = options.pivot ? kSingular : kNeedsPivoting;
+  const Array status = call.status(options.positive_definite ? kNotPositiveDefinite : zero_pivot);
   call.run([&](const Execution& execution) {
-    if (worth_factoring_once(a, call.batch_shape(), columns.cols())) {
+    if (options.positive_definite) return solve_positive_definite(execution, a, columns, x, status);
+    if (worth_factoring_once(a, x)) {
       return factor_once_and_solve(execution, a, columns, x, status, options.pivot);
     }
     dispatch_column_blocks(execution, a, columns, [&](const ColumnBlocks& at) {
@@ -84,12 +92,7 @@ void inv(Caller& caller, const Array& a, const InvOptions& options) {
   const std::int64_t n = call.square("a", a).rows();
   const Array inverse = call.output("out", call.dtype(), {n, n});
   const Array status = call.status(kSingular);
-  call.run([&](const Execution& execution) {
-    dispatch(execution, [&](Slicer& at) {
-      return SolveProblem{
-          .a = at(a), .b = {}, .x = at(inverse), .status = at(status), .pivot = true};
-    });
-  });
+  call.run([&](const Execution& execution) { invert(execution, a, inverse, status); });
 }
 
 void det(Caller& caller, const Array& a, const DetOptions& options) {

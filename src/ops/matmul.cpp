@@ -1,10 +1,42 @@
+#include <bit>
+
 #include "core/call.h"
 #include "core/dispatch.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
+#include "ops/steps.h"
 
 namespace matstack {
 namespace detail::ops {
+namespace {
+
+/// By repeated squaring. The products alternate between `power` and one scratch array.
+void raise(const Execution& execution, const Array& base, std::uint64_t exponent,
+           const Array& power) {
+  if (exponent == 0) return fill_matrices(execution, power, 1);
+  if (exponent == 1) return copy_matrices(execution, base, power);
+  const int squarings = static_cast<int>(std::bit_width(exponent)) - 1;
+  int products_left = squarings + std::popcount(exponent) - 1;
+  const Scratch spare(base.dtype, products_left > 1 ? base.shape : Dims{0}, execution);
+  const Array* current = &base;
+  const auto multiply_by = [&](const Array& factor) {
+    const Array& next = --products_left % 2 == 0 ? power : spare.array();
+    multiply(execution, *current, factor, next);
+    current = &next;
+  };
+  for (int bit = squarings - 1; bit >= 0; --bit) {
+    multiply_by(*current);
+    if ((exponent >> bit & 1U) != 0) multiply_by(base);
+  }
+}
+
+}  // namespace
+
+void multiply(const Execution& execution, const Array& a, const Array& b, const Array& product) {
+  dispatch(execution, [&](Slicer& at) {
+    return MatmulProblem{.a = at(a), .b = at(b), .product = at(product)};
+  });
+}
 
 void matmul(Caller& caller, const Array& a, const Array& b, const MatmulOptions& options) {
   Call call("matmul", caller, options.context);
@@ -19,10 +51,25 @@ void matmul(Caller& caller, const Array& a, const Array& b, const MatmulOptions&
   if (b.rank() > 1) core.push_back(right.cols());
   const Array result = call.output("out", call.dtype(), core);
   const Array product = a_is_vector ? result.transposed() : result;
+  call.run([&](const Execution& execution) { multiply(execution, left, right, product); });
+}
+
+void matrix_power(Caller& caller, const Array& a, std::int64_t exponent,
+                  const MatrixPowerOptions& options) {
+  Call call("matrix_power", caller, options.context);
+  const std::int64_t n = call.square("a", a).rows();
+  const Array power = call.output("out", call.dtype(), {n, n});
+  const Array status = call.status(kSingular);
   call.run([&](const Execution& execution) {
-    dispatch(execution, [&](Slicer& at) {
-      return MatmulProblem{.a = at(left), .b = at(right), .product = at(product)};
-    });
+    if (exponent == -1) return invert(execution, a, power, status);
+    const auto magnitude = static_cast<std::uint64_t>(exponent);
+    if (exponent < 0) {
+      const Scratch inverse(a.dtype, a.shape, execution);
+      invert(execution, a, inverse.array(), status);
+      return raise(execution, inverse.array(), -magnitude, power);
+    }
+    fill_matrices(execution, status, 0);
+    raise(execution, a, magnitude, power);
   });
 }
 
@@ -40,6 +87,19 @@ void matmul_into(const View& a, const View& b, const MutableView& product,
                  const MatmulOptions& options) {
   detail::Into outputs(product);
   detail::ops::matmul(outputs, Array::of(a), Array::of(b), options);
+}
+
+Result<Tensor> matrix_power(const View& a, std::int64_t exponent,
+                            const MatrixPowerOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::matrix_power(outputs, Array::of(a), exponent, options);
+  return outputs.result(outputs[0]);
+}
+
+void matrix_power_into(const View& a, std::int64_t exponent, const MutableView& power,
+                       const MutableView& status, const MatrixPowerOptions& options) {
+  detail::Into outputs(power, status);
+  detail::ops::matrix_power(outputs, Array::of(a), exponent, options);
 }
 
 }  // namespace matstack

@@ -5,23 +5,21 @@
 #include "core/dtype.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
+#include "ops/steps.h"
 
 namespace matstack {
 namespace detail::ops {
-namespace {
 
-void decompose(const Execution& execution, const Array& a, const Array& u, const Array& s,
-               const Array& vh, const Array& status) {
+void factor_svd(const Execution& execution, const Array& a, const Array& u, const Array& s,
+                const Array& vh, const Array& status) {
   // aᵀ = vhᵀ·s·uᵀ is an SVD too, so a wide matrix needs neither a conjugation nor a copy.
   if (a.rows() < a.cols()) {
-    return decompose(execution, a.transposed(), vh.transposed(), s, u.transposed(), status);
+    return factor_svd(execution, a.transposed(), vh.transposed(), s, u.transposed(), status);
   }
   dispatch(execution, [&](Slicer& at) {
     return SvdProblem{.a = at(a), .u = at(u), .s = at(s), .vh = at(vh), .status = at(status)};
   });
 }
-
-}  // namespace
 
 void svd(Caller& caller, const Array& a, const SvdOptions& options) {
   Call call("svd", caller, options.context);
@@ -34,7 +32,7 @@ void svd(Caller& caller, const Array& a, const SvdOptions& options) {
   const Array s = call.output("s", real_dtype(call.dtype()), {k});
   const Array vh = call.output("vh", call.dtype(), {full ? n : k, n}, IfEmpty::identity);
   const Array status = call.status();
-  call.run([&](const Execution& execution) { decompose(execution, a, u, s, vh, status); });
+  call.run([&](const Execution& execution) { factor_svd(execution, a, u, s, vh, status); });
 }
 
 void svdvals(Caller& caller, const Array& a, const SvdvalsOptions& options) {
@@ -42,7 +40,7 @@ void svdvals(Caller& caller, const Array& a, const SvdvalsOptions& options) {
   call.matrix("a", a);
   const Array s = call.output("out", real_dtype(call.dtype()), {std::min(a.rows(), a.cols())});
   const Array status = call.status();
-  call.run([&](const Execution& execution) { decompose(execution, a, {}, s, {}, status); });
+  call.run([&](const Execution& execution) { factor_svd(execution, a, {}, s, {}, status); });
 }
 
 }  // namespace detail::ops

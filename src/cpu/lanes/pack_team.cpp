@@ -1,19 +1,10 @@
 #include "cpu/lanes/pack_team.h"
 
 #include "cpu/lanes/packing.h"
+#include "kernels/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-namespace {
-
-template <class T>
-void conjugate_if(bool wanted, Tile<T> tile) {
-  if (kIsComplex<T> && wanted) {
-    for_each(Solo{}, tile, [&](int i, int j) { tile(i, j) = conj(tile(i, j)); });
-  }
-}
-
-}  // namespace
 
 template <class S, int Lanes>
 MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lanes]) const {
@@ -48,7 +39,7 @@ void PackTeam::load(Tile<T> tile, const Operand& from) const {
   locate(from, matrices);
   Packer<T, Direction::pack>(matrices, V::kLanes * from.batch_strides[grid_.rank - 1])
       .move(tile, from);
-  conjugate_if(from.conjugate, tile);
+  if (from.conjugate) conjugate(*this, tile);
 }
 
 template <class T>
@@ -56,10 +47,10 @@ void PackTeam::store(const Operand& to, Tile<T> tile) const {
   using V = RealOf<T>;
   ScalarOf<V>* matrices[V::kLanes];
   locate(to, matrices);
-  conjugate_if(to.conjugate, tile);
+  if (to.conjugate) conjugate(*this, tile);
   Packer<T, Direction::unpack>(matrices, V::kLanes * to.batch_strides[grid_.rank - 1])
       .move(tile, to);
-  conjugate_if(to.conjugate, tile);
+  if (to.conjugate) conjugate(*this, tile);
 }
 
 template <class V>

@@ -1,0 +1,16 @@
+#include "cuda/driver.cuh"
+#include "kernels/cholesky.h"
+
+namespace matstack::detail::cuda {
+
+template <>
+void run(const Launch& launch, const CholeskyProblem& problem) {
+  route<CholeskyKernel>(launch, problem);
+}
+
+template <>
+void run(const Launch& launch, const CholeskySolveProblem& problem) {
+  route<CholeskySolveKernel>(launch, problem);
+}
+
+}  // namespace matstack::detail::cuda

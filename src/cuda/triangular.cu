@@ -1,0 +1,11 @@
+#include "cuda/driver.cuh"
+#include "kernels/triangular.h"
+
+namespace matstack::detail::cuda {
+
+template <>
+void run(const Launch& launch, const TriangularSolveProblem& problem) {
+  route<TriangularSolveKernel>(launch, problem);
+}
+
+}  // namespace matstack::detail::cuda

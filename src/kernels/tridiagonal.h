@@ -1,0 +1,83 @@
+// Implicit QR iteration on a real symmetric tridiagonal matrix. Each lane has its own block and
+// shift.
+#pragma once
+
+#include "kernels/rotation.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class V>
+class Tridiagonal {
+ public:
+  MATSTACK_INLINE Tridiagonal(int n, Arena& arena)
+      : diagonal(arena.strip<V>(n)),
+        off(arena.strip<V>(n)),
+        rotations_(arena.strip<Rotation<V>>(n)) {}
+
+  /// Drives `off` to zero, rotating the columns of `vectors` along. Returns the status.
+  template <class Team, class T>
+  MATSTACK_HD V diagonalise(const Team& team, Tile<T> vectors) const {
+    return iterate(
+        team, diagonal, off, [&](Progress<V>& progress) { return next_sweep(progress); },
+        [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, sweep); });
+  }
+
+  Strip<V> diagonal;
+  /// Its last element is a zero that saves testing for the end.
+  Strip<V> off;
+
+ private:
+  using Mask = MaskOf<V>;
+
+  MATSTACK_INLINE Sweep next_sweep(Progress<V>& progress) const {
+    // The block's first row, and its last 2×2.
+    V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1);
+    const OpenBlock<V> block(off, progress.top, progress.tolerance,
+                             [&](int i, Mask inside, V depth) {
+                               const Mask at_bottom = inside & (depth == V(1));
+                               last_d = select(at_bottom, diagonal[i + 1], last_d);
+                               prior_d = select(at_bottom, diagonal[i], prior_d);
+                               last_e = select(at_bottom, off[i], last_e);
+                               first_d = select(inside, diagonal[i], first_d);
+                               first_e = select(inside, off[i], first_e);
+                             });
+    const Mask active = block.exists & progress.may_continue();
+    const Sweep sweep = block.span(active);
+    progress.count(active);
+    progress.top = sweep.last;
+    const V offset = wilkinson_offset(V(0.5) * (prior_d - last_d), last_e);
+    chase_bulge(block, active, sweep, first_d - last_d - offset, first_e);
+    return sweep;
+  }
+
+  /// (x, y) is the first column of the shifted block.
+  MATSTACK_INLINE void chase_bulge(const OpenBlock<V>& block, Mask lanes, Sweep sweep, V x,
+                                   V y) const {
+    V index = index_lane<V>(sweep.first);
+    V d = diagonal[sweep.first];
+    V e = off[sweep.first];
+    for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
+      const Mask active = lanes & block.covers(index);
+      const auto [rotation, chased] = annihilate(x, y, active);
+      if (i > sweep.first) off[i - 1] = select(active & (index > block.low), chased, off[i - 1]);
+      // The diagonal changes by one correction, which keeps the trace and is small near the end.
+      const V blend = (diagonal[i + 1] - d) * rotation.s + (e + e) * rotation.c;
+      const V new_e = rotation.c * blend - e;
+      diagonal[i] = d + rotation.s * blend;
+      d = diagonal[i + 1] - rotation.s * blend;
+      off[i] = new_e;
+      rotations_[i] = rotation;
+      x = select(active, new_e, x);
+      y = select(active, rotation.s * off[i + 1], y);
+      e = rotation.c * off[i + 1];
+    }
+    diagonal[sweep.last] = d;
+    off[sweep.last] = e;
+  }
+
+  Strip<Rotation<V>> rotations_;
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

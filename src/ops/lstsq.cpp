@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "core/call.h"
+#include "core/dispatch.h"
+#include "core/dtype.h"
+#include "core/scratch.h"
+#include "ops/callers.h"
+#include "ops/column_blocks.h"
+#include "ops/operations.h"
+#include "ops/steps.h"
+
+namespace matstack {
+namespace detail::ops {
+namespace {
+
+/// By the SVD with this tolerance, or without one by plain QR.
+using Method = std::optional<Tolerance>;
+
+void solve_each(const Execution& execution, const Array& a, const Array& b, const Method& method,
+                const Array& x, const Array& rank, const Array& status) {
+  if (!method) {
+    return dispatch_column_blocks(execution, a, b, [&](const ColumnBlocks& at) {
+      return QrSolveProblem{.a = at.shared(a),
+                            .b = at.split(b),
+                            .x = at.split(x),
+                            .rank = at.once(rank),
+                            .status = at.once(status)};
+    });
+  }
+  dispatch_column_blocks(execution, a, b, [&](const ColumnBlocks& at) {
+    return SvdSolveProblem{.a = at.shared(a),
+                           .b = at.split(b),
+                           .x = at.split(x),
+                           .rank = at.once(rank),
+                           .status = at.once(status),
+                           .cutoff = {method->relative, at.shared(method->per_matrix)}};
+  });
+}
+
+/// `between` has min(rows, cols) rows, and otherwise x's shape.
+void apply_shared_qr(const Execution& execution, const Array& a, const Array& b,
+                     const Array& between, const Array& x) {
+  const bool wide = a.rows() < a.cols();
+  const Array tall = wide ? a.adjoint() : a;
+  const Scratch q(a.dtype, tall.shape, execution);
+  const Scratch r(a.dtype, a, tall.cols(), tall.cols(), execution);
+  factor_qr(execution, tall, q.array(), r.array());
+  if (wide) {
+    solve_triangle(execution, r.array().adjoint(), b, between, {}, /*upper=*/false);
+    multiply(execution, q.array(), between, x);
+  } else {
+    multiply(execution, q.array().adjoint(), b, between);
+    solve_triangle(execution, r.array(), between, x, {}, /*upper=*/true);
+  }
+}
+
+/// x = (V·S⁺)·(Uᴴ·b). One product with the whole pseudo-inverse would not be backward stable.
+void apply_shared_svd(const Execution& execution, const Array& a, const Array& b,
+                      const Tolerance& tolerance, const Array& between, const Array& x) {
+  const std::int64_t k = between.rows();
+  const Scratch u(a.dtype, a, a.rows(), k, execution);
+  const Scratch s(a.dtype, a, k, k, execution);
+  const Scratch vh(a.dtype, a, k, a.cols(), execution);
+  Array real_diagonal = s.array().columns(0, 1);
+  real_diagonal.dtype = real_dtype(a.dtype);
+  real_diagonal.strides[-2] += parts_of(a.dtype);
+  fill_matrices(execution, s.array(), 0);
+  factor_svd(execution, a, u.array(), real_diagonal, vh.array(), {});
+
+  const Scratch inverse_s(a.dtype, a, k, k, execution);
+  const Scratch scaled_v(a.dtype, a, a.cols(), k, execution);
+  pseudo_invert(execution, s.array(), tolerance, inverse_s.array(), {});
+  multiply(execution, vh.array().adjoint(), inverse_s.array(), scaled_v.array());
+  multiply(execution, u.array().adjoint(), b, between);
+  multiply(execution, scaled_v.array(), between, x);
+}
+
+/// For small matrices with many right-hand sides each. The large route sees to that itself.
+void solve_shared(const Execution& execution, const Array& a, const Array& b, const Method& method,
+                  const Array& x, const Array& rank, const Array& status) {
+  // Any one right-hand side reveals a matrix's rank and status.
+  const Scratch unused(a.dtype, a, a.cols(), 1, execution);
+  const Scratch own_rank(DType::int32, a, 1, 1, execution);
+  const Scratch own_status(DType::int32, a, 1, 1, execution);
+  solve_each(execution, a, a.columns(0, 1), method, unused.array(), own_rank.array(),
+             own_status.array());
+  copy_matrices(execution, own_rank.array(), rank);
+  copy_matrices(execution, own_status.array(), status);
+
+  const Scratch between(a.dtype, x, std::min(a.rows(), a.cols()), x.cols(), execution);
+  if (method) return apply_shared_svd(execution, a, b, *method, between.array(), x);
+  apply_shared_qr(execution, a, b, between.array(), x);
+}
+
+}  // namespace
+
+void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
+           const LstsqOptions& options) {
+  Call call("lstsq", caller, options.context);
+  call.matrix("a", a);
+  const Array columns = call.right_hand_side("b", b, a.rows());
+  const Tolerance tolerance = tolerance_of(call, a, rtols, options.rtol);
+  const Array x = call.solution("solution", a.cols(), b);
+  const Array rank = call.output("rank", DType::int32, {});
+  const Array status = call.status("does not have full rank, with a zero at pivot");
+  call.run([&](const Execution& execution) {
+    if (x.empty()) return measure_spectrum(execution, a, tolerance, rank, {}, status);
+    const Method method = options.full_rank ? Method() : tolerance;
+    if (rtols == nullptr && is_small(a.rows(), a.cols()) && worth_factoring_once(a, x)) {
+      return solve_shared(execution, a.distinct_matrices(), columns, method, x, rank, status);
+    }
+    solve_each(execution, a, columns, method, x, rank, status);
+  });
+}
+
+}  // namespace detail::ops
+
+using detail::Array;
+
+Result<Lstsq> lstsq(const View& a, const View& b, const LstsqOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::lstsq(outputs, Array::of(a), Array::of(b), nullptr, options);
+  return outputs.result(Lstsq{outputs[0], outputs[1]});
+}
+
+void lstsq_into(const View& a, const View& b, const MutableView& solution, const MutableView& rank,
+                const MutableView& status, const LstsqOptions& options) {
+  detail::Into outputs(solution, rank, status);
+  detail::ops::lstsq(outputs, Array::of(a), Array::of(b), nullptr, options);
+}
+
+}  // namespace matstack

@@ -1,0 +1,47 @@
+// Steps that one family lends to another. Arrays are stacks of matrices that are not
+// empty, and outputs that are not wanted may be absent.
+#pragma once
+
+#include <optional>
+
+#include "core/array.h"
+#include "core/call.h"
+#include "core/execution.h"
+
+namespace matstack::detail::ops {
+
+inline constexpr const char* kSingular = "is singular, with a zero at pivot";
+inline constexpr const char* kNotPositiveDefinite = "is not positive definite, at pivot";
+
+void multiply(const Execution& execution, const Array& a, const Array& b, const Array& product);
+
+void invert(const Execution& execution, const Array& a, const Array& inverse, const Array& status);
+
+/// Reads the lower triangle.
+void solve_positive_definite(const Execution& execution, const Array& a, const Array& b,
+                             const Array& x, const Array& status);
+
+void solve_triangle(const Execution& execution, const Array& triangle, const Array& b,
+                    const Array& x, const Array& status, bool upper, bool unit_diagonal = false);
+
+void factor_qr(const Execution& execution, const Array& a, const Array& q, const Array& r);
+
+void factor_svd(const Execution& execution, const Array& a, const Array& u, const Array& s,
+                const Array& vh, const Array& status);
+
+/// A checked `rtol`: one number, or if `per_matrix` is present, one for each matrix.
+struct Tolerance {
+  double relative;
+  Array per_matrix;
+};
+
+/// Makes `rtols`, if given, an input of the call.
+Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol);
+
+void measure_spectrum(const Execution& execution, const Array& a, const Tolerance& tolerance,
+                      const Array& rank, const Array& cond, const Array& status);
+
+void pseudo_invert(const Execution& execution, const Array& a, const Tolerance& tolerance,
+                   const Array& inverse, const Array& status);
+
+}  // namespace matstack::detail::ops
