@@ -21,7 +21,7 @@ TENSOR_ELEMENTS = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 VOXELS_AT_ONCE = 1 << 15
 # The logarithm needs a positive signal. This floor is relative to the voxel's largest.
 SIGNAL_FLOOR = 1e-3
-TOLERANCE = 1e-7
+TOLERANCE = 1e-9
 
 
 def design_matrix(scan):
@@ -46,11 +46,9 @@ def as_tensors(coefficients):
 
 
 def fit_with_matstack(a, b):
-    """Each tensor's eigenvalues, in any order."""
-    coefficients = ms.solve(ms.matmul(a.mT, a), ms.matmul(a.mT, b))
-    u, s, vh = ms.svd(as_tensors(coefficients))
-    # Noise can make an eigenvalue negative. Its two singular vectors are then opposite.
-    return s * (u * vh.mT).sum(-2)
+    """Each tensor's eigenvalues, ascending."""
+    coefficients = ms.lstsq(a, b, full_rank=True).solution
+    return ms.eigh(as_tensors(coefficients)).eigenvalues
 
 
 def fit_with_numpy(a, b):
@@ -79,7 +77,7 @@ def fit_all(fit, design, signal):
         start = time.perf_counter()
         eigenvalues.append(np.asarray(fit(*problems)))
         seconds += time.perf_counter() - start
-    return np.sort(np.concatenate(eigenvalues)), seconds
+    return np.concatenate(eigenvalues), seconds
 
 
 def fractional_anisotropy(eigenvalues):

@@ -9,29 +9,49 @@ which they were.
 """
 
 from matstack import _native, with_status
+from matstack._cholesky import cholesky, cholesky_solve
 from matstack._complex_as_reals import interleaved, planar
 from matstack._config import get_num_threads, set_num_threads, show_config
+from matstack._eigen import eig, eigh, eigvals, eigvalsh
 from matstack._errors import LinAlgError
 from matstack._lu import det, inv, lu_factor, lu_solve, slogdet, solve
-from matstack._products import matmul
-from matstack._svd import svd, svdvals
+from matstack._products import matmul, matrix_power
+from matstack._qr import qr
+from matstack._rank import cond, lstsq, matrix_rank, pinv
+from matstack._svd import polar, svd, svdvals
+from matstack._triangular import inv_triangular, solve_triangular
 
 __version__: str = _native.version
 
 __all__ = [
     "LinAlgError",
+    "cholesky",
+    "cholesky_solve",
+    "cond",
     "det",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
     "get_num_threads",
     "interleaved",
     "inv",
+    "inv_triangular",
+    "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_power",
+    "matrix_rank",
+    "pinv",
     "planar",
+    "polar",
+    "qr",
     "set_num_threads",
     "show_config",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
     "with_status",

@@ -23,10 +23,19 @@ class ComplexAsReals:
         return self._run("matmul", {"a": a, "b": b}, {}, out=out)
 
     def solve(
-        self, a: Array, b: Array, /, *, pivot: bool = True, out: Array = None, check: bool = True
+        self,
+        a: Array,
+        b: Array,
+        /,
+        *,
+        pivot: bool = True,
+        positive_definite: bool = False,
+        out: Array = None,
+        check: bool = True,
     ) -> Array:
         """Solve `a @ x = b`, as `matstack.solve` does."""
-        return self._run("solve", {"a": a, "b": b}, {"pivot": pivot}, out=out, check=check)
+        options = {"pivot": pivot, "positive_definite": positive_definite}
+        return self._run("solve", {"a": a, "b": b}, options, out=out, check=check)
 
     def inv(self, a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         """Invert matrices, as `matstack.inv` does."""

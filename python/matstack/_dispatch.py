@@ -15,8 +15,9 @@ from matstack._types import Array, DType
 # Given as `check`, asks for (result, status).
 WITH_STATUS: Final = object()
 
-# The one argument that holds indices, and so takes no part in promotion.
+# The arguments that take no part in promotion.
 _INDICES: Final = "pivots"
+_TOLERANCES: Final = "rtol"
 _REPORT_NOTHING, _REPORT_FAILURES, _REPORT_STATUS = range(3)
 _ARGUMENT_ERRORS: Final = (TypeError, ValueError, MemoryError, RuntimeError)
 
@@ -56,13 +57,15 @@ def _borrow(
     adopted, dtypes, inputs = {}, [], []
     try:
         for name, value in arrays.items():
-            if name != _INDICES:
+            if name not in (_INDICES, _TOLERANCES):
                 adopted[name], dtype = adapter.adopt(value)
                 dtypes.append(dtype)
         common = _working_dtype(*dtypes)
         for name, value in arrays.items():
             if name == _INDICES:
                 inputs.append(adapter.read_indices(value))
+            elif name == _TOLERANCES:
+                inputs.append(_read_tolerances(adapter, value, common))
             else:
                 inputs.append(adapter.read(adopted[name], common))
         name = "out"
@@ -70,6 +73,13 @@ def _borrow(
     except _ARGUMENT_ERRORS as error:
         kind = next(kind for kind in _ARGUMENT_ERRORS if isinstance(error, kind))
         raise kind(f"{function}: {name}: {error}") from None
+
+
+def _read_tolerances(adapter: Adapter, value: Array, working_dtype: DType) -> _native.Handle:
+    array, dtype = adapter.adopt(value)
+    if dtype.kind == "c":
+        raise TypeError(f"expected real numbers, got {dtype}")
+    return adapter.read(array, np.finfo(working_dtype).dtype)
 
 
 @functools.cache

@@ -7,7 +7,14 @@ from matstack._types import Array, LUResult, SlogdetResult
 
 
 def solve(
-    a: Array, b: Array, /, *, pivot: bool = True, out: Array = None, check: bool = True
+    a: Array,
+    b: Array,
+    /,
+    *,
+    pivot: bool = True,
+    positive_definite: bool = False,
+    out: Array = None,
+    check: bool = True,
 ) -> Array:
     """Solve `a @ x = b`.
 
@@ -15,13 +22,16 @@ def solve(
         a: Shape (..., n, n).
         b: Shape (..., n, k). It is a vector only if its shape is (n,).
         pivot: Swap rows. Without that, accuracy rests on `a`: diagonal dominance is enough.
+        positive_definite: Use Cholesky's factorisation, and read only the lower triangle. A matrix
+            that is not positive definite then fails.
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
 
     Returns:
         x, of shape (..., n, k), or (..., n) for a vector.
     """
-    return run("solve", {"a": a, "b": b}, {"pivot": pivot}, out=out, check=check)
+    options = {"pivot": pivot, "positive_definite": positive_definite}
+    return run("solve", {"a": a, "b": b}, options, out=out, check=check)
 
 
 def inv(a: Array, /, *, out: Array = None, check: bool = True) -> Array:

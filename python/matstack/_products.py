@@ -16,3 +16,16 @@ def matmul(a: Array, b: Array, /, *, out: Array = None) -> Array:
         Shape (..., m, n), without m or n where an operand is a vector.
     """
     return run("matmul", {"a": a, "b": b}, {}, out=out)
+
+
+def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) -> Array:
+    """Raise matrices to an integer power, by repeated squaring.
+
+    Args:
+        a: Square matrices. Integers are computed in float64.
+        n: The exponent. A negative one raises the inverse.
+        out: An array of the result's shape and type, to write to and return.
+        check: Raise `LinAlgError` for a singular matrix if `n` is negative. Otherwise its result
+            is NaN.
+    """
+    return run("matrix_power", {"a": a}, {"n": n}, out=out, check=check)

@@ -1,9 +1,9 @@
-"""The singular value decomposition."""
+"""The singular value decomposition, and the polar one that follows from it."""
 
 from typing import cast
 
 from matstack._dispatch import run
-from matstack._types import Array, SVDResult
+from matstack._types import Array, PolarResult, SVDResult
 
 
 def svd(a: Array, /, *, full_matrices: bool = True, check: bool = True) -> SVDResult:
@@ -31,3 +31,20 @@ def svdvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         check: As for `svd`.
     """
     return run("svdvals", {"a": a}, {}, out=out, check=check)
+
+
+def polar(a: Array, /, *, rotation: bool = False, check: bool = True) -> PolarResult:
+    """Decompose matrices as `U @ P`.
+
+    Args:
+        a: Shape (..., m, n).
+        rotation: Make U the nearest rotation, of determinant +1. The matrices must be real and
+            square, and P may then have one negative eigenvalue.
+        check: As for `svd`.
+
+    Returns:
+        (U, P). U has the shape of `a` and orthonormal rows or columns. P, of shape (..., n, n), is
+        Hermitian and positive semidefinite.
+    """
+    options = {"rotation": rotation}
+    return cast("PolarResult", run("polar", {"a": a}, options, check=check, fields=PolarResult))

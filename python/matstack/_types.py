@@ -30,3 +30,31 @@ class SVDResult(NamedTuple):
     U: Array
     S: Array
     Vh: Array
+
+
+class QRResult(NamedTuple):
+    """a = Q @ R."""
+
+    Q: Array
+    R: Array
+
+
+class LstsqResult(NamedTuple):
+    """`rank` is int32, and -1 for a matrix that failed."""
+
+    solution: Array
+    rank: Array
+
+
+class PolarResult(NamedTuple):
+    """a = U @ P."""
+
+    U: Array
+    P: Array
+
+
+class EigResult(NamedTuple):
+    """Column k of `eigenvectors` belongs to eigenvalue k."""
+
+    eigenvalues: Array
+    eigenvectors: Array

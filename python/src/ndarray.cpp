@@ -45,7 +45,7 @@ DType from_numpy_dtype(nb::handle dtype) {
   if (PyArray_DescrCheck(dtype.ptr())) {
     if (const auto found = find_dtype(reinterpret_cast<PyArray_Descr*>(dtype.ptr()))) return *found;
   }
-  throw TypeError(std::string("expected float32, float64, complex64 or complex128, got ") +
+  throw TypeError(std::string("expected float32, float64, complex64, complex128 or int32, got ") +
                   nb::str(dtype).c_str());
 }
 

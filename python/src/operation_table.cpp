@@ -20,10 +20,16 @@ constexpr Operation kOperations[] = {
      [](PythonCaller& call) {
        ops::matmul(call, call.input(0), call.input(1), {.context = call.context()});
      }},
+    {"matrix_power",
+     [](PythonCaller& call) {
+       ops::matrix_power(call, call.input(0), call.integer("n"), {.context = call.context()});
+     }},
     {"solve",
      [](PythonCaller& call) {
        ops::solve(call, call.input(0), call.input(1),
-                  {.context = call.context(), .pivot = call.flag("pivot")});
+                  {.context = call.context(),
+                   .pivot = call.flag("pivot"),
+                   .positive_definite = call.flag("positive_definite")});
      }},
     {"inv", [](PythonCaller& call) { ops::inv(call, call.input(0), {.context = call.context()}); }},
     {"det", [](PythonCaller& call) { ops::det(call, call.input(0), {.context = call.context()}); }},
@@ -39,6 +45,41 @@ constexpr Operation kOperations[] = {
        ops::lu_solve(call, call.input(0), call.input(1), call.input(2),
                      {.context = call.context(), .adjoint = call.flag("adjoint")});
      }},
+    {"solve_triangular",
+     [](PythonCaller& call) {
+       ops::solve_triangular(call, call.input(0), call.input(1),
+                             {.context = call.context(),
+                              .upper = call.flag("upper"),
+                              .left = call.flag("left"),
+                              .unit_diagonal = call.flag("unit_diagonal")});
+     }},
+    {"inv_triangular",
+     [](PythonCaller& call) {
+       ops::inv_triangular(call, call.input(0),
+                           {.context = call.context(),
+                            .upper = call.flag("upper"),
+                            .unit_diagonal = call.flag("unit_diagonal")});
+     }},
+    {"cholesky",
+     [](PythonCaller& call) {
+       ops::cholesky(call, call.input(0), {.context = call.context(), .upper = call.flag("upper")});
+     }},
+    {"cholesky_solve",
+     [](PythonCaller& call) {
+       ops::cholesky_solve(call, call.input(0), call.input(1),
+                           {.context = call.context(), .upper = call.flag("upper")});
+     }},
+    {"qr",
+     [](PythonCaller& call) {
+       ops::qr(call, call.input(0), {.context = call.context(), .mode = call.qr_mode()});
+     }},
+    {"lstsq",
+     [](PythonCaller& call) {
+       ops::lstsq(call, call.input(0), call.input(1), call.optional_input(2),
+                  {.context = call.context(),
+                   .rtol = call.optional_real("rtol"),
+                   .full_rank = call.flag("full_rank")});
+     }},
     {"svd",
      [](PythonCaller& call) {
        ops::svd(call, call.input(0),
@@ -46,6 +87,36 @@ constexpr Operation kOperations[] = {
      }},
     {"svdvals",
      [](PythonCaller& call) { ops::svdvals(call, call.input(0), {.context = call.context()}); }},
+    {"pinv",
+     [](PythonCaller& call) {
+       ops::pinv(call, call.input(0), call.optional_input(1),
+                 {.context = call.context(), .rtol = call.optional_real("rtol")});
+     }},
+    {"matrix_rank",
+     [](PythonCaller& call) {
+       ops::matrix_rank(call, call.input(0), call.optional_input(1),
+                        {.context = call.context(), .rtol = call.optional_real("rtol")});
+     }},
+    {"cond",
+     [](PythonCaller& call) { ops::cond(call, call.input(0), {.context = call.context()}); }},
+    {"polar",
+     [](PythonCaller& call) {
+       ops::polar(call, call.input(0),
+                  {.context = call.context(), .rotation = call.flag("rotation")});
+     }},
+    {"eigh",
+     [](PythonCaller& call) {
+       ops::eigh(call, call.input(0), call.optional_input(1),
+                 {.context = call.context(), .upper = call.flag("upper")});
+     }},
+    {"eigvalsh",
+     [](PythonCaller& call) {
+       ops::eigvalsh(call, call.input(0), call.optional_input(1),
+                     {.context = call.context(), .upper = call.flag("upper")});
+     }},
+    {"eig", [](PythonCaller& call) { ops::eig(call, call.input(0), {.context = call.context()}); }},
+    {"eigvals",
+     [](PythonCaller& call) { ops::eigvals(call, call.input(0), {.context = call.context()}); }},
 };
 
 }  // namespace

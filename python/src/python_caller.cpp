@@ -17,6 +17,30 @@ bool PythonCaller::flag(const char* name) const {
   return static_cast<bool>(nb::bool_(value));
 }
 
+std::int64_t PythonCaller::integer(const char* name) const {
+  const nb::object value = options_[name];
+  if (!PyIndex_Check(value.ptr())) throw TypeError(complaint(name, "an integer"));
+  std::int64_t result = 0;
+  if (!nb::try_cast(value, result)) throw ArgumentError(complaint(name, "an integer of 64 bits"));
+  return result;
+}
+
+std::optional<double> PythonCaller::optional_real(const char* name) const {
+  std::optional<double> result;
+  if (!nb::try_cast(options_[name], result)) throw TypeError(complaint(name, "a real number"));
+  return result;
+}
+
+QrMode PythonCaller::qr_mode() const {
+  std::string mode;
+  if (nb::try_cast(options_["mode"], mode)) {
+    if (mode == "reduced") return QrMode::reduced;
+    if (mode == "complete") return QrMode::complete;
+    if (mode == "r") return QrMode::r;
+  }
+  throw ArgumentError(complaint("mode", "'reduced', 'complete' or 'r'"));
+}
+
 Array PythonCaller::output(const detail::OutputRequest& request) {
   const Handle result = out_ != nullptr ? *std::exchange(out_, nullptr) : allocate(request);
   results_.append(result.owner);

@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "core/caller.h"
 #include "handle.h"
+#include "matstack/linalg.h"
 #include "workspace.h"
 
 namespace matstack::python {
@@ -25,10 +27,18 @@ class PythonCaller final : public detail::Caller {
   void add_input(const Array& array) { inputs_.at(input_count_++) = array; }
   void set_out(const Handle& out) { out_ = &out; }
 
-  /// Past the last one given, an absent Array.
   [[nodiscard]] const Array& input(std::size_t position) const { return inputs_.at(position); }
+  /// Null if the call has fewer.
+  [[nodiscard]] const Array* optional_input(std::size_t position) const {
+    return position < input_count_ ? &input(position) : nullptr;
+  }
   [[nodiscard]] const Context& context() const { return workspace_.context(); }
+
+  // The options, checked.
   [[nodiscard]] bool flag(const char* name) const;
+  [[nodiscard]] std::int64_t integer(const char* name) const;
+  [[nodiscard]] std::optional<double> optional_real(const char* name) const;
+  [[nodiscard]] QrMode qr_mode() const;
 
   Array output(const detail::OutputRequest& request) override;
   std::optional<Array> status(const detail::OutputRequest& request,

@@ -3,7 +3,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 add_executable(matstack_tests
   context_test.cpp errors_test.cpp heap_test.cpp into_test.cpp result_test.cpp tensor_test.cpp
   support/fixture.cpp support/matrices.cpp
-  sweep/lu_test.cpp sweep/products_test.cpp sweep/svd_test.cpp sweep/sweep.cpp)
+  sweep/cholesky_test.cpp sweep/eigen_test.cpp sweep/lu_test.cpp sweep/products_test.cpp
+  sweep/qr_test.cpp sweep/rank_test.cpp sweep/svd_test.cpp sweep/sweep.cpp
+  sweep/triangular_test.cpp)
 target_include_directories(matstack_tests PRIVATE .)
 target_link_libraries(matstack_tests PRIVATE matstack::matstack GTest::gtest_main)
 # The tests take longer to optimise than to run.

@@ -46,6 +46,58 @@ TEST_P(Into, TheSvdWritesEachOutput) {
   expect_near(s, {13});
 }
 
+TEST_P(Into, TheOtherFamiliesWriteEachOutput) {
+  const Tensor a = tensor({4}, {1, 1});
+  const Tensor b = tensor({16}, {1, 1});
+  const Tensor status(DType::int32, {}, device());
+  const Tensor rank(DType::int32, {}, device());
+  const Tensor x = empty({1, 1}, device());
+  const Tensor y = empty({1, 1}, device());
+  const Tensor values = empty({1}, device());
+
+  matrix_power_into(a, 3, x, status);
+  expect_near(x, {64});
+  solve_triangular_into(a, b, x, status);
+  expect_near(x, {4});
+  inv_triangular_into(a, x, status);
+  expect_near(x, {0.25});
+  cholesky_into(a, x, status);
+  expect_near(x, {2});
+  cholesky_solve_into(a, b, x, status);
+  expect_near(x, {1});
+  pinv_into(b, x, status);
+  expect_near(x, {0.0625});
+  lstsq_into(a, b, x, rank, status);
+  expect_near(x, {4});
+  EXPECT_EQ(rank.to_vector<std::int32_t>(), Statuses{1});
+  matrix_rank_into(a, rank, status, {.rtol = 2});
+  EXPECT_EQ(rank.to_vector<std::int32_t>(), Statuses{0});
+  polar_into(a, x, y, status);
+  expect_near(x, {1});
+  expect_near(y, {4});
+  qr_into(b, x, y);
+  expect_near(matmul(x, x), {1});
+  expect_near(matmul(x, y), {16});
+
+  eigh_into(a, values, x, status);
+  expect_near(values, {4});
+  eigh_into(a, b, values, x, status);
+  expect_near(values, {0.25});
+  eigvalsh_into(b, values, status);
+  expect_near(values, {16});
+  eigvalsh_into(b, a, values, status);
+  expect_near(values, {4});
+  cond_into(a, MutableView(x.data<double>(), {}, device()), status);
+  expect_near(x, {1});
+
+  using Complexes = std::vector<std::complex<double>>;
+  const Tensor spectrum(DType::complex128, {1}, device());
+  eig_into(a, spectrum, Tensor(DType::complex128, {1, 1}, device()), status);
+  EXPECT_EQ(spectrum.to_vector<std::complex<double>>(), Complexes{4.0});
+  eigvals_into(b, spectrum, status);
+  EXPECT_EQ(spectrum.to_vector<std::complex<double>>(), Complexes{16.0});
+}
+
 TEST_P(Into, AFailureIsOnlyAStatus) {
   const Tensor status(DType::int32, {2}, device());
   inv_into(tensor({0, 2}, {2, 1, 1}), empty({2, 1, 1}, device()), status);

@@ -75,7 +75,7 @@ class TorchAdapter(Adapter):
             raise TypeError(f"expected a PyTorch tensor like the inputs, got {type_name(out)}")
         _require_usable(out)
         if out.dtype not in _TO_NUMPY:
-            raise TypeError(f"expected float32, float64, complex64 or complex128, got {out.dtype}")
+            raise TypeError(f"expected the result's type, got {out.dtype}")
         if out.is_conj() or not _memory_holds_values(out):
             raise ValueError("expected an aligned tensor that is not lazily conjugated or negated")
         handle = _borrow(out, _TO_NUMPY[out.dtype])

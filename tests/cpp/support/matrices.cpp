@@ -43,6 +43,14 @@ double Matrices::norm(Index matrix) const {
   return std::sqrt(sum);
 }
 
+Matrices Matrices::traces() const {
+  return {count_, 1, 1, [&](Index m, Index /*row*/, Index /*col*/) {
+            Scalar sum = 0;
+            for (Index i = 0; i < rows_; ++i) sum += (*this)(m, i, i);
+            return sum;
+          }};
+}
+
 Matrices Matrices::adjoint() const {
   return {count_, cols_, rows_,
           [&](Index m, Index i, Index j) { return std::conj((*this)(m, j, i)); }};

@@ -33,6 +33,8 @@ class Matrices {
 
   /// Frobenius.
   [[nodiscard]] double norm(Index matrix) const;
+  /// As 1×1 matrices.
+  [[nodiscard]] Matrices traces() const;
   [[nodiscard]] Matrices adjoint() const;
   /// With zeros on the other side of the diagonal.
   [[nodiscard]] Matrices triangle(bool upper) const;

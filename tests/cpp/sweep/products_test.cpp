@@ -13,4 +13,14 @@ TEST_P(Sweep, Matmul) {
   });
 }
 
+TEST_P(Sweep, MatrixPower) {
+  for_square_sizes([&](Index n) {
+    const Matrices a = dominant(n);
+    const View placed = place(a);
+    expect_equal(matrix_power(placed, 0).value(), identity(n));
+    expect_product(a * a, a, matrix_power(placed, 3).value());
+    expect_product(a * a, matrix_power(placed, -2).value(), identity(n));
+  });
+}
+
 }  // namespace matstack::test

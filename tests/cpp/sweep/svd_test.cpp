@@ -9,11 +9,7 @@ TEST_P(Sweep, SvdAndSvdvals) {
     const Matrices a = random(rows, cols);
     const View placed = place(a);
     const Matrices values = svdvals(placed).value();
-    for (Index m = 0; m < values.count(); ++m) {
-      for (Index i = 1; i < values.rows(); ++i) {
-        ASSERT_GE(values(m, i - 1, 0).real(), values(m, i, 0).real());
-      }
-    }
+    expect_ascending(-1.0 * values);
 
     for (const bool full : {false, true}) {
       if (full && rows == cols) continue;
@@ -27,6 +23,36 @@ TEST_P(Sweep, SvdAndSvdvals) {
       expect_orthonormal_columns(vh.adjoint());
       expect_close(values, result.s, std::max(rows, cols), [&](Index m) { return a.norm(m); });
     }
+  });
+}
+
+TEST_P(Sweep, Polar) {
+  for_all_sizes([&](Index rows, Index cols) {
+    const Matrices a = random(rows, cols);
+    const Polar result = polar(place(a)).value();
+    const Matrices u = result.u;
+    const Matrices p = result.p;
+    expect_close(u * p, a);
+    expect_close(p.adjoint(), p);
+    expect_orthonormal_columns(rows >= cols ? u : u.adjoint());
+    // Any other Hermitian p with u·p = a has a negative eigenvalue, and so a smaller trace.
+    const Matrices values = svdvals(place(a)).value();
+    expect_close(p.traces(), values.as_diagonals(values.rows(), values.rows()).traces(),
+                 std::max(rows, cols), [&](Index m) { return p.norm(m); });
+  });
+}
+
+TEST_P(Sweep, NearestRotation) {
+  for_square_sizes([&](Index n) {
+    const Matrices a = random(n, n);
+    if (is_complex()) {
+      EXPECT_THROW((void)polar(place(a), {.rotation = true}), ArgumentError);
+      return;
+    }
+    const Polar result = polar(place(a), {.rotation = true}).value();
+    expect_close(Matrices(result.u) * result.p, a);
+    expect_orthonormal_columns(result.u);
+    expect_equal(slogdet(result.u).sign, identity(1));
   });
 }
 

@@ -6,6 +6,8 @@
 
 namespace matstack::test {
 
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
 void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
   for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 31, 32, 33}) {
     run_case(n, n, false, [&] { check(n); });
@@ -36,17 +38,26 @@ void Sweep::run_case(Index rows, Index cols, bool strided, const std::function<v
 }
 
 Matrices Sweep::random(Index rows, Index cols) {
-  const bool is_complex = dtype() == DType::complex64 || dtype() == DType::complex128;
   std::uniform_int_distribution<int> steps(-(1 << 15), 1 << 15);
   // An odd multiple of 2^-16, so never zero.
   const auto draw = [&] { return (steps(generator_) + 0.5) / (1 << 15); };
   return {count_, rows, cols, [&](Index /*matrix*/, Index /*row*/, Index /*col*/) {
-            return Scalar{draw(), is_complex ? draw() : 0};
+            return Scalar{draw(), is_complex() ? draw() : 0};
           }};
 }
 
-Matrices Sweep::dominant(Index n) {
-  return random(n, n) + 2.0 * static_cast<double>(n) * identity(n);
+Matrices Sweep::dominant(Index n) { return full_rank(n, n); }
+
+Matrices Sweep::positive_definite(Index n) {
+  const Matrices half = dominant(n);
+  return half + half.adjoint();
+}
+
+Matrices Sweep::full_rank(Index rows, Index cols) {
+  const Matrices diagonal(count_, rows, cols, [&](Index /*matrix*/, Index i, Index j) {
+    return i == j ? static_cast<double>(rows + cols) : 0;
+  });
+  return random(rows, cols) + diagonal;
 }
 
 View Sweep::place(const Matrices& matrices) {
@@ -57,13 +68,18 @@ View Sweep::place(const Matrices& matrices) {
   const Index rows = matrices.rows();
   const Index cols = matrices.cols();
   const Matrices spread(count_, cols + 1, 2 * rows + 1, [&](Index m, Index j, Index i) {
-    return j < cols && i % 2 == 1 ? matrices(m, i / 2, j)
-                                  : std::numeric_limits<double>::quiet_NaN();
+    return j < cols && i % 2 == 1 ? matrices(m, i / 2, j) : kNan;
   });
   const Tensor& memory = placed_.emplace_back(spread.to_tensor(dtype()), device());
   const Dims strides{memory.strides()[0], 2, memory.strides()[1]};
   const char* first = static_cast<const char*>(memory.raw_data()) + size_of(dtype());
   return {first, dtype(), values.shape(), strides, device()};
+}
+
+View Sweep::place_triangle(const Matrices& matrices, bool upper) {
+  return place({count_, matrices.rows(), matrices.cols(), [&](Index m, Index i, Index j) {
+                  return (upper ? i <= j : i >= j) ? matrices(m, i, j) : kNan;
+                }});
 }
 
 void Sweep::expect_close(const Matrices& got, const Matrices& expected, Index n,
@@ -92,6 +108,22 @@ void Sweep::expect_product(const Matrices& a, const Matrices& b, const Matrices&
 
 void Sweep::expect_orthonormal_columns(const Matrices& q) const {
   expect_close(q.adjoint() * q, identity(q.cols()), q.rows(), [](Index /*matrix*/) { return 1.0; });
+}
+
+void Sweep::expect_equal(const Matrices& got, const Matrices& expected) {
+  expect_close(got, expected, 0, [](Index /*matrix*/) { return 0.0; });
+}
+
+void Sweep::expect_ascending(const Matrices& vectors) {
+  for (Index m = 0; m < vectors.count(); ++m) {
+    for (Index i = 1; i < vectors.rows(); ++i) {
+      ASSERT_LE(vectors(m, i - 1, 0).real(), vectors(m, i, 0).real()) << "matrix " << m;
+    }
+  }
+}
+
+void Sweep::expect_all(const Tensor& integers, Index expected) {
+  for (const std::int32_t value : integers.to_vector<std::int32_t>()) ASSERT_EQ(value, expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sweep,

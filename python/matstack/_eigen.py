@@ -1,0 +1,61 @@
+"""Eigenvalues and eigenvectors."""
+
+from typing import cast
+
+from matstack._dispatch import run
+from matstack._types import Array, EigResult
+
+
+def eigh(a: Array, b: Array = None, /, *, upper: bool = False, check: bool = True) -> EigResult:
+    """Solve `a @ v = w * v`, or `a @ v = w * b @ v`, for Hermitian matrices.
+
+    Args:
+        a: Shape (..., n, n).
+        b: Positive definite matrices of shape (..., n, n). The default is the identity.
+        upper: Read the upper triangles. Otherwise the lower.
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge, or a `b`
+            that is not positive definite. Otherwise the results are NaN.
+
+    Returns:
+        (eigenvalues, eigenvectors). The values are real and ascend. The vectors are the columns of
+        a V with `V.mH @ b @ V = I`.
+    """
+    system = run("eigh", _pencil(a, b), {"upper": upper}, check=check, fields=EigResult)
+    return cast("EigResult", system)
+
+
+def eigvalsh(
+    a: Array, b: Array = None, /, *, upper: bool = False, out: Array = None, check: bool = True
+) -> Array:
+    """Compute the eigenvalues of `eigh` alone, with the same arguments.
+
+    `out` is a real array of the result's shape, (..., n), to write to and return.
+    """
+    return run("eigvalsh", _pencil(a, b), {"upper": upper}, out=out, check=check)
+
+
+def eig(a: Array, /, *, check: bool = True) -> EigResult:
+    """Solve `a @ v = w * v` for any square matrices.
+
+    Args:
+        a: Shape (..., n, n).
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
+            its results are NaN.
+
+    Returns:
+        (eigenvalues, eigenvectors), always complex and in no set order. The vectors are columns,
+        of unit norm.
+    """
+    return cast("EigResult", run("eig", {"a": a}, {}, check=check, fields=EigResult))
+
+
+def eigvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
+    """Compute the eigenvalues of `eig` alone, with the same arguments.
+
+    `out` is a complex array of the result's shape, (..., n), to write to and return.
+    """
+    return run("eigvals", {"a": a}, {}, out=out, check=check)
+
+
+def _pencil(a: Array, b: Array) -> dict[str, Array]:
+    return {"a": a} if b is None else {"a": a, "b": b}

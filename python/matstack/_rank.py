@@ -1,0 +1,84 @@
+"""Rank, conditioning and least squares."""
+
+import numbers
+from typing import cast
+
+from matstack._dispatch import run
+from matstack._types import Array, LstsqResult
+
+
+def matrix_rank(
+    a: Array, /, *, rtol: float | Array | None = None, out: Array = None, check: bool = True
+) -> Array:
+    """Count each matrix's singular values that are above `rtol` times its largest.
+
+    Args:
+        a: Shape (..., m, n).
+        rtol: A number, or an array that broadcasts with the batch. The default is max(m, n) * eps.
+        out: An int32 array of the result's shape, (...), to write to and return.
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
+            its rank is -1.
+    """
+    return run("matrix_rank", *_with_rtol({"a": a}, {}, rtol), out=out, check=check)
+
+
+def pinv(
+    a: Array, /, *, rtol: float | Array | None = None, out: Array = None, check: bool = True
+) -> Array:
+    """Compute Moore-Penrose pseudo-inverses.
+
+    Args:
+        a: Shape (..., m, n).
+        rtol: As for `matrix_rank`.
+        out: An array of the result's shape, (..., n, m), and type, to write to and return.
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
+            its results are NaN.
+    """
+    return run("pinv", *_with_rtol({"a": a}, {}, rtol), out=out, check=check)
+
+
+def lstsq(
+    a: Array,
+    b: Array,
+    /,
+    *,
+    rtol: float | Array | None = None,
+    full_rank: bool = False,
+    check: bool = True,
+) -> LstsqResult:
+    """Of the x that minimise the norm of `a @ x - b`, find the one of least norm.
+
+    Args:
+        a: Shape (..., m, n): tall, wide or of any rank.
+        b: Shape (..., m, k). It is a vector only if its shape is (m,).
+        rtol: As for `matrix_rank`.
+        full_rank: Use plain QR, which is faster and cuts nothing, whatever `rtol` is.
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge or, with
+            `full_rank`, for one that is exactly rank-deficient. Otherwise its solution is NaN.
+
+    Returns:
+        (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...).
+    """
+    arguments = _with_rtol({"a": a, "b": b}, {"full_rank": full_rank}, rtol)
+    return cast("LstsqResult", run("lstsq", *arguments, check=check, fields=LstsqResult))
+
+
+def cond(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
+    """Divide each matrix's largest singular value by its least. If that is zero, give infinity.
+
+    Args:
+        a: Shape (..., m, n).
+        out: A real array of the result's shape, (...), to write to and return.
+        check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
+            its results are NaN.
+    """
+    return run("cond", {"a": a}, {}, out=out, check=check)
+
+
+def _with_rtol(
+    arrays: dict[str, Array], options: dict[str, object], rtol: float | Array | None
+) -> tuple[dict[str, Array], dict[str, object]]:
+    """One number is an option, so that it need not be copied to the GPU."""
+    if rtol is None or isinstance(rtol, numbers.Real):
+        return arrays, {**options, "rtol": rtol}
+    return {**arrays, "rtol": rtol}, {**options, "rtol": None}
