@@ -92,3 +92,9 @@ def test_a_two_axis_right_hand_side_is_one_matrix(device):
 def test_a_few_matrices_times_many_vectors(device, rng):
     a, b = gaussian(rng, (4, 1, 3, 3), np.float32), gaussian(rng, (4, 70_000, 3, 1), np.float32)
     BY_NAME["matmul"].exercise(device, (a, b))
+
+
+def test_cholesky_of_nan_fails_on_every_device(device):
+    factor, status = device.call(ms.with_status.cholesky, np.diag([4, np.nan]))
+    assert status == -2
+    assert np.isnan(factor).all()

@@ -13,6 +13,7 @@ from support.matrices import OUTER_DTYPES, Source, gaussian
 
 ROUTES = [4, 10, 34]
 BINARY = [op for op in OPERATIONS if len(op.operands(np.random.default_rng(0), "f", (), 1)) > 1]
+ONE_TRIANGLE = [op for op in OPERATIONS if op.triangles]
 WITH_OUT = [op for op in OPERATIONS if not op.fields]
 
 
@@ -58,6 +59,16 @@ def test_strides_that_overlap_within_a_matrix(device, rng, op, n):
     for strides in [(8, 8, 8), (8, 0, 8), (8, 8, 0), (0, 0, 0)]:
         a = np.lib.stride_tricks.as_strided(values, (n, n, n), strides)
         op.exercise(device, (a, a) if op in BINARY else (a,))
+
+
+@pytest.mark.parametrize("n", [2, *ROUTES, 32])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(ONE_TRIANGLE, OUTER_DTYPES), ids=str)
+def test_only_the_chosen_triangle_is_read(device, rng, op, dtype, n):
+    operands = small_stack(rng, op, dtype, n)
+    unread = np.tri(n, k=0 if op.options.get("unit_diagonal") else -1, dtype=bool)
+    unread = unread if op.options.get("upper") else unread.T
+    spoiled = [np.where(unread, np.nan, x) for x in operands[: op.triangles]]
+    op.verify(device.call(op, *spoiled, *operands[op.triangles :]), operands)
 
 
 @pytest.mark.parametrize("op", FUNCTIONS, ids=str)

@@ -7,7 +7,7 @@ import matstack as ms
 from operations.products import judge_matmul
 from support import layouts
 from support.checks import assert_array, assert_close
-from support.matrices import gaussian
+from support.matrices import gaussian, rep
 
 
 def whole_numbers(rng, shape, dtype):
@@ -79,3 +79,34 @@ def test_non_finite_values_reach_their_row_and_column_only(device, n):
 def test_subnormals_are_not_flushed(device, dtype, n):
     a = np.full((3, n, n), np.finfo(dtype).smallest_subnormal, dtype)
     assert_close(device.call(ms.matmul, a, np.ones_like(a)), n * a.astype(np.clongdouble), ulps=0)
+
+
+@pytest.mark.parametrize("size", [2, 5, 40])
+def test_matrix_powers(device, dtype, size):
+    """A shear's powers are exact, and all different."""
+    shear = np.eye(size, k=size - 1, dtype=dtype)
+    a = rep(np.eye(size, dtype=dtype) + shear, 5)
+    for n in (0, 1, 2, 3, 4, 7, 100, 2**20 + 1, np.int64(6), -1, -2, -5, -64):
+        power = device.call(ms.matrix_power, a, n)
+        assert_array(power, a.shape, dtype)
+        assert np.all(power == np.eye(size) + n * shear), n
+
+
+def test_an_exponent_beyond_32_bits(device):
+    power = device.call(ms.matrix_power, np.array([[1.0, 1], [0, 1]]), 2**40 + 1)
+    assert power.tolist() == [[1, 2**40 + 1], [0, 1]]
+
+
+def test_the_first_power_is_a_copy():
+    a = np.eye(2)
+    assert not np.shares_memory(ms.matrix_power(a, 1), a)
+
+
+def test_only_negative_powers_of_a_singular_matrix_fail(device):
+    for n, failed in [(-1, 1), (0, 0), (2, 0)]:
+        assert device.call(ms.with_status.matrix_power, np.zeros((2, 2)), n)[1] == failed
+
+
+def test_a_fractional_power_is_refused():
+    with pytest.raises(TypeError, match="matrix_power"):
+        ms.matrix_power(np.eye(2), 0.5)

@@ -23,7 +23,7 @@ def refused(error, *words):
 
 
 def first_argument(op):
-    return "lu" if op.function == "lu_solve" else "a"
+    return {"lu_solve": "lu", "cholesky_solve": "factor"}.get(op.function, "a")
 
 
 @pytest.mark.parametrize("op", [op for op in FUNCTIONS if not op.rectangular], ids=str)

@@ -3,7 +3,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import matstack as ms
 from support.devices import map_arrays
-from support.matrices import INVERTIBLE, Source
+from support.matrices import INVERTIBLE, OUTER_DTYPES, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,9 @@ class Operation:
     kinds: tuple = INVERTIBLE  # of Source: the input on which it must succeed
     fields: tuple = ()  # of the result, if that is a named tuple
     rectangular: bool = False
+    triangles: int = 0  # how many leading operands are read in one triangle only
     real_only: bool = False
+    minor: bool = False  # another entry runs the same kernel, so fewer types will do
     can_fail: bool = True
     rejects_non_finite: bool = False
     pivots_on: int | None = None  # the operand whose zero k-th row and column give status k
@@ -27,6 +29,8 @@ class Operation:
         return f"{self.function}-{self.variant}" if self.variant else self.function
 
     def takes(self, dtype):
+        if self.minor and dtype not in OUTER_DTYPES:
+            return False
         return not (self.real_only and dtype.kind == "c")
 
     def operands(self, *arguments, **options):

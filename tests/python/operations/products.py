@@ -1,9 +1,12 @@
+import numpy as np
+
 from operations.operation import Operation
 from support.checks import (
     assert_array,
     assert_at_most,
     batch_of,
     product,
+    singular_values,
     tolerance,
     widen,
 )
@@ -15,6 +18,30 @@ def judge_matmul(c, a, b):
     bound = tolerance(a[..., :1, :])
     a, b = widen(a), widen(b)
     assert_at_most(abs(c - product(a, b)), bound * product(abs(a), abs(b)), "the error")
+
+
+def judge_matrix_power(x, a, n):
+    assert_array(x, a.shape, a.dtype)
+    identity = np.eye(a.shape[-1])
+    power = widen(a) * 0 + identity
+    for _ in range(abs(n)):
+        power = product(power, widen(a))
+    values = singular_values(a)[..., None]
+    growth = values[..., :1, :] / (values[..., -1:, :] if n < 0 else 1)
+    error = product(widen(x), power) - identity if n < 0 else x - power
+    assert_at_most(abs(error), abs(n) * tolerance(a) * growth ** abs(n), "the error")
+
+
+def power(n, **traits):
+    return Operation(
+        "matrix_power",
+        lambda s: (s.general(),),
+        judge_matrix_power,
+        constants=(n,),
+        kinds=("plain", "clustered", "permutation"),
+        minor=True,
+        **traits,
+    )
 
 
 OPERATIONS = [
@@ -35,4 +62,6 @@ OPERATIONS = [
         rectangular=True,
         can_fail=False,
     ),
+    power(-2, pivots_on=0),
+    power(3, variant="positive"),
 ]

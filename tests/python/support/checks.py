@@ -27,6 +27,16 @@ def diagonal(a):
     return np.diagonal(a, axis1=-2, axis2=-1)
 
 
+def triangle(a, upper):
+    return np.triu(a) if upper else np.tril(a)
+
+
+def hermitian_from(a, upper):
+    """The matrix that a's chosen triangle stands for."""
+    strict = np.triu(a, 1) if upper else np.tril(a, -1)
+    return strict + adjoint(strict) + np.triu(np.tril(a)).real
+
+
 def column_norms(a):
     if a.dtype == np.clongdouble:  # whose abs() is ten times slower
         return np.sqrt(a.real**2 + a.imag**2).sum(axis=-2)

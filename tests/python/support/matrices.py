@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from support.checks import adjoint
+from support.checks import adjoint, triangle
 
 DTYPES = [np.dtype(name) for name in ("float32", "float64", "complex64", "complex128")]
 # The most and the fewest SIMD lanes, and both fields: enough where the arithmetic is not the point.
@@ -70,6 +70,20 @@ class Source:
         a = self._unscaled()
         weight = 1 + abs(a).sum(axis=-1) + abs(a).sum(axis=-2)
         return self._finish(a + np.eye(self.rows) * (weight * self._phases())[..., None])
+
+    def triangular(self, upper):
+        """With the prescribed singular values."""
+        r = np.linalg.qr(self._unscaled(), mode="r") * self._phases()[..., None]
+        return self._finish(r if upper else r.mT)
+
+    def hermitian(self, upper=False, positive=False):
+        """Only the chosen triangle is filled in, so reading the other gives a wrong answer."""
+        values = self._spectrum()
+        if not positive:
+            values = values * np.sign(self._phases().real)
+        basis = self._basis(self.rows, seed=1)
+        a = (basis * values[..., None, :]) @ adjoint(basis)
+        return self._finish(triangle((a + adjoint(a)) / 2, upper))
 
     def second(self, rows, columns):
         """An unscaled second operand."""
