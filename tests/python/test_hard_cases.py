@@ -98,3 +98,17 @@ def test_cholesky_of_nan_fails_on_every_device(device):
     factor, status = device.call(ms.with_status.cholesky, np.diag([4, np.nan]))
     assert status == -2
     assert np.isnan(factor).all()
+
+
+def test_least_squares_ranks_differ_within_a_stack(device):
+    a = np.stack([np.diag([1.0, 2, 4]), np.diag([0.0, 2, 4])])
+    for _ in range(5):
+        x, rank = device.call(ms.lstsq, a, np.ones((2, 3, 1)))
+        assert rank.tolist() == [3, 2]
+        np.testing.assert_allclose(x[..., 0], [[1, 0.5, 0.25], [0, 0.5, 0.25]], 0, 1e-14)
+
+
+def test_rank_deficient_least_squares(device):
+    x, rank = device.call(ms.lstsq, np.ones((3, 2)), np.array([1.0, 2, 3]))
+    assert rank == 1
+    assert_close(x, [1, 1])

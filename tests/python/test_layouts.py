@@ -14,7 +14,7 @@ from support.matrices import OUTER_DTYPES, Source, gaussian
 ROUTES = [4, 10, 34]
 BINARY = [op for op in OPERATIONS if len(op.operands(np.random.default_rng(0), "f", (), 1)) > 1]
 ONE_TRIANGLE = [op for op in OPERATIONS if op.triangles]
-WITH_OUT = [op for op in OPERATIONS if not op.fields]
+WITH_OUT = [op for op in OPERATIONS if op.takes_out]
 
 
 def small_stack(rng, op, dtype, n):

@@ -96,7 +96,7 @@ def test_more_axes_than_the_library_holds():
         ms.inv(np.ones((1,) * 40))
 
 
-@pytest.mark.parametrize("op", [op for op in FUNCTIONS if not op.fields], ids=str)
+@pytest.mark.parametrize("op", [op for op in FUNCTIONS if op.takes_out], ids=str)
 def test_a_wrong_out(device, rng, op):
     operands = op.operands(rng, np.float64, (7,), 3)
     like = device.call(op, *operands)

@@ -1,5 +1,7 @@
 """Matrices from applications, and answers that others have published."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.io
@@ -74,3 +76,46 @@ def test_singular_matrices_have_orthonormal_vectors(device, data, small):
     for name, a, _ in singular_collection(data, small):
         print("matrix:", name)
         BY_NAME["svd"].exercise(device, (a,))
+
+
+@pytest.mark.parametrize("name", ["LFAT5", "pores_1", *once("ash219", "lp_e226", "w156")])
+def test_matrix_market_qr(device, data, name):
+    BY_NAME["qr"].exercise(device, (stack_if_small(matrix_market(data, name)),))
+
+
+# Correct digits in the worst coefficient, by LAPACK's Householder QR in float64.
+NIST_DIGITS = {
+    "Norris": 12.5,
+    "Pontius": 12.4,
+    "NoInt1": 14.7,
+    "NoInt2": 15,
+    "Filip": 7.3,
+    "Longley": 10.9,
+    "Wampler1": 9.3,
+    "Wampler2": 12.5,
+    "Wampler3": 9.6,
+    "Wampler4": 8.5,
+    "Wampler5": 6.5,
+}
+
+
+def nist_regression(data, name):
+    """The design matrix, the observations and the certified coefficients."""
+    lines = (data / "nist_strd" / f"{name}.dat").read_text().splitlines()
+    terms = [match for line in lines[:60] if (match := re.match(r"\s*B(\d+)\s+(\S+)", line))]
+    table = np.loadtxt(lines[60:])
+    y, x = table[:, 0], table[:, 1:]
+    if x.shape[1] == 1:
+        a = x ** np.array([int(term[1]) for term in terms])
+    else:
+        a = np.column_stack([np.ones(len(x)), x])
+    return a, y, np.array([float(term[2]) for term in terms])
+
+
+@pytest.mark.parametrize("stacked", [False, True], ids=["alone", "stacked"])
+@pytest.mark.parametrize("name", NIST_DIGITS)
+def test_nist_regressions_within_about_a_digit_of_lapack(device, data, name, stacked):
+    a, y, certified = nist_regression(data, name)
+    x, rank = device.call(ms.lstsq, rep(a, 37) if stacked else a, y, full_rank=True)
+    assert np.all(rank == len(certified))
+    assert_at_most(abs(x / certified - 1), 20 * 10 ** -NIST_DIGITS[name], "the relative error")

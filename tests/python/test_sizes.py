@@ -1,15 +1,17 @@
 """Every operation and type on both sides of each size at which the route or the kernel changes."""
 
+import re
+
 import numpy as np
 import pytest
 
-from operations import BY_NAME, FUNCTIONS, OPERATIONS, with_dtypes
+from operations import FUNCTIONS, OPERATIONS, with_dtypes
 from operations.operation import select
 from support.checks import assert_same_bits
 from support.matrices import OUTER_DTYPES
 
 RECTANGULAR = [op for op in OPERATIONS if op.rectangular]
-SOLVERS = [op for op in OPERATIONS if "solve" in op.function or op is BY_NAME["matmul-narrow"]]
+SOLVERS = [op for op in OPERATIONS if re.search("solve|lstsq|matmul-narrow", str(op))]
 
 
 def once(*values):

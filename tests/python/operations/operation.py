@@ -28,6 +28,10 @@ class Operation:
     def __str__(self):
         return f"{self.function}-{self.variant}" if self.variant else self.function
 
+    @property
+    def takes_out(self):
+        return not self.fields and self.function != "qr"
+
     def takes(self, dtype):
         if self.minor and dtype not in OUTER_DTYPES:
             return False

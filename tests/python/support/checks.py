@@ -69,6 +69,18 @@ def singular_values(a):
     return np.linalg.svdvals(a) * scale[..., None]
 
 
+def truncated_svd(a, rtol):
+    """LAPACK's (u, s, vh, rank, condition), with zeros in place of the vectors that rtol cuts."""
+    if rtol is None:
+        rtol = max(a.shape[-2:]) * np.finfo(a.dtype).eps
+    unit, scale = normalise(a)
+    u, s, vh = np.linalg.svd(unit, full_matrices=False)
+    kept = s > rtol * s[..., :1]
+    condition = s.max(axis=-1, initial=0) / s.min(axis=-1, where=kept, initial=np.inf)
+    u, vh = u * kept[..., None, :], vh * kept[..., None]
+    return u, s * scale[..., None], vh, kept.sum(axis=-1), condition
+
+
 def batch_of(*matrices):
     return np.broadcast_shapes(*(a.shape[:-2] for a in matrices))
 

@@ -15,6 +15,9 @@ SPECTRA = ("plain", "repeated", "clustered", "graded", "permutation")
 SCALES = ("huge", "tiny", "badly-scaled")
 RANK_DEFICIENT = ("half-rank", "rank-one", "zero-line", "constant", "zero")
 INVERTIBLE = SPECTRA + SCALES
+FULL_RANK = (*SPECTRA, "huge", "tiny")
+# Input whose singular values are far from this relative cut, on both sides and in every type.
+CLEAR_RANK, CLEAR_RTOL = FULL_RANK + RANK_DEFICIENT, 1e-4
 ALL_KINDS = (*INVERTIBLE, *RANK_DEFICIENT, "steep")
 
 
