@@ -15,6 +15,8 @@ ROUTES = [4, 10, 34]
 BINARY = [op for op in OPERATIONS if len(op.operands(np.random.default_rng(0), "f", (), 1)) > 1]
 ONE_TRIANGLE = [op for op in OPERATIONS if op.triangles]
 WITH_OUT = [op for op in OPERATIONS if op.takes_out]
+# Those whose result has the type of a real input.
+IN_PLACE = [op for op in WITH_OUT if op in FUNCTIONS and op.function != "matrix_rank"]
 
 
 def small_stack(rng, op, dtype, n):
@@ -133,7 +135,7 @@ def test_an_odd_numpy_out_is_filled_or_refused(layout):
 
 @pytest.mark.parametrize("overlap", ["same", "transposed", "shifted"])
 @pytest.mark.parametrize("n", ROUTES)
-@pytest.mark.parametrize("op", [op for op in WITH_OUT if op in FUNCTIONS], ids=str)
+@pytest.mark.parametrize("op", IN_PLACE, ids=str)
 def test_out_that_overlaps_an_input(device, rng, op, n, overlap):
     """The contract allows a refusal, but the library copies where it must, and that should last."""
     count = 70 if n < 32 else 3

@@ -119,3 +119,16 @@ def test_nist_regressions_within_about_a_digit_of_lapack(device, data, name, sta
     x, rank = device.call(ms.lstsq, rep(a, 37) if stacked else a, y, full_rank=True)
     assert np.all(rank == len(certified))
     assert_at_most(abs(x / certified - 1), 20 * 10 ** -NIST_DIGITS[name], "the relative error")
+
+
+@BOTH_PARTS
+def test_published_ranks(device, data, small):
+    index = scipy.io.loadmat(data / "sjsu_singular" / "SJ_Index.mat", simplify_cells=True)
+    ranks, cuts = index["SJ_Index"]["numrank"], index["SJ_Index"]["tol"]
+    wrong = {}
+    for name, a, problem in singular_collection(data, small):
+        row = int(problem["SJid"]) - 1
+        rank = device.call(ms.matrix_rank, a, rtol=float(cuts[row] / problem["svals"][0]))
+        if np.any(rank != ranks[row]):
+            wrong[name] = f"{rank} for {ranks[row]}"
+    assert not wrong
