@@ -114,3 +114,11 @@ def test_graph_capture_renews_the_status(torch, gpu):
         inverse, status = gpu.get(result)
         assert status.tolist() == expected
         np.testing.assert_array_equal(inverse.ravel(), np.where(expected, np.nan, 0.5))
+
+
+def test_graph_capture_of_one_eigh(torch, gpu):
+    a = gpu.put(np.eye(2))
+    graph, (w, _) = capture(torch, lambda: ms.eigh(a, check=False))
+    a.copy_(gpu.put(np.diag([3.0, 1])))
+    graph.replay()
+    assert gpu.get(w).tolist() == [1, 3]

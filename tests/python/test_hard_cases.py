@@ -5,7 +5,7 @@ import pytest
 
 import matstack as ms
 from operations import BY_NAME, FUNCTIONS
-from support.checks import assert_close
+from support.checks import assert_at_most, assert_close, assert_orthonormal_columns, tolerance
 from support.matrices import gaussian, rep
 
 I2 = np.eye(2)
@@ -112,3 +112,45 @@ def test_rank_deficient_least_squares(device):
     x, rank = device.call(ms.lstsq, np.ones((3, 2)), np.array([1.0, 2, 3]))
     assert rank == 1
     assert_close(x, [1, 1])
+
+
+def assert_spectrum_of_identity_plus_ones(result):
+    w, v = result
+    n = w.shape[-1]
+    assert_at_most(abs(w - np.array([1] * (n - 1) + [n + 1])), n * tolerance(v), "the error")
+    assert_orthonormal_columns(v, tolerance(v))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("count", "n"), [(256, 32), (256, 33), (2048, 64)])
+def test_many_equal_eigenvalues(device, count, n):
+    assert_spectrum_of_identity_plus_ones(device.call(ms.eigh, rep(np.eye(n) + 1, count)))
+
+
+def test_eigh_with_a_dirty_workspace(device):
+    a = device.put(rep(np.eye(40, dtype=np.complex64) + 1, 64))
+    dirty_the_allocator(device)
+    assert_spectrum_of_identity_plus_ones(device.get(ms.eigh(a)))
+
+
+def test_eigh_of_more_matrices_than_a_grid_dimension(device):
+    w, _ = device.call(ms.eigh, rep(np.array([[2.0, 1], [1, 2]]), 70_000))
+    assert_close(w, [1, 3])
+
+
+@pytest.mark.once
+def test_eigh_of_a_stack_whose_workspace_would_overflow_32_bits(device):
+    w, v = ms.eigh(device.put(rep(np.eye(4, dtype=np.complex64), 3_000_000)))
+    assert np.all(device.get(w) == 1)
+    assert_orthonormal_columns(device.get(v[::1001]), 1e-5)
+
+
+def test_eigvalsh_does_not_swallow_a_nan(device):
+    w, status = device.call(ms.with_status.eigvalsh, np.array([[np.nan, 3], [3, 2]]))
+    assert status == -2
+    assert np.isnan(w).all()
+
+
+def test_eigenvalues_of_quarter_turns(device):
+    w = device.call(ms.eigvals, rep(np.array([[0.0, -1], [1, 0]]), 512))
+    assert_close(np.sort(w), [-1j, 1j])

@@ -16,7 +16,9 @@ BINARY = [op for op in OPERATIONS if len(op.operands(np.random.default_rng(0), "
 ONE_TRIANGLE = [op for op in OPERATIONS if op.triangles]
 WITH_OUT = [op for op in OPERATIONS if op.takes_out]
 # Those whose result has the type of a real input.
-IN_PLACE = [op for op in WITH_OUT if op in FUNCTIONS and op.function != "matrix_rank"]
+IN_PLACE = [
+    op for op in WITH_OUT if op in FUNCTIONS and op.function not in ("matrix_rank", "eigvals")
+]
 
 
 def small_stack(rng, op, dtype, n):

@@ -1,5 +1,6 @@
 """Callers' threads, fork, the GIL and Ctrl-C."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -122,3 +123,18 @@ def test_both_processes_work_after_fork(busy):
         background.join()
     """
     assert run_python(code).splitlines() == ["True 0"] * 3
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="cannot count threads here")
+def test_workers_do_not_start_threads_of_their_own():
+    code = """
+        import os
+
+        ms.set_num_threads(4)
+        ms.eigh(np.eye(64) + 1)  # LAPACK starts its own pool when it is loaded.
+        before = len(os.listdir("/proc/self/task"))
+        for _ in range(2):
+            ms.eigh(np.tile(np.eye(64) + 1, (256, 1, 1)))
+        print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert int(run_python(code)) <= 4

@@ -4,10 +4,10 @@ An entry says how to make operands and how to judge a result. The tests of sizes
 failures and so on run over the table, so a new function needs only an entry to get them all.
 """
 
-from operations import cholesky, lu, products, qr, svd, triangular
+from operations import cholesky, eigen, lu, products, qr, svd, triangular
 from support.matrices import DTYPES
 
-FAMILIES = [products, lu, triangular, cholesky, qr, svd]
+FAMILIES = [products, lu, triangular, cholesky, qr, svd, eigen]
 OPERATIONS = [operation for family in FAMILIES for operation in family.OPERATIONS]
 BY_NAME = {str(operation): operation for operation in OPERATIONS}
 
