@@ -14,8 +14,8 @@
 
 namespace matstack::detail::cuda {
 
-template <class Kernel, int TeamSize>
-__global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, 1)
+template <class T, class Kernel, int TeamSize>
+__global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, kLeastResidentBlocks<T>)
     run_teams(const __grid_constant__ typename Kernel::Problem problem,
               const __grid_constant__ Grid grid, TeamLayout layout) {
   extern __shared__ __align__(16) char shared_memory[];
@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, 1)
 }
 
 /// Teams that are an odd multiple of their size apart fall on different banks.
-inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes) {
-  const int unit = team_size * element_bytes;
+inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes, int alignment) {
+  const int unit = std::max(team_size * element_bytes, alignment);
   const int units = (bytes + unit - 1) / unit;
   return {team_size, (team_size == kWarpSize ? units : units | 1) * unit};
 }
@@ -42,12 +42,12 @@ void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   const int bytes = arena.bytes_used();
   const int roomy = static_cast<int>(std::bit_ceil(1U + (kWarpSize * bytes - 1) / warp_budget()));
   const int size = TeamSize > 0 ? TeamSize : std::min(std::max(least_size, roomy), kWarpSize);
-  const TeamLayout layout = spread_teams(size, bytes, sizeof(T));
+  const TeamLayout layout = spread_teams(size, bytes, sizeof(T), arena.alignment());
 
   const int teams_per_warp = kWarpSize / size;
   const int warp_bytes = teams_per_warp * layout.pitch;
   const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
-  const auto kernel = run_teams<Kernel, TeamSize>;
+  const auto kernel = run_teams<T, Kernel, TeamSize>;
   if (warp_bytes > kDefaultSharedBytes) {
     int most = 0;
     check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin,

@@ -5,10 +5,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const EigProblem& problem) {
-  route(launch, problem, [&]<class T>(std::type_identity<T>) {
-    // The tiles are complex even for a real matrix.
-    launch_teams<Complex<RealOf<T>>, EigKernel<T>>(launch, problem);
-  });
+  route<EigKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

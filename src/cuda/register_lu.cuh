@@ -1,89 +1,179 @@
-// LU factorisation with a row in each thread's registers, and the kernels built on it.
-// Rows never move: each thread tracks its row's position instead.
+// The LU family's kernels for sizes that need more than one thread.
 #pragma once
 
-#include "cuda/register_tile.cuh"
+#include "cuda/row_elimination.cuh"
 #include "kernels/lu.h"
 
 namespace matstack::detail::cuda {
 
-/// A bit for each member whose key is the greatest.
-template <int N>
-__device__ __forceinline__ unsigned members_with_greatest(const WarpTeam<N>& team, int key) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (N == kWarpSize) return team.ballot(key == __reduce_max_sync(kWholeWarp, key));
-#endif
-  return team.ballot(key == team.reduce(key, [](int x, int y) { return x > y ? x : y; }));
-}
-
-/// The first candidate with the greatest size. The bits of sizes sort as they do, with NaN last.
-template <int N, class V>
-__device__ __forceinline__ int choose_pivot(const WarpTeam<N>& team, V size, bool candidate) {
-  constexpr int kLowBits = 8 * sizeof(V) - 32;
-  const BitsOf<V> bits = bit_cast<BitsOf<V>>(size);
-  const int high = static_cast<int>(bits >> kLowBits) & 0x7FFFFFFF;
-  unsigned winners = members_with_greatest(team, candidate ? high : -1);
-  if (kLowBits > 0 && team.any_of(__popc(winners) > 1)) {
-    const int low = static_cast<int>(static_cast<unsigned>(bits) >> 1);
-    winners = members_with_greatest(team, (winners >> team.rank() & 1) != 0 ? low : -1);
-  }
-  return __ffs(static_cast<int>(winners)) - 1;
-}
-
+/// One right-hand side, which rides along with the rows.
 template <class T, int N>
-struct RowOfLu {
-  T entries[N];
-  /// This row's diagonal entry in U.
-  T pivot = constant<T>(1);
-  /// Its index in the factors, or -1 for a thread with no row.
-  int position;
+class RegisterVectorSolveKernel {
+ public:
+  using Problem = SolveProblem;
+  using Rows = RowElimination<T, N>;
 
-  /// `on_step(source, multiplier, below)` follows each step, whose pivot row is in member
-  /// `source`. With `SwapOrder`, positions follow LAPACK's swaps, and `swaps` gets their record.
-  template <bool SwapOrder, class OnStep>
-  __device__ __forceinline__ void factor(const WarpTeam<N>& team, const RegisterTile<T, N>& tile,
-                                         bool pivoting, RealOf<T>* swaps, OnStep on_step) {
-    const bool has_row = team.rank() < tile.size();
-    tile.read_row(has_row ? team.rank() : 0, entries);
-    position = has_row ? (SwapOrder ? team.rank() : N) : -1;
+  MATSTACK_INLINE RegisterVectorSolveKernel(const Problem& problem, Arena& arena)
+      : a_(extent(problem.a.rows), arena),
+        b_(arena.strip<T>(a_.size())),
+        pivots_(arena.strip<Divisor<T>>(a_.size())) {}
+
+  __device__ __forceinline__ void run(const typename Rows::Team& team,
+                                      const Problem& problem) const {
+    team.load(a_.matrix(), problem.a);
+    team.load(b_.as_column(), problem.b);
+    team.loaded();
+    const RealOf<T> b_exponent = centre_range(team, b_.as_column());
+    Rows rows(team, a_);
+    T b[Rows::kRows];
+    read_own(team, rows, b);
+    rows.template run<false>(
+        problem.pivot, [&](int k, int r) { b_[k] = b[r]; },
+        [&](int k, const Eliminator<T>& eliminator) {
+          if (team.rank() == 0) pivots_[k] = eliminator.divisor();
+        },
+        [&](int k, int r, T multiplier) { b[r] = sub_product(b[r], multiplier, b_[k]); });
+
+    // The threads now take the rows of U in the same pattern.
+    read_own(team, rows, b);
+    const Tile<T> u = a_.sheared();
 #pragma unroll
-    for (int k = 0; k < N; ++k) {
-      const int step = k - tile.first();
-      if (step < 0) {
-        entries[k] = constant<T>(0);
-        continue;
-      }
-      const int source = pivoting ? choose_pivot(team, abs1(entries[k]), position >= step) : step;
-      if constexpr (SwapOrder) {
-        const int partner = team.from_member(position, source);
-        if (position == step) position = partner;
-        if (team.rank() == 0) swaps[step] = index_lane<RealOf<T>>(partner);
-      }
-      if (team.rank() == source) {
-        position = step;
-        pivot = entries[k];
-      }
-      if (k + 1 == N) break;
-      const bool below = position > step;
-      const T multiplier =
-          Eliminator<T>(team.from_member(entries[k], source)).multiplier(entries[k]);
-      if (below) entries[k] = multiplier;
+    for (int r = Rows::kRows - 1; r >= 0; --r) {
+      for (int member = ::min(team.size(), u.rows - r * team.size()) - 1; member >= 0; --member) {
+        const int k = member + r * team.size();
+        const T solved = pivots_[k].divide(team.from_member(b[r], member));
+        if (team.rank() == member) b_[k] = solved;
+        if (team.rank() < member) b[r] = sub_product(b[r], u(rows.row_index(r), k), solved);
 #pragma unroll
-      for (int j = 0; j < N; ++j) {
-        if (j <= k) continue;
-        const T above = team.from_member(entries[j], source);
-        if (below) entries[j] = sub_product(entries[j], multiplier, above);
+        for (int above = 0; above < r; ++above) {
+          b[above] = sub_product(b[above], u(rows.row_index(above), k), solved);
+        }
       }
-      on_step(source, multiplier, below);
+    }
+    store_solution(team, problem, b_.as_column(), rows.exponent - b_exponent,
+                   index_lane<RealOf<T>>(rows.status));
+  }
+
+ private:
+  __device__ __forceinline__ void read_own(const typename Rows::Team& team, const Rows& rows,
+                                           T (&b)[Rows::kRows]) const {
+#pragma unroll
+    for (int r = 0; r < Rows::kRows; ++r) b[r] = b_[::min(rows.row_index(r), b_.size - 1)];
+    team.sync();
+  }
+
+  AlignedRows<T, N> a_;
+  Strip<T> b_;
+  Strip<Divisor<T>> pivots_;
+};
+
+/// Elimination leaves U and L⁻¹. Then each thread takes columns of L⁻¹, and solves with U.
+template <class T, int N>
+class RegisterInverseKernel {
+ public:
+  using Problem = SolveProblem;
+  using Rows = RowElimination<T, N>;
+
+  MATSTACK_INLINE RegisterInverseKernel(const Problem& problem, Arena& arena)
+      : a_(extent(problem.a.rows), arena),
+        pivots_(arena.strip<Divisor<T>>(a_.size())),
+        origins_(arena.strip<int>(a_.size())) {}
+
+  __device__ __forceinline__ void run(const typename Rows::Team& team,
+                                      const Problem& problem) const {
+    const Tile<T> a = a_.matrix();
+    team.load(a, problem.a);
+    team.loaded();
+    Rows rows(team, a_);
+    rows.template run<true>(
+        problem.pivot, [&](int k, int r) { origins_[k] = rows.row_index(r); },
+        [&](int k, const Eliminator<T>& eliminator) {
+          if (team.rank() == 0) pivots_[k] = eliminator.divisor();
+        },
+        [](int, int, T) {});
+
+    // x[r][t] is the element t places from the end of this thread's r-th column.
+    T x[Rows::kRows][N];
+#pragma unroll
+    for (int t = 0; t < N; ++t) {
+      const int k = a.rows - 1 - t;
+      if (k < 0) break;
+#pragma unroll
+      for (int r = 0; r < Rows::kRows; ++r) {
+        const int column = rows.row_index(r);
+        x[r][t] = column < k ? a(k, N - k + column) : constant<T>(column == k ? 1 : 0);
+      }
+      a_.visit(k, t + 1, [&](int j, T u) {
+#pragma unroll
+        for (int r = 0; r < Rows::kRows; ++r) {
+          if (j > 0 && j <= t) x[r][t] = sub_product(x[r][t], u, x[r][t - j]);
+        }
+      });
+#pragma unroll
+      for (int r = 0; r < Rows::kRows; ++r) x[r][t] = pivots_[k].divide(x[r][t]);
     }
     team.sync();
+#pragma unroll
+    for (int r = 0; r < Rows::kRows; ++r) {
+      if (rows.row_index(r) >= a.cols) continue;
+      const Strip<T> column = a.upside_down().col(origins_[rows.row_index(r)]);
+#pragma unroll
+      for (int t = 0; t < N; ++t) {
+        if (t < a.rows) column[t] = x[r][t];
+      }
+    }
+    store_solution(team, problem, a, rows.exponent, index_lane<RealOf<T>>(rows.status));
   }
 
-  __device__ __forceinline__ void write(const WarpTeam<N>& team,
-                                        const RegisterTile<T, N>& tile) const {
-    if (position >= 0) tile.write_row(position, entries);
+ private:
+  AlignedRows<T, N> a_;
+  Strip<Divisor<T>> pivots_;
+  /// The row that each step chose.
+  Strip<int> origins_;
+};
+
+/// Produces the factors and the swaps as LAPACK lays them out.
+template <class T, int N>
+class RegisterFactors {
+ public:
+  using V = RealOf<T>;
+  using Rows = RowElimination<T, N>;
+
+  MATSTACK_INLINE RegisterFactors(int n, Arena& arena)
+      : a_(n, arena), multipliers_(arena.tile<T>(n, n)), swaps_(arena.strip<V>(n)) {}
+
+  [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return a_.matrix(); }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> lu() const { return a_.sheared(); }
+  [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
+
+  /// Returns the exponent by which the matrix was scaled.
+  __device__ __forceinline__ V factor(const typename Rows::Team& team, bool pivoting) const {
+    Rows rows(team, a_);
+    // Where the swaps so far would have put each row.
+    int places[Rows::kRows];
+#pragma unroll
+    for (int r = 0; r < Rows::kRows; ++r) places[r] = rows.row_index(r);
+    rows.template run<false>(
+        pivoting, [&](int k, int r) { swaps_[k] = index_lane<V>(places[r]); },
+        [](int, const Eliminator<T>&) {},
+        [&](int k, int r, T multiplier) {
+          const int partner = static_cast<int>(swaps_[k]);
+          places[r] = places[r] == partner ? k : places[r] == k ? partner : places[r];
+          if (rows.row_index(r) < a_.size()) multipliers_(k, rows.row_index(r)) = multiplier;
+        });
+#pragma unroll
+    for (int r = 0; r < Rows::kRows; ++r) {
+      if (rows.row_index(r) >= a_.size()) continue;
+      for (int k = 0; k < places[r]; ++k) lu()(places[r], k) = multipliers_(k, rows.row_index(r));
+    }
     team.sync();
+    return rows.exponent;
   }
+
+ private:
+  AlignedRows<T, N> a_;
+  Tile<T> multipliers_;
+  Strip<V> swaps_;
 };
 
 template <class T, int N>
@@ -92,129 +182,46 @@ class RegisterLuFactorKernel {
   using Problem = LuFactorProblem;
 
   MATSTACK_INLINE RegisterLuFactorKernel(const Problem& problem, Arena& arena)
-      : a_(extent(problem.a.rows), arena), swaps_(arena.strip<RealOf<T>>(a_.size())) {}
+      : factors_(extent(problem.a.rows), arena) {}
 
-  __device__ __forceinline__ void run(const WarpTeam<N>& team, const Problem& problem) const {
-    team.load(a_.matrix(), problem.a);
+  template <class Team>
+  __device__ __forceinline__ void run(const Team& team, const Problem& problem) const {
+    team.load(factors_.input(), problem.a);
     team.loaded();
-    const RealOf<T> exponent = centre_range(team, a_.matrix().transposed());
-    RowOfLu<T, N> row;
-    row.template factor<true>(team, a_, problem.pivot, swaps_.data, [](int, T, bool) {});
-    row.write(team, a_);
-    store_factorisation(team, problem, a_.matrix(), swaps_, exponent);
+    const RealOf<T> exponent = factors_.factor(team, problem.pivot);
+    store_factorisation(team, problem, factors_.lu(), factors_.swaps(), exponent);
   }
 
  private:
-  RegisterTile<T, N> a_;
-  Strip<RealOf<T>> swaps_;
+  RegisterFactors<T, N> factors_;
 };
 
-/// One right-hand side, which rides along with the rows.
-template <class T, int N>
-class RegisterVectorSolveKernel {
- public:
-  using Problem = SolveProblem;
-
-  MATSTACK_INLINE RegisterVectorSolveKernel(const Problem& problem, Arena& arena)
-      : a_(extent(problem.a.rows), arena), b_(arena.strip<T>(a_.size())) {}
-
-  __device__ __forceinline__ void run(const WarpTeam<N>& team, const Problem& problem) const {
-    const Tile<T> a = a_.matrix();
-    team.load(a, problem.a);
-    team.load(b_.as_column(), problem.b);
-    team.loaded();
-    const RealOf<T> exponent =
-        centre_range(team, a.transposed()) - centre_range(team, b_.as_column());
-    T b = b_[team.rank() < a.rows ? team.rank() : 0];
-    RowOfLu<T, N> row;
-    row.template factor<false>(team, a_, problem.pivot, nullptr,
-                               [&](int source, T multiplier, bool below) {
-                                 const T above = team.from_member(b, source);
-                                 if (below) b = sub_product(b, multiplier, above);
-                               });
-
-    const Divisor<T> pivot(row.pivot);
-#pragma unroll
-    for (int k = N - 1; k > 0; --k) {
-      const int step = k - a_.first();
-      if (step <= 0) break;
-      const int source = __ffs(static_cast<int>(team.ballot(row.position == step))) - 1;
-      const T solved = team.from_member(pivot.divide(b), source);
-      if (row.position < step) b = sub_product(b, row.entries[k], solved);
-    }
-    if (row.position >= 0) {
-      b_[row.position] = pivot.divide(b);
-      a(row.position, row.position) = row.pivot;
-    }
-    store_solution(team, problem, b_.as_column(), exponent, zero_pivot_status(team, a));
-  }
-
- private:
-  RegisterTile<T, N> a_;
-  Strip<T> b_;
-};
-
-/// Many right-hand sides, or the identity. After the factorisation each thread takes a column.
+/// Any count of right-hand sides.
 template <class T, int N>
 class RegisterSolveKernel {
  public:
   using Problem = SolveProblem;
-  using V = RealOf<T>;
 
   MATSTACK_INLINE RegisterSolveKernel(const Problem& problem, Arena& arena)
-      : a_(extent(problem.a.rows), arena),
-        b_(arena.tile<T>(a_.size(), extent(problem.b.cols))),
-        pivots_(arena.strip<Divisor<T>>(a_.size())),
-        origins_(arena.strip<int>(a_.size())) {}
+      : factors_(extent(problem.a.rows), arena),
+        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))) {}
 
-  __device__ __forceinline__ void run(const WarpTeam<N>& team, const Problem& problem) const {
-    const bool inverse = !problem.b.present();
-    team.load(a_.matrix(), problem.a);
-    if (!inverse) team.load(b_, problem.b);
+  template <class Team>
+  __device__ __forceinline__ void run(const Team& team, const Problem& problem) const {
+    team.load(factors_.input(), problem.a);
+    team.load(b_, problem.b);
     team.loaded();
-    V exponent = centre_range(team, a_.matrix().transposed());
-    if (!inverse) exponent -= centre_range(team, b_);
-
-    RowOfLu<T, N> row;
-    row.template factor<false>(team, a_, problem.pivot, nullptr, [](int, T, bool) {});
-    if (row.position >= 0) {
-      pivots_[row.position] = Divisor<T>(row.pivot);
-      origins_[row.position] = team.rank();
-    }
-    row.write(team, a_);
-    const V status = zero_pivot_status(team, a_.matrix());
-
-    // An inverse needs one pass, and can then overwrite the factors.
-    const Tile<T> x = inverse ? a_.matrix() : b_;
-    // Column j of the permuted identity has its 1 where row j went.
-    const int one = inverse && row.position >= 0 ? row.position + a_.first() : -1;
-    for (int left = 0; left < x.cols; left += N) {
-      const int column = left + team.rank();
-      T values[N];
-#pragma unroll
-      for (int i = 0; i < N; ++i) values[i] = constant<T>(i == one ? 1 : 0);
-      if (!inverse && column < x.cols) {
-#pragma unroll
-        for (int i = 0; i < N; ++i) {
-          if (i >= a_.first()) values[i] = b_(origins_[i - a_.first()], column);
-        }
-      }
-      a_.solve_lower(values, [](int, T value) { return value; });
-      a_.solve_upper(values, [&](int i, T value) { return pivots_[i].divide(value); });
-      team.sync();
-#pragma unroll
-      for (int i = 0; i < N; ++i) {
-        if (i >= a_.first() && column < x.cols) x(i - a_.first(), column) = values[i];
-      }
-    }
-    store_solution(team, problem, x, exponent, status);
+    const RealOf<T> exponent = factors_.factor(team, problem.pivot) - centre_range(team, b_);
+    const Tile<T> lu = factors_.lu();
+    apply_swaps(team, factors_.swaps(), b_, /*backwards=*/false);
+    solve_lower(team, lu, Diagonal::unit, b_);
+    solve_upper(team, lu, Diagonal::stored, b_);
+    store_solution(team, problem, b_, exponent, zero_pivot_status(team, lu));
   }
 
  private:
-  RegisterTile<T, N> a_;
+  RegisterFactors<T, N> factors_;
   Tile<T> b_;
-  Strip<Divisor<T>> pivots_;
-  Strip<int> origins_;
 };
 
 }  // namespace matstack::detail::cuda

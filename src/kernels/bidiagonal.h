@@ -75,10 +75,10 @@ class Bidiagonal {
     V d = diagonal[sweep.first];
     V e = above[sweep.first];
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
-      const Mask active = lanes & block.covers(index);
+      const Mask active = block.rotating(lanes, index);
       const auto [right, chased] = annihilate(x, y, active);
       if (i > sweep.first)
-        above[i - 1] = select(active & (index > block.low), chased, above[i - 1]);
+        above[i - 1] = select(block.chasing(active, index), chased, above[i - 1]);
       const V next_d = diagonal[i + 1];
       const auto [left, pivot] = annihilate(right.c * d + right.s * e, right.s * next_d, active);
       const V rotated_e = right.c * e - right.s * d;
@@ -105,11 +105,11 @@ class Bidiagonal {
     Rotation<V> left = right;
     V index = index_lane<V>(sweep.first);
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
-      const Mask active = lanes & block.covers(index);
+      const Mask active = block.rotating(lanes, index);
       const V next_d = flushed(diagonal[i + 1]);
       const auto first = annihilate(flushed(diagonal[i]) * right.c, above[i], active);
       if (i > sweep.first) {
-        above[i - 1] = select(active & (index > block.low), left.s * first.length, above[i - 1]);
+        above[i - 1] = select(block.chasing(active, index), left.s * first.length, above[i - 1]);
       }
       const auto second = annihilate(left.c * first.length, next_d * first.rotation.s, active);
       right_[i] = right = first.rotation;

@@ -42,14 +42,13 @@ MATSTACK_INLINE CholeskyOutcome<RealOf<T>> factor_cholesky(const Team& team, Til
   return {exponent, status};
 }
 
-/// `Size`, if not 0, fixes n at compile time.
-template <class T, int Size = 0>
+template <class T>
 class CholeskyKernel {
  public:
   using Problem = CholeskyProblem;
 
   MATSTACK_INLINE CholeskyKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent<Size>(problem.a.rows), extent<Size>(problem.a.rows))) {}
+      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {

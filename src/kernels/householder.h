@@ -45,9 +45,9 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
   const T gap = alpha - T(beta);
   T shrink;
   if constexpr (kIsComplex<T>) {
-    shrink = conj(gap) * (V(1) / abs2(gap));
+    shrink = conj(gap) * reciprocal(abs2(gap));
   } else {
-    shrink = V(1) / gap;
+    shrink = reciprocal(gap);
   }
   shrink = select(done, constant<T>(0), shrink);
   for_each(team, tail.size, [&](int i) { tail[i] = tail[i] * shrink; });

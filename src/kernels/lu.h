@@ -1,39 +1,17 @@
 // LU factorisation with row pivoting, and the kernels built on it.
 //
 // A kernel is a class: its constructor lays out its tiles, and run() takes one team's matrices from
-// the operands to the results. The `Size` parameter, if not 0, fixes n at compile time.
+// the operands to the results.
 #pragma once
 
 #include "kernels/determinant.h"
+#include "kernels/pivot.h"
 #include "kernels/problems.h"
 #include "kernels/substitution.h"
 #include "kernels/swap.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-
-/// Turns a column's entries into multipliers. An entry equal to the pivot gives exactly 1, so that
-/// equal rows cancel and are found singular. A zero pivot leaves the column as it is.
-template <class T>
-class Eliminator {
- public:
-  MATSTACK_INLINE explicit Eliminator(T pivot)
-      : pivot_(select(is_zero(pivot), constant<T>(1), pivot)) {
-    if constexpr (kIsComplex<T>) divisor_ = Divisor<T>(pivot_);
-  }
-
-  [[nodiscard]] MATSTACK_INLINE T multiplier(T entry) const {
-    if constexpr (kIsComplex<T>) {
-      return select(entry == pivot_, constant<T>(1), divisor_.divide(entry));
-    } else {
-      return entry / pivot_;
-    }
-  }
-
- private:
-  T pivot_;
-  Divisor<T> divisor_;
-};
 
 /// Factors the leading square of `a` in place, in Crout's order. Any further columns are right-hand
 /// sides, and come out multiplied by L⁻¹·P. `on_swap(k, partner, swap)` hears of each step's swap.
@@ -64,6 +42,16 @@ MATSTACK_INLINE void number_in_order(const Team& team, Strip<V> indices) {
   for_each(team, indices.size, [&](int i) { indices[i] = index_lane<V>(i); });
 }
 
+/// b = P·b, or `backwards` Pᵀ·b.
+template <class Team, class T>
+MATSTACK_INLINE void apply_swaps(const Team& team, Strip<RealOf<T>> swaps, Tile<T> b,
+                                 bool backwards) {
+  for (int step = 0; step < swaps.size; ++step) {
+    const int k = backwards ? swaps.size - 1 - step : step;
+    RowSwap<RealOf<T>>(k, swaps[k], 0, swaps.size).apply(team, b);
+  }
+}
+
 /// Stores whatever a LuFactorProblem asks for, from the factors of a matrix scaled by 2^exponent.
 template <class Team, class T>
 MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem& problem,
@@ -87,14 +75,14 @@ MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem
   team.store(problem.lu, lu);
 }
 
-template <class T, int Size = 0>
+template <class T>
 class LuFactorKernel {
  public:
   using Problem = LuFactorProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE LuFactorKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent<Size>(problem.a.rows), extent<Size>(problem.a.rows))),
+      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
         pivots_(arena.strip<V>(a_.rows)) {}
 
   template <class Team>
@@ -115,16 +103,15 @@ class LuFactorKernel {
   Strip<V> pivots_;
 };
 
-/// `Columns`, if not 0, fixes the count of right-hand sides.
-template <class T, int Size = 0, int Columns = 0>
+template <class T>
 class SolveKernel {
  public:
   using Problem = SolveProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE SolveKernel(const Problem& problem, Arena& arena)
-      : both_(arena.tile<T>(extent<Size>(problem.a.rows),
-                            extent<Size>(problem.a.rows) + extent<Columns>(problem.x.cols))) {}
+      : both_(arena.tile<T>(extent(problem.a.rows),
+                            extent(problem.a.rows) + extent(problem.x.cols))) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -144,14 +131,14 @@ class SolveKernel {
 };
 
 /// Solves against the identity, which makes a·x - I small, as NumPy's inverse does.
-template <class T, int Size = 0>
+template <class T>
 class InverseKernel {
  public:
   using Problem = SolveProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE InverseKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent<Size>(problem.a.rows), extent<Size>(problem.a.rows))),
+      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
         x_(arena.tile<T>(a_.rows, a_.rows)),
         origins_(arena.strip<V>(a_.rows)) {}
 
@@ -199,10 +186,10 @@ class LuSolveKernel {
     const V status = first_failure(check_pivots(team), zero_pivot_status(team, lu_));
     const V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
 
-    if (!adjoint) permute(team, false);
+    if (!adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/false);
     solve_lower(team, lu_, adjoint ? Diagonal::stored : Diagonal::unit, b_);
     solve_upper(team, lu_, adjoint ? Diagonal::unit : Diagonal::stored, b_);
-    if (adjoint) permute(team, true);
+    if (adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/true);
     store_solution(team, problem, b_, exponent, status);
   }
 
@@ -228,15 +215,6 @@ class LuSolveKernel {
       });
     }
     return exponent;
-  }
-
-  template <class Team>
-  MATSTACK_INLINE void permute(const Team& team, bool backwards) const {
-    const int n = pivots_.size;
-    for (int step = 0; step < n; ++step) {
-      const int k = backwards ? n - 1 - step : step;
-      RowSwap<V>(k, pivots_[k], 0, n).apply(team, b_);
-    }
   }
 
   Tile<T> lu_;

@@ -31,13 +31,13 @@ MATSTACK_INLINE V unit_exponent(V largest) {
   return clamp_exponent(-exponent_of(largest));
 }
 
-/// Whether elimination might leave the range, on a matrix with this largest magnitude.
+/// Elimination might leave the range on a matrix larger than this, or smaller than its reciprocal.
+template <class V>
+inline constexpr ScalarOf<V> kExtreme = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 4>;
+
 template <class V>
 MATSTACK_INLINE MaskOf<V> is_extreme(V largest) {
-  constexpr int kMargin = Limits<V>::max_exponent / 4;
-  const V high(kPowerOfTwo<ScalarOf<V>, kMargin>);
-  const V low(kPowerOfTwo<ScalarOf<V>, -kMargin>);
-  return (largest > high) | ((largest < low) & (largest > V(0)));
+  return (largest > V(kExtreme<V>)) | ((largest < V(1 / kExtreme<V>)) & (largest > V(0)));
 }
 
 /// Half of a whole exponent, rounded to a whole one.
@@ -62,13 +62,12 @@ class Divisor {
   using Real = RealOf<T>;
 
   Divisor() = default;
-  MATSTACK_INLINE explicit Divisor(T value)
-      : scale_(power_of_two(clamp_exponent(Real(-2) - exponent_of(abs_max(value))))) {
+  MATSTACK_INLINE explicit Divisor(T value) : scale_(scale_to_quarter(abs_max(value))) {
     const T scaled = value * scale_;
     if constexpr (kIsComplex<T>) {
-      reciprocal_ = conj(scaled) * (Real(1) / abs2(scaled));
+      reciprocal_ = conj(scaled) * reciprocal(abs2(scaled));
     } else {
-      reciprocal_ = Real(1) / scaled;
+      reciprocal_ = reciprocal(scaled);
     }
   }
 

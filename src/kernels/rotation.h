@@ -81,6 +81,42 @@ struct OpenBlock {
   /// run, and if so its place from the bottom, counted from 1.
   template <class Visit>
   MATSTACK_INLINE OpenBlock(Strip<V> off, int top, V tolerance, Visit visit) {
+    if constexpr (LaneTraits<V>::lanes == 1) {
+      scan_alone(off, top, tolerance, visit);
+    } else {
+      scan_in_step(off, top, tolerance, visit);
+    }
+  }
+
+  /// Which of `lanes` rotate at a step of their span(). A lone lane's span is its run.
+  [[nodiscard]] MATSTACK_INLINE MaskOf<V> rotating(MaskOf<V> lanes, V index) const {
+    if constexpr (LaneTraits<V>::lanes == 1)
+      return true;
+    else
+      return lanes & covers(index);
+  }
+  /// Which of the `rotating` lanes are past their first step, given that the span is.
+  [[nodiscard]] MATSTACK_INLINE MaskOf<V> chasing(MaskOf<V> rotating, V index) const {
+    if constexpr (LaneTraits<V>::lanes == 1)
+      return true;
+    else
+      return rotating & (index > low);
+  }
+
+  /// Whether rows `index` and `index` + 1 are both in the run.
+  [[nodiscard]] MATSTACK_INLINE MaskOf<V> covers(V index) const {
+    return (index < high) & !(index < low);
+  }
+
+  /// What must be swept to cover the lanes of `active`.
+  [[nodiscard]] MATSTACK_INLINE Sweep span(MaskOf<V> active) const {
+    const int last = greatest_index(select(active, high, V(0)));
+    return {least_index(select(active, low, index_lane<V>(last))), last};
+  }
+
+ private:
+  template <class Visit>
+  MATSTACK_INLINE void scan_in_step(Strip<V> off, int top, V tolerance, Visit visit) {
     auto searching = !exists;
     V index = index_lane<V>(top);
     for (int i = top - 1; i >= 0 && any(searching); --i) {
@@ -94,15 +130,17 @@ struct OpenBlock {
     }
   }
 
-  /// Whether rows `index` and `index` + 1 are both in the run.
-  [[nodiscard]] MATSTACK_INLINE MaskOf<V> covers(V index) const {
-    return (index < high) & !(index < low);
-  }
-
-  /// What must be swept to cover the lanes of `active`.
-  [[nodiscard]] MATSTACK_INLINE Sweep span(MaskOf<V> active) const {
-    const int last = greatest_index(select(active, high, V(0)));
-    return {least_index(select(active, low, index_lane<V>(last))), last};
+  /// The visitor's masks are constants here, and compile away. Depths beyond 2 are all 3.
+  template <class Visit>
+  MATSTACK_INLINE void scan_alone(Strip<V> off, int top, V tolerance, Visit visit) {
+    const auto open_above = [&](int row) { return row > 0 && abs(off[row - 1]) > tolerance; };
+    while (top > 0 && !open_above(top)) --top;
+    exists = top > 0;
+    high = index_lane<V>(top);
+    if (exists) visit(--top, true, V(1));
+    if (open_above(top)) visit(--top, true, V(2));
+    while (open_above(top)) visit(--top, true, V(3));
+    low = index_lane<V>(top);
   }
 };
 

@@ -84,12 +84,31 @@ MATSTACK_INLINE double sqrt(double x) { return ::sqrt(x); }
 MATSTACK_INLINE float log(float x) { return ::logf(x); }
 MATSTACK_INLINE double log(double x) { return ::log(x); }
 
+/// 1/x to about an ulp, for an x that is infinite, or normal with a normal reciprocal.
+template <std::floating_point R>
+MATSTACK_INLINE R reciprocal(R x) {
+#if defined(__CUDA_ARCH__)
+  R estimate;
+  if constexpr (sizeof(R) == 4) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+  }
+  const R error = 1 - x * estimate;
+  const R correction = sizeof(R) == 4 ? error : error + error * error;
+  return estimate == 0 ? estimate : estimate + estimate * correction;
+#else
+  return 1 / x;
+#endif
+}
+
 /// 1/sqrt(x) to about an ulp, for a normal x.
 template <std::floating_point R>
 MATSTACK_INLINE R inverse_sqrt(R x) {
 #if defined(__CUDA_ARCH__)
   if constexpr (sizeof(R) == 4) {
-    const float estimate = ::rsqrtf(x);
+    float estimate;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
     return fmaf(0.5F * estimate, fmaf(-x * estimate, estimate, 1.0F), estimate);
   } else {
     return ::rsqrt(x);
@@ -102,6 +121,9 @@ MATSTACK_INLINE R inverse_sqrt(R x) {
 /// The larger; `kept` if `candidate` is NaN.
 template <std::floating_point R>
 MATSTACK_INLINE R max(R kept, R candidate) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(R) == 4) return ::fmaxf(kept, candidate);
+#endif
   return candidate > kept ? candidate : kept;
 }
 /// The smaller; `kept` if `candidate` is NaN.
@@ -116,6 +138,15 @@ template <std::floating_point R>
 MATSTACK_INLINE R exponent_of(R x) {
   const auto field = static_cast<int>(bit_cast<BitsOf<R>>(abs(x)) >> Limits<R>::fraction_bits);
   return static_cast<R>(field - Limits<R>::max_exponent);
+}
+
+/// The normal power of two that comes nearest to taking |x| into [1/4, 1/2).
+template <std::floating_point R>
+MATSTACK_INLINE R scale_to_quarter(R x) {
+  // For the largest x the difference of the exponent fields wraps, into a negative number.
+  constexpr R kMost = kPowerOfTwo<R, Limits<R>::max_exponent - 2>;
+  const BitsOf<R> field = bit_cast<BitsOf<R>>(x) & bit_cast<BitsOf<R>>(R{Limits<R>::infinity});
+  return max(R{Limits<R>::tiny}, bit_cast<R>(bit_cast<BitsOf<R>>(R{kMost}) - field));
 }
 
 /// 2^exponent, for a whole exponent in the range of normal numbers.

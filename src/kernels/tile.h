@@ -73,6 +73,7 @@ class Arena {
   template <class T>
   MATSTACK_INLINE Strip<T> strip(int size, int alignment = alignof(T)) {
     const int start = (used_ + alignment - 1) / alignment * alignment;
+    alignment_ = alignment > alignment_ ? alignment : alignment_;
     used_ = start + size * static_cast<int>(sizeof(T));
     return {reinterpret_cast<T*>(memory_ + start), size, 1};
   }
@@ -87,17 +88,17 @@ class Arena {
   }
 
   [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }
+  /// What the memory must be aligned to.
+  [[nodiscard]] MATSTACK_INLINE int alignment() const { return alignment_; }
 
  private:
   char* memory_;
   int used_ = 0;
+  int alignment_ = 1;
 };
 
-/// An operand's extent inside a kernel: `Fixed` if the kernel is specialised for it.
-template <int Fixed = 0>
-MATSTACK_INLINE int extent(std::int64_t actual) {
-  return Fixed > 0 ? Fixed : static_cast<int>(actual);
-}
+/// The extent of a small operand.
+MATSTACK_INLINE int extent(std::int64_t size) { return static_cast<int>(size); }
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

@@ -58,9 +58,9 @@ class Tridiagonal {
     V d = diagonal[sweep.first];
     V e = off[sweep.first];
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
-      const Mask active = lanes & block.covers(index);
+      const Mask active = block.rotating(lanes, index);
       const auto [rotation, chased] = annihilate(x, y, active);
-      if (i > sweep.first) off[i - 1] = select(active & (index > block.low), chased, off[i - 1]);
+      if (i > sweep.first) off[i - 1] = select(block.chasing(active, index), chased, off[i - 1]);
       // The diagonal changes by one correction, which keeps the trace and is small near the end.
       const V blend = (diagonal[i + 1] - d) * rotation.s + (e + e) * rotation.c;
       const V new_e = rotation.c * blend - e;

@@ -1,11 +1,26 @@
 #include "kernels/lu.h"
 
 #include "cpu/lanes/driver.h"
+#include "kernels/unrolled_lu.h"
 
 namespace matstack::detail::cpu {
+namespace {
+
+template <template <class, int> class Kernel, class Problem>
+Plan<Problem> plan_unrolled(const Problem& problem, DType dtype) {
+  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
+    return with_unrolled_size(problem.a.rows, [&]<int N>(Width<N>) {
+      return plan_packs<T, Kernel<Packed<T>, N>>(problem);
+    });
+  });
+}
+
+}  // namespace
 
 template <>
 Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {
+  if (problem.a.rows <= kMostUnrolledSize)
+    return plan_unrolled<UnrolledSolveKernel>(problem, dtype);
   return problem.b.present() ? plan_packs<SolveKernel>(problem, dtype)
                              : plan_packs<InverseKernel>(problem, dtype);
 }

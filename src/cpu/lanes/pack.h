@@ -58,6 +58,7 @@ class Pack {
   }
   MATSTACK_INLINE friend Pack abs(Pack x) { return from_bits(x.bits() & ~kSignBit); }
   MATSTACK_INLINE friend Pack sqrt(Pack x) { return native_sqrt<S>(x.native); }
+  MATSTACK_INLINE friend Pack reciprocal(Pack x) { return Pack(1) / x; }
   MATSTACK_INLINE friend Pack inverse_sqrt(Pack x) { return Pack(1) / sqrt(x); }
   MATSTACK_INLINE friend Pack log(Pack x) {
     for (int lane = 0; lane < kLanes; ++lane) x.native[lane] = detail::log(x[lane]);
@@ -69,6 +70,11 @@ class Pack {
   MATSTACK_INLINE friend Pack exponent_of(Pack x) {
     const Bits field = abs(x).bits() >> Limits<S>::fraction_bits;
     return from_bits(field | Pack(kWhole).bits()) - Pack(kWhole + Limits<S>::max_exponent);
+  }
+  MATSTACK_INLINE friend Pack scale_to_quarter(Pack x) {
+    const Pack most(kPowerOfTwo<S, Limits<S>::max_exponent - 2>);
+    const Bits field = x.bits() & Pack(Limits<S>::infinity).bits();
+    return max(Pack(Limits<S>::tiny), from_bits(most.bits() - field));
   }
   MATSTACK_INLINE friend Pack power_of_two(Pack exponent) {
     const Pack field = exponent + Pack(kWhole + Limits<S>::max_exponent);

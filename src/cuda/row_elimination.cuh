@@ -1,0 +1,239 @@
+// Gaussian elimination with a few rows in each thread's registers.
+//
+// Registers can only be indexed by constants, and unrolling every step would overflow the
+// instruction cache. So each step shifts the rows left as it updates them, which costs nothing, and
+// the pivot column is always in register 0. Rows never move between threads: a step's pivot row
+// goes to shared memory, where the others read it and where it stays as a row of U.
+#pragma once
+
+#include <bit>
+#include <limits>
+
+#include "cuda/warp_team.cuh"
+#include "kernels/pivot.h"
+#include "kernels/scaling.h"
+
+namespace matstack::detail::cuda {
+
+/// For matrices of up to N columns.
+template <class T, int N>
+struct RowLayout {
+  static constexpr int kRowBytes = N * sizeof(T);
+  /// More rows to a thread share each broadcast and each pivot search, while registers last.
+  static constexpr int kRows = kRowBytes <= 32 ? 4 : kRowBytes <= 128 ? 2 : 1;
+  static constexpr int kTeamSize = std::bit_ceil(static_cast<unsigned>(N / kRows));
+  using Team = WarpTeam<kTeamSize>;
+};
+
+/// A square tile whose rows are aligned and padded for 16-byte accesses without bank conflicts.
+template <class T, int N>
+class AlignedRows {
+ public:
+  MATSTACK_INLINE AlignedRows(int n, Arena& arena)
+      : data_(arena.strip<T>(n * kPitch, sizeof(Chunk)).data), n_(n) {}
+
+  [[nodiscard]] MATSTACK_INLINE int size() const { return n_; }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> matrix() const { return {data_, n_, n_, kPitch, 1}; }
+  /// The matrix whose row k starts at its diagonal, as elimination leaves U. The part below the
+  /// diagonal falls on the unused ends of the rows.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> sheared() const { return {data_, n_, n_, kPitch - 1, 1}; }
+
+  /// Calls `body(j, element)` for at least the first `count` elements of row i.
+  template <class Body>
+  __device__ __forceinline__ void visit(int i, int count, Body body) const {
+    for_each_chunk(i, count, [&](Chunk& stored, int first) {
+      const Chunk chunk = stored;
+#pragma unroll
+      for (int j = 0; j < kPerChunk; ++j) body(first + j, chunk.elements[j]);
+    });
+  }
+
+  __device__ __forceinline__ void write(int i, const T (&row)[N], int count) const {
+    for_each_chunk(i, count, [&](Chunk& stored, int first) {
+      Chunk chunk;
+#pragma unroll
+      for (int j = 0; j < kPerChunk; ++j) chunk.elements[j] = row[first + j];
+      stored = chunk;
+    });
+  }
+
+ private:
+  static constexpr int kPerChunk = 16 / sizeof(T);
+  static constexpr int kPitch = N + kPerChunk;
+
+  struct alignas(16) Chunk {
+    T elements[kPerChunk];
+  };
+
+  template <class Body>
+  __device__ __forceinline__ void for_each_chunk(int i, int count, Body body) const {
+    Chunk* const chunks = reinterpret_cast<Chunk*>(data_ + i * kPitch);
+#pragma unroll
+    for (int c = 0; c < N / kPerChunk; ++c) {
+      if (c * kPerChunk < count) body(chunks[c], c * kPerChunk);
+    }
+  }
+
+  T* data_;
+  int n_;
+};
+
+/// The top 32 bits of |x|. They sort as magnitudes do, with NaN last.
+template <std::floating_point V>
+__device__ __forceinline__ int leading_bits(V x) {
+  return static_cast<int>(bit_cast<BitsOf<V>>(x) >> (8 * sizeof(V) - 32)) & 0x7FFFFFFF;
+}
+
+template <int Size>
+__device__ __forceinline__ int greatest_in_team(const WarpTeam<Size>& team, int key) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Size == kWarpSize) return __reduce_max_sync(kWholeWarp, key);
+#endif
+  return team.reduce(key, [](int x, int y) { return ::max(x, y); });
+}
+
+template <class T, int N>
+class RowElimination {
+ public:
+  using V = RealOf<T>;
+  using Team = typename RowLayout<T, N>::Team;
+  static constexpr int kRows = RowLayout<T, N>::kRows;
+
+  /// Takes the matrix out of `tile`, and centres its range.
+  __device__ __forceinline__ RowElimination(const Team& team, const AlignedRows<T, N>& tile)
+      : team_(team), tile_(tile) {
+    read_rows();
+    if (team.any_of(may_be_extreme())) {
+      exponent = centre_range(team, tile.matrix());
+      read_rows();
+    }
+    team.sync();
+  }
+
+  /// The index in the matrix of this thread's r-th row, which may be past the last.
+  [[nodiscard]] __device__ int row_index(int r) const { return team_.rank() + r * team_.size(); }
+
+  /// Runs every step k. The pivot row's thread calls `chosen(k, r)`; then after a sync all call
+  /// `known(k, eliminator)`, and `eliminated(k, r, multiplier)` for each of their rows.
+  ///
+  /// With `InvertL`, each freed register takes up a column of L⁻¹, so that row k of the tile ends
+  /// with the first k elements of that row of L⁻¹. Without it the rows get shorter.
+  template <bool InvertL, int Width = N, class Chosen, class Known, class Eliminated>
+  __device__ __forceinline__ void run(bool pivoting, Chosen chosen, Known known,
+                                      Eliminated eliminated, int k = 0) {
+    constexpr int kNextWidth = InvertL ? 0 : Width - (N > 16 ? 8 : 4);
+#pragma unroll 1
+    for (; k < tile_.size() - kNextWidth; ++k) {
+      const int own = pivoting ? find_pivot() : natural_pivot(k);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        if (r != own) continue;
+        waiting_ &= ~(1U << r);
+        tile_.write(k, rows_[r], Width);
+        chosen(k, r);
+      }
+      team_.sync();
+
+      const T pivot = tile_.matrix()(k, 0);
+      // A NaN anywhere in the matrix reaches the last pivot, and is no failure.
+      if (is_zero(pivot) && status == 0) status = k + 1;
+      if (is_nan(pivot)) status = 0;
+      const Eliminator<T> eliminator(pivot);
+      known(k, eliminator);
+      // Finished rows are updated too, which is quicker than asking, and harms nothing.
+      T multipliers[kRows];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) multipliers[r] = eliminator.multiplier(rows_[r][0]);
+      tile_.visit(k, Width, [&](int j, T above) {
+#pragma unroll
+        for (int r = 0; r < kRows; ++r) {
+          if (j > 0) rows_[r][j - 1] = sub_product(rows_[r][j], multipliers[r], above);
+        }
+      });
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        if constexpr (InvertL) rows_[r][N - 1] = -multipliers[r];
+        eliminated(k, r, multipliers[r]);
+      }
+    }
+    if constexpr (kNextWidth > 0) {
+      run<InvertL, kNextWidth>(pivoting, chosen, known, eliminated, k);
+    } else {
+      team_.sync();
+    }
+  }
+
+  /// The matrix was multiplied by 2^exponent.
+  V exponent = 0;
+  int status = 0;
+
+ private:
+  __device__ __forceinline__ void read_rows() {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      const bool exists = row_index(r) < tile_.size();
+      tile_.visit(exists ? row_index(r) : 0, N, [&](int j, T entry) { rows_[r][j] = entry; });
+      waiting_ |= exists ? 1U << r : 0;
+    }
+  }
+
+  /// A quick test that errs on the side of yes.
+  [[nodiscard]] __device__ __forceinline__ bool may_be_extreme() const {
+    int largest = 0;
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      int in_column = largest;
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        in_column = ::max(in_column,
+                          ::max(leading_bits(real(rows_[r][j])), leading_bits(imag(rows_[r][j]))));
+      }
+      largest = j < tile_.size() ? in_column : largest;
+    }
+    largest = greatest_in_team(team_, largest);
+    return largest >= leading_bits(V{kExtreme<V>}) || largest <= leading_bits(1 / kExtreme<V>);
+  }
+
+  /// Which of this thread's rows is the pivot row, or -1.
+  [[nodiscard]] __device__ __forceinline__ int natural_pivot(int k) const {
+    return k % team_.size() == team_.rank() ? k / team_.size() : -1;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int find_pivot() const {
+    BitsOf<V> best = -1;
+    int best_row = -1;
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      const auto size =
+          bit_cast<BitsOf<V>>(abs1(rows_[r][0])) & std::numeric_limits<BitsOf<V>>::max();
+      if ((waiting_ >> r & 1) != 0 && size > best) {
+        best = size;
+        best_row = r;
+      }
+    }
+    const int high = static_cast<int>(best >> (8 * sizeof(V) - 32));
+    bool wins = high == greatest_in_team(team_, high);
+    unsigned winners = team_.ballot(wins);
+    if (sizeof(V) > 4 && team_.any_of((winners & (winners - 1)) != 0)) {
+      const int low = wins ? static_cast<int>(static_cast<unsigned>(best) >> 1) : -1;
+      wins = low == greatest_in_team(team_, low);
+      winners = team_.ballot(wins);
+    }
+    return (winners & -winners) == 1U << team_.rank() ? best_row : -1;
+  }
+
+  const Team& team_;
+  const AlignedRows<T, N>& tile_;
+  T rows_[kRows][N];
+  /// A bit for each row that exists and has not yet been a pivot row.
+  unsigned waiting_ = 0;
+};
+
+/// Calls `launcher(Width<N>)` with the least N that holds n.
+template <int N = 8, class Launcher>
+void with_row_length(std::int64_t n, const Launcher& launcher) {
+  if (n <= N) return launcher(Width<N>{});
+  if constexpr (N < kWarpSize) with_row_length<N + 8>(n, launcher);
+}
+
+}  // namespace matstack::detail::cuda
