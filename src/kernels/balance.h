@@ -80,7 +80,8 @@ class Balance {
     });
     row = team_sum(team, row);
     column = team_sum(team, column);
-    const V limit(Limits<V>::max_exponent * 3 / 4);
+    constexpr int kExponentLimit = Limits<V>::max_exponent * 3 / 4;
+    const V limit(kExponentLimit);
     const V before = exponents_[i];
     const V wanted = before + half_exponent(exponent_of(row) - exponent_of(column));
     const V step = clamp_exponent(min(limit, max(-limit, wanted)) - before);

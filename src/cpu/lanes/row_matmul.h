@@ -49,7 +49,9 @@ class RowMatmul {
 
   static void run(const MatmulProblem& problem, const Grid& grid, std::int64_t begin,
                   std::int64_t end, void* scratch) {
-    const auto& [a, b, c] = problem;
+    const Operand& a = problem.a;
+    const Operand& b = problem.b;
+    const Operand& c = problem.product;
     const bool copy_b = !has_contiguous_rows(b);
     const bool copy_c = !has_contiguous_rows(c);
     Product product = describe(problem, grid.rank - 1);
