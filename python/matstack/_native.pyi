@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, TypeAlias, final
 
 from matstack._adapters.base import Adapter
@@ -23,6 +24,9 @@ def borrow_memory(
 
 def borrow_ndarray(array: object, /) -> Handle: ...
 def allocate_ndarray(dtype: DType, shape: Shape, /) -> Handle: ...
+def register_torch(adapter_module: ModuleType, /) -> None:
+    """Let `run_if_plain` take tensors, with the help of matstack._adapters.torch."""
+
 def as_interleaved(reals: Handle, /) -> Handle: ...
 def as_planar(real: Handle, imag: Handle, /) -> Handle | None:
     """Return None if the parts' strides differ."""
@@ -42,7 +46,7 @@ def run_if_plain(
     report: int,
     out: object,
 ) -> _Outcome | None:
-    """Return None unless all arrays are ndarrays of one type that need no conversion."""
+    """Return None unless all arrays are ndarrays, or all are tensors, that need no conversion."""
 
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...

@@ -25,9 +25,12 @@ Dims to_dims(const nb::tuple& values) {
 }
 
 nb::tuple to_tuple(const Dims& dims) {
-  nb::list values;
-  for (const std::int64_t value : dims) values.append(value);
-  return nb::tuple(values);
+  auto values = nb::steal<nb::tuple>(PyTuple_New(dims.size()));
+  if (!values.is_valid()) throw nb::python_error();
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    PyTuple_SET_ITEM(values.ptr(), axis, nb::int_(dims[axis]).release().ptr());
+  }
+  return values;
 }
 
 Handle as_interleaved(const Handle& reals) {

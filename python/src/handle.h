@@ -19,6 +19,11 @@ struct Handle {
   Array array;
 };
 
+enum class Access { read, write };
+
+/// The most that Dims holds.
+constexpr int kMaxAxes = 32;
+
 /// Array libraries give addresses and streams as integers.
 inline void* to_pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
 

@@ -7,14 +7,17 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
+#include <string_view>
 #include <utility>
 
+#include "core/dtype.h"
 #include "handle.h"
 #include "matstack/config.h"
 #include "matstack/error.h"
 #include "ndarray.h"
 #include "operation_table.h"
 #include "python_caller.h"
+#include "torch_tensor.h"
 #include "workspace.h"
 
 namespace matstack::python {
@@ -53,22 +56,37 @@ nb::tuple run(const char* function, const nb::list& inputs, const nb::dict& opti
   return call.outcome();
 }
 
+/// The type that matstack._dispatch would convert the argument to.
+DType wanted_dtype(nb::handle name, DType working_dtype) {
+  const std::string_view text = nb::borrow<nb::str>(name).c_str();
+  if (text == "pivots") return DType::int32;
+  return text == "rtol" ? detail::real_dtype(working_dtype) : working_dtype;
+}
+
 nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::dict& options,
                         int report, nb::handle out) {
-  for (const auto [name, value] : arrays) {
-    if (!is_plain_ndarray(value, Access::read)) return nb::none();
-  }
-  const Workspace workspace;
+  auto item = arrays.begin();
+  const nb::handle leader = (*item).second;
+  const bool tensors = is_exact_tensor(leader);
+  const auto borrow = tensors ? borrow_plain_tensor : borrow_plain_ndarray;
+  const std::optional<Handle> first = borrow(leader, Access::read);
+  if (!first || first->array.dtype == DType::int32) return nb::none();
+
+  const Workspace workspace = tensors ? Workspace(*first) : Workspace();
   PythonCaller call(function, options, static_cast<Report>(report), workspace);
-  for (const auto [name, value] : arrays) {
-    const Handle input = borrow_ndarray(value);
-    call.add_input(input.array);
-    if (input.array.dtype != call.input(0).dtype) return nb::none();
+  call.add_input(first->array);
+  for (++item; item != arrays.end(); ++item) {
+    const auto [name, value] = *item;
+    const std::optional<Handle> input = borrow(value, Access::read);
+    if (!input || input->array.dtype != wanted_dtype(name, first->array.dtype)) return nb::none();
+    call.add_input(input->array);
   }
-  std::optional<Handle> destination;
-  if (!out.is_none()) {
-    if (!is_plain_ndarray(out, Access::write)) return nb::none();
-    call.set_out(destination.emplace(borrow_ndarray(out)));
+  const std::optional<Handle> destination =
+      out.is_none() ? std::nullopt : borrow(out, Access::write);
+  if (destination) {
+    call.set_out(*destination);
+  } else if (!out.is_none()) {
+    return nb::none();
   }
   run_operation(function, call);
   return call.outcome();
@@ -96,6 +114,7 @@ void define_module(nb::module_& module) {
   module.def("allocate_ndarray", [](nb::handle dtype, const nb::tuple& shape) {
     return allocate_ndarray(from_numpy_dtype(dtype), to_dims(shape));
   });
+  module.def("register_torch", register_torch);
   module.def("as_interleaved", as_interleaved);
   module.def("as_planar", as_planar);
 

@@ -17,7 +17,6 @@ namespace {
 /// In the order of DType.
 constexpr std::array<int, 5> kTypeNumbers{NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128,
                                           NPY_INT32};
-constexpr int kMaxAxes = 32;
 
 int type_number(DType dtype) { return kTypeNumbers[static_cast<std::size_t>(dtype)]; }
 
@@ -49,12 +48,14 @@ DType from_numpy_dtype(nb::handle dtype) {
                   nb::str(dtype).c_str());
 }
 
-bool is_plain_ndarray(nb::handle object, Access access) {
-  if (!PyArray_CheckExact(object.ptr())) return false;
+std::optional<Handle> borrow_plain_ndarray(nb::handle object, Access access) {
+  if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
   PyArrayObject* ndarray = as_ndarray(object);
-  return find_dtype(PyArray_DESCR(ndarray)).value_or(DType::int32) != DType::int32 &&
-         PyArray_ISALIGNED(ndarray) && PyArray_NDIM(ndarray) <= kMaxAxes &&
-         (access == Access::read || PyArray_ISWRITEABLE(ndarray));
+  const bool plain = find_dtype(PyArray_DESCR(ndarray)) && PyArray_ISALIGNED(ndarray) &&
+                     PyArray_NDIM(ndarray) <= kMaxAxes &&
+                     (access == Access::read || PyArray_ISWRITEABLE(ndarray));
+  if (!plain) return std::nullopt;
+  return borrow_ndarray(object);
 }
 
 Handle borrow_ndarray(nb::handle object) {

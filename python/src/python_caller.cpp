@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/copy.h"
 #include "core/status.h"
 #include "matstack/error.h"
 
@@ -42,7 +43,8 @@ QrMode PythonCaller::qr_mode() const {
 }
 
 Array PythonCaller::output(const detail::OutputRequest& request) {
-  const Handle result = out_ != nullptr ? *std::exchange(out_, nullptr) : allocate(request);
+  const Handle result =
+      out_ != nullptr ? *std::exchange(out_, nullptr) : allocate(workspace_, request);
   results_.append(result.owner);
   return result.array;
 }
@@ -51,7 +53,9 @@ std::optional<Array> PythonCaller::status(const detail::OutputRequest& request,
                                           const detail::FailureText& text) {
   if (report_ == Report::nothing) return std::nullopt;
   failure_text_ = text;
-  return status_.emplace(allocate(request)).array;
+  const Workspace numpy;
+  const Workspace& source = status_is_provisional(request.device) ? numpy : workspace_;
+  return status_.emplace(allocate(source, request)).array;
 }
 
 void PythonCaller::perform(detail::FunctionRef<void()> work) {
@@ -73,11 +77,17 @@ nb::tuple PythonCaller::outcome() const {
     if (status_->array.device.is_cuda()) released.emplace();
     failures = detail::describe_failures(status_->array, context(), failure_text_);
   }
+  const Array& status = status_->array;
+  if (failures && status_is_provisional(status.device)) {
+    const Handle kept = allocate(workspace_, {"status", status.dtype, status.shape, status.device});
+    detail::copy_array(status, kept.array, context());
+    return nb::make_tuple(results_, kept.owner, failures);
+  }
   return nb::make_tuple(results_, status_->owner, failures);
 }
 
-Handle PythonCaller::allocate(const detail::OutputRequest& request) const {
-  std::optional<Handle> handle = workspace_.new_array(request.dtype, request.shape);
+Handle PythonCaller::allocate(const Workspace& source, const detail::OutputRequest& request) {
+  std::optional<Handle> handle = source.new_array(request.dtype, request.shape);
   if (!handle) {
     throw OutOfMemoryError("out of memory on " + to_string(request.device) + " for " +
                            request.name + ", " + to_string(request.dtype) + " of shape " +

@@ -50,7 +50,12 @@ class PythonCaller final : public detail::Caller {
   [[nodiscard]] nb::tuple outcome() const;
 
  private:
-  [[nodiscard]] Handle allocate(const detail::OutputRequest& request) const;
+  /// Whether the status stays in an ndarray, the cheapest array to make, unless a matrix fails.
+  [[nodiscard]] bool status_is_provisional(Device device) const {
+    return report_ == Report::failures && !device.is_cuda();
+  }
+  [[nodiscard]] static Handle allocate(const Workspace& source,
+                                       const detail::OutputRequest& request);
   [[nodiscard]] std::string complaint(const char* option, const char* wanted) const;
 
   const char* function_;

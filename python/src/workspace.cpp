@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ndarray.h"
+#include "torch_tensor.h"
 
 namespace matstack::python {
 namespace {
@@ -12,6 +13,11 @@ namespace {
 constexpr std::align_val_t kHostAlignment{64};
 
 }  // namespace
+
+Workspace::Workspace(const Handle& tensor)
+    : tensor_(&tensor), context_(torch_context(tensor.array.device)) {
+  if (tensor.array.device.is_cuda()) context_.allocator = this;
+}
 
 Workspace::Workspace(nb::handle adapter) : adapter_(adapter) {
   context_.threads = nb::cast<int>(adapter.attr("threads"));
@@ -24,6 +30,7 @@ Workspace::Workspace(nb::handle adapter) : adapter_(adapter) {
 
 std::optional<Handle> Workspace::new_array(DType dtype, const Dims& shape) const {
   try {
+    if (tensor_ != nullptr) return allocate_tensor(*tensor_, dtype, shape);
     if (!adapter_.is_valid()) return allocate_ndarray(dtype, shape);
     return nb::cast<Handle>(adapter_.attr("allocate")(to_numpy_dtype(dtype), to_tuple(shape)));
   } catch (const nb::python_error& error) {

@@ -14,6 +14,8 @@ class Workspace final : private Allocator {
  public:
   /// For NumPy, with no Python code on the way.
   Workspace() = default;
+  /// For PyTorch, on the device of `tensor`, which must outlive this.
+  explicit Workspace(const Handle& tensor);
   /// For any library, through a matstack._adapters.base.Adapter.
   explicit Workspace(nb::handle adapter);
   Workspace(const Workspace&) = delete;
@@ -28,6 +30,7 @@ class Workspace final : private Allocator {
   void deallocate(void* data, std::size_t bytes, Device device, void* stream) noexcept override;
 
   nb::handle adapter_;
+  const Handle* tensor_ = nullptr;
   Context context_;
   /// Guarded by the GIL.
   std::vector<Handle> scratch_;

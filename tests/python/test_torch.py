@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import matstack as ms
+from matstack import _native
 from operations import FUNCTIONS, OPERATIONS
 from operations.operation import is_floating
 from support import layouts
@@ -107,6 +108,86 @@ def test_tensors_without_strided_memory_are_refused(torch):
     for tensor in (torch.eye(2).to_sparse(), torch.eye(2, device="meta")):
         with pytest.raises((TypeError, ValueError), match="inv"):
             ms.inv(tensor)
+
+
+@pytest.mark.parametrize("op", FUNCTIONS, ids=str)
+def test_plain_tensors_skip_the_adapter(torch, torch_device, rng, op, dtype, monkeypatch):
+    if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+        pytest.skip("needs PyTorch 2.10")
+    operands = op.operands(rng, dtype, (2,), 3)
+    ms.det(torch_device.put(np.eye(2)))  # The first call on a tensor registers torch.
+    monkeypatch.delattr(_native, "run")
+    op.verify(torch_device.call(op, *operands), operands)
+
+
+def dual(torch, a):
+    with torch.autograd.forward_ad.dual_level():
+        return ms.inv(torch.autograd.forward_ad.make_dual(a, a))
+
+
+def misaligned(torch, a):
+    return ms.inv(torch.frombuffer(bytearray(b"?" * 33), dtype=a.dtype, offset=1).view(2, 2))
+
+
+TRAPS = {
+    "conjugated": lambda torch, a: ms.inv((a * 1j).mH),
+    "negated": lambda torch, a: ms.inv((a * 1j).conj().imag),
+    "misaligned": misaligned,
+    "zero_slice": lambda torch, a: ms.det(torch._efficientzerotensor(3, 2, device=a.device)[1:]),
+    "empty": lambda torch, a: ms.matmul(a[:, :0], a[:0]),
+    "empty_result": lambda torch, a: ms.matmul(a[:0], a),
+    "offset": lambda torch, a: ms.inv(a[1:, 1:]),
+    "bfloat16": lambda torch, a: ms.inv(a.bfloat16()),
+    "no_axes": lambda torch, a: ms.matmul(a[0], a[1]),
+    "33_axes": lambda torch, a: ms.inv(a[(None,) * 31]),
+    "mixed_types": lambda torch, a: ms.matmul(a.float(), a),
+    "int32": lambda torch, a: ms.inv(a.int()),
+    "ndarray": lambda torch, a: ms.matmul(a, np.eye(2)),
+    "float_pivots": lambda torch, a: ms.lu_solve(a, a[0], a),
+    "complex_rtol": lambda torch, a: ms.pinv(a * 1j, rtol=a[0, 0] * 1j),
+    "sparse": lambda torch, a: ms.inv(a.to_sparse()),
+    "csr": lambda torch, a: ms.inv(a.to_sparse_csr()),
+    "nested": lambda torch, a: ms.inv(torch.nested.nested_tensor([a, a])),
+    "meta": lambda torch, a: ms.matmul(a, a.to("meta")),
+    "vmap": lambda torch, a: torch.vmap(ms.inv)(a[None]),
+    "functionalize": lambda torch, a: torch.func.functionalize(ms.inv)(a),
+    "dual": dual,
+    "requires_grad": lambda torch, a: ms.matmul(a, a.clone().requires_grad_()),
+    "conjugated_out": lambda torch, a: ms.inv(a * 1j, out=(a * 1j).conj()),
+    "inference_out": lambda torch, a: ms.inv(a, out=torch.inference_mode()(a.clone)()),
+    "singular": lambda torch, a: ms.inv(torch.stack([a, 0 * a])),
+    "out_of_memory": lambda torch, a: ms.inv(a.expand(2**50, 2, 2)),
+    "unaddressable": lambda torch, a: ms.inv(a.expand(2**60, 2, 2)),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("trap", TRAPS)
+def test_the_native_path_agrees_with_the_adapter(torch, torch_device, trap, monkeypatch):
+    def outcome():
+        try:
+            result = TRAPS[trap](torch, a)
+        except (TypeError, ValueError, RuntimeError, MemoryError) as error:
+            return type(error), str(error), repr(getattr(error, "status", None))
+        return result.dtype, result.device, result.stride(), result.tolist()
+
+    a = torch_device.put(np.array([[2.0, 1], [0, 4]]))
+    ms.det(a)
+    native = outcome()
+    monkeypatch.setattr(_native, "run_if_plain", lambda *arguments: None)
+    np.testing.assert_equal(native, outcome())
+
+
+def test_results_and_statuses_are_ordinary_tensors(torch, torch_device):
+    a = torch_device.put(np.array([[[2.0]], [[0.0]]]))
+    with torch.device("meta"):  # A default device must not capture them.
+        with pytest.raises(ms.LinAlgError) as failure:
+            ms.inv(a)
+        result, status = ms.with_status.inv(a)
+    assert failure.value.status.tolist() == status.tolist() == [0, 1]
+    for tensor in (result, status, failure.value.status):
+        assert tensor.device == a.device
+        assert tensor.resize_(1000).numel() == 1000
 
 
 @pytest.mark.once

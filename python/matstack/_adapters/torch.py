@@ -1,5 +1,10 @@
-"""PyTorch tensors, on the CPU and on CUDA."""
+"""PyTorch tensors, on the CPU and on CUDA.
 
+Once this module is imported, python/src/torch_tensor.cpp takes the calls on plain tensors. It uses
+`torch`, `forward_ad` and the public names that are defined here.
+"""
+
+import sys
 from typing import Final
 
 import numpy as np
@@ -31,6 +36,22 @@ _PROMOTED_AS: Final = {
     torch.complex32: np.dtype(np.complex64),
 }
 
+# What torch.compile's code allocates with, in half the time of torch.empty. It is private to
+# PyTorch, so it may go.
+EMPTY_ON_CPU: Final = getattr(
+    sys.modules.get("torch._C._dynamo.guards"), "_empty_strided_cpu", None
+)
+
+
+def current_stream(gpu: int) -> int:
+    """Avoid torch.cuda.current_stream(), whose object costs as much as a launch."""
+    return torch._C._cuda_getCurrentRawStream(gpu)
+
+
+def thread_limit() -> int:
+    """Follow PyTorch's thread count, unless the user gave matstack one."""
+    return 0 if _config.threads_are_chosen else torch.get_num_threads()
+
 
 class TorchAdapter(Adapter):
     """Works on the device of the call's first tensor, and on that device's current stream."""
@@ -38,10 +59,9 @@ class TorchAdapter(Adapter):
     def __init__(self, first: torch.Tensor) -> None:
         self._device = first.device
         if first.is_cuda:
-            # torch.cuda.current_stream() builds an object, which costs as much as a launch.
-            self.stream = torch._C._cuda_getCurrentRawStream(self._device.index)
-        elif not _config.threads_are_chosen:
-            self.threads = torch.get_num_threads()
+            self.stream = current_stream(self._device.index)
+        else:
+            self.threads = thread_limit()
 
     def adopt(self, value: object) -> tuple[torch.Tensor, DType]:
         if isinstance(value, torch.Tensor):
@@ -129,3 +149,6 @@ def _borrow(tensor: torch.Tensor, dtype: DType) -> Handle:
     return _native.borrow_memory(
         tensor, address, dtype, tensor.get_device(), tensor.shape, tensor.stride(), tensor.is_conj()
     )
+
+
+_native.register_torch(sys.modules[__name__])
