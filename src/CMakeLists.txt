@@ -9,6 +9,13 @@ set(MATSTACK_INSTRUCTION_SETS "${all_instruction_sets}" CACHE STRING "Builds of 
 set(baseline_flags "")
 set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+# Otherwise GCC copies a struct of two registers in 16-byte pieces, and the next whole load stalls.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=256 MATSTACK_HAS_MOVE_MAX)
+if(MATSTACK_HAS_MOVE_MAX)
+  list(APPEND avx2_flags -mmove-max=256 -mstore-max=256)
+  list(APPEND avx512_flags -mmove-max=512 -mstore-max=512)
+endif()
 
 # Each has a file in ops/, cpu/lanes/ and cuda/.
 set(families matmul lu triangular cholesky qr svd rank polar eigh eig)
@@ -54,7 +61,8 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   list(TRANSFORM families REPLACE ".+" "cuda/\\0.cu" OUTPUT_VARIABLE cuda_sources)
-  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/runtime.cpp cuda/status.cu)
+  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/inverse.cu cuda/runtime.cpp
+                                       cuda/solve.cu cuda/status.cu cuda/tuning.cpp)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
   target_compile_options(matstack_core PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)

@@ -48,7 +48,7 @@ Dims unravel(std::int64_t position, const Dims& shape) {
 std::string cause_of(std::int32_t status, const FailureText& text) {
   if (status == kNoConvergence) return "did not converge";
   if (status == kNonFiniteInput) return "has non-finite input (NaN or infinity)";
-  return text.pivot_cause + (" " + std::to_string(status));
+  return std::string(text.pivot_cause) + ' ' + std::to_string(status);
 }
 
 }  // namespace

@@ -1,54 +1,29 @@
-#include "cuda/driver.cuh"
-#include "cuda/register_lu.cuh"
-#include "kernels/unrolled_lu.h"
+#include "cuda/lu_route.cuh"
 
 namespace matstack::detail::cuda {
 namespace {
 
-template <template <class, int> class Kernel, class T, class Problem>
-void launch_unrolled(const Launch& launch, const Problem& problem) {
-  with_unrolled_size(problem.a.rows,
-                     [&]<int N>(Width<N>) { launch_teams<T, Kernel<T, N>, 1>(launch, problem); });
-}
-
-template <template <class, int> class Kernel, class T, class Problem>
-void launch_rows(const Launch& launch, const Problem& problem) {
-  with_row_length(problem.a.rows, [&]<int N>(Width<N>) {
-    launch_teams<T, Kernel<T, N>, RowLayout<T, N>::kTeamSize>(launch, problem);
-  });
-}
+template <class T, int N>
+using InThread = FactorKernel<UnrolledFactors<T, N>>;
+template <class T, int N>
+using InWarp = FactorKernel<RegisterFactors<T, N>>;
+template <class T, int Rows>
+using InBlock = FactorKernel<BlockFactors<T, Rows>>;
 
 }  // namespace
 
 template <>
-void run(const Launch& launch, const SolveProblem& problem) {
-  route(launch, problem, [&]<class T>(std::type_identity<T>) {
-    if (problem.a.rows <= kMostUnrolledSize) {
-      launch_unrolled<UnrolledSolveKernel, T>(launch, problem);
-    } else if (!problem.b.present()) {
-      launch_rows<RegisterInverseKernel, T>(launch, problem);
-    } else if (problem.b.cols == 1) {
-      launch_rows<RegisterVectorSolveKernel, T>(launch, problem);
-    } else {
-      launch_rows<RegisterSolveKernel, T>(launch, problem);
-    }
-  });
-}
-
-template <>
 void run(const Launch& launch, const LuFactorProblem& problem) {
-  route(launch, problem, [&]<class T>(std::type_identity<T>) {
-    if (problem.a.rows <= kMostUnrolledSize) {
-      launch_unrolled<UnrolledLuFactorKernel, T>(launch, problem);
-    } else {
-      launch_rows<RegisterLuFactorKernel, T>(launch, problem);
-    }
+  // cuBLAS's batched LU leaves wrong factors after a zero pivot, so it serves only determinants.
+  route_lu<InThread, InWarp, InBlock>(launch, problem, [&]<class T>(std::type_identity<T>) {
+    return problem.lu.present() && launch.grid.count > 1 &&
+           launch_blocks<LuFactorKernel<T>, Overflow::allowed>(launch, problem, problem.a.rows);
   });
 }
 
 template <>
 void run(const Launch& launch, const LuSolveProblem& problem) {
-  route<LuSolveKernel>(launch, problem);
+  route_to_teams<LuSolveKernel>(launch, problem, problem.lu.rows);
 }
 
 }  // namespace matstack::detail::cuda

@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "cuda/driver.cuh"
+#include "cuda/route.cuh"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -82,7 +82,7 @@ class TiledMatmulKernel {
 
 template <>
 void run(const Launch& launch, const MatmulProblem& problem) {
-  route(launch, problem, [&]<class T>(std::type_identity<T>) {
+  const auto in_warps = [&]<class T>(std::type_identity<T>) {
     // A small product is never long both ways.
     const bool too_wide = threads_across(problem.b.cols) > kWarpSize;
     const MatmulProblem chosen = too_wide
@@ -91,7 +91,8 @@ void run(const Launch& launch, const MatmulProblem& problem) {
                                      : problem;
     launch_teams<T, TiledMatmulKernel<T>>(
         launch, chosen, threads_across(chosen.a.rows) * threads_across(chosen.b.cols));
-  });
+  };
+  route(launch, problem, in_warps, kNoBlocks);
 }
 
 }  // namespace matstack::detail::cuda

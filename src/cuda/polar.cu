@@ -1,11 +1,11 @@
-#include "cuda/driver.cuh"
+#include "cuda/route.cuh"
 #include "kernels/polar.h"
 
 namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const PolarProblem& problem) {
-  route<PolarKernel>(launch, problem);
+  route_to_warps<PolarKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

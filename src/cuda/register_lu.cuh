@@ -103,12 +103,13 @@ class RegisterInverseKernel {
         const int column = rows.row_index(r);
         x[r][t] = column < k ? a(k, N - k + column) : constant<T>(column == k ? 1 : 0);
       }
-      a_.visit(k, t + 1, [&](int j, T u) {
+      const auto subtract = [&](int j, T u) {
 #pragma unroll
         for (int r = 0; r < Rows::kRows; ++r) {
           if (j > 0 && j <= t) x[r][t] = sub_product(x[r][t], u, x[r][t - j]);
         }
-      });
+      };
+      visit_chunks<N>(a_.row(k), subtract, t + 1);
 #pragma unroll
       for (int r = 0; r < Rows::kRows; ++r) x[r][t] = pivots_[k].divide(x[r][t]);
     }
@@ -132,10 +133,11 @@ class RegisterInverseKernel {
   Strip<int> origins_;
 };
 
-/// Produces the factors and the swaps as LAPACK lays them out.
+/// In the form that FactorKernel and FactorAndSolveKernel expect.
 template <class T, int N>
 class RegisterFactors {
  public:
+  using Element = T;
   using V = RealOf<T>;
   using Rows = RowElimination<T, N>;
 
@@ -146,7 +148,6 @@ class RegisterFactors {
   [[nodiscard]] MATSTACK_INLINE Tile<T> lu() const { return a_.sheared(); }
   [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
 
-  /// Returns the exponent by which the matrix was scaled.
   __device__ __forceinline__ V factor(const typename Rows::Team& team, bool pivoting) const {
     Rows rows(team, a_);
     // Where the swaps so far would have put each row.
@@ -174,54 +175,6 @@ class RegisterFactors {
   AlignedRows<T, N> a_;
   Tile<T> multipliers_;
   Strip<V> swaps_;
-};
-
-template <class T, int N>
-class RegisterLuFactorKernel {
- public:
-  using Problem = LuFactorProblem;
-
-  MATSTACK_INLINE RegisterLuFactorKernel(const Problem& problem, Arena& arena)
-      : factors_(extent(problem.a.rows), arena) {}
-
-  template <class Team>
-  __device__ __forceinline__ void run(const Team& team, const Problem& problem) const {
-    team.load(factors_.input(), problem.a);
-    team.loaded();
-    const RealOf<T> exponent = factors_.factor(team, problem.pivot);
-    store_factorisation(team, problem, factors_.lu(), factors_.swaps(), exponent);
-  }
-
- private:
-  RegisterFactors<T, N> factors_;
-};
-
-/// Any count of right-hand sides.
-template <class T, int N>
-class RegisterSolveKernel {
- public:
-  using Problem = SolveProblem;
-
-  MATSTACK_INLINE RegisterSolveKernel(const Problem& problem, Arena& arena)
-      : factors_(extent(problem.a.rows), arena),
-        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))) {}
-
-  template <class Team>
-  __device__ __forceinline__ void run(const Team& team, const Problem& problem) const {
-    team.load(factors_.input(), problem.a);
-    team.load(b_, problem.b);
-    team.loaded();
-    const RealOf<T> exponent = factors_.factor(team, problem.pivot) - centre_range(team, b_);
-    const Tile<T> lu = factors_.lu();
-    apply_swaps(team, factors_.swaps(), b_, /*backwards=*/false);
-    solve_lower(team, lu, Diagonal::unit, b_);
-    solve_upper(team, lu, Diagonal::stored, b_);
-    store_solution(team, problem, b_, exponent, zero_pivot_status(team, lu));
-  }
-
- private:
-  RegisterFactors<T, N> factors_;
-  Tile<T> b_;
 };
 
 }  // namespace matstack::detail::cuda

@@ -7,8 +7,8 @@
 #pragma once
 
 #include <bit>
-#include <limits>
 
+#include "cuda/pivot_search.cuh"
 #include "cuda/warp_team.cuh"
 #include "kernels/pivot.h"
 #include "kernels/scaling.h"
@@ -30,7 +30,7 @@ template <class T, int N>
 class AlignedRows {
  public:
   MATSTACK_INLINE AlignedRows(int n, Arena& arena)
-      : data_(arena.strip<T>(n * kPitch, sizeof(Chunk)).data), n_(n) {}
+      : data_(arena.strip<T>(n * kPitch, sizeof(Chunk<T>)).data), n_(n) {}
 
   [[nodiscard]] MATSTACK_INLINE int size() const { return n_; }
   [[nodiscard]] MATSTACK_INLINE Tile<T> matrix() const { return {data_, n_, n_, kPitch, 1}; }
@@ -38,59 +38,14 @@ class AlignedRows {
   /// diagonal falls on the unused ends of the rows.
   [[nodiscard]] MATSTACK_INLINE Tile<T> sheared() const { return {data_, n_, n_, kPitch - 1, 1}; }
 
-  /// Calls `body(j, element)` for at least the first `count` elements of row i.
-  template <class Body>
-  __device__ __forceinline__ void visit(int i, int count, Body body) const {
-    for_each_chunk(i, count, [&](Chunk& stored, int first) {
-      const Chunk chunk = stored;
-#pragma unroll
-      for (int j = 0; j < kPerChunk; ++j) body(first + j, chunk.elements[j]);
-    });
-  }
-
-  __device__ __forceinline__ void write(int i, const T (&row)[N], int count) const {
-    for_each_chunk(i, count, [&](Chunk& stored, int first) {
-      Chunk chunk;
-#pragma unroll
-      for (int j = 0; j < kPerChunk; ++j) chunk.elements[j] = row[first + j];
-      stored = chunk;
-    });
-  }
+  [[nodiscard]] MATSTACK_INLINE T* row(int i) const { return data_ + i * kPitch; }
 
  private:
-  static constexpr int kPerChunk = 16 / sizeof(T);
-  static constexpr int kPitch = N + kPerChunk;
-
-  struct alignas(16) Chunk {
-    T elements[kPerChunk];
-  };
-
-  template <class Body>
-  __device__ __forceinline__ void for_each_chunk(int i, int count, Body body) const {
-    Chunk* const chunks = reinterpret_cast<Chunk*>(data_ + i * kPitch);
-#pragma unroll
-    for (int c = 0; c < N / kPerChunk; ++c) {
-      if (c * kPerChunk < count) body(chunks[c], c * kPerChunk);
-    }
-  }
+  static constexpr int kPitch = N + Chunk<T>::kSize;
 
   T* data_;
   int n_;
 };
-
-/// The top 32 bits of |x|. They sort as magnitudes do, with NaN last.
-template <std::floating_point V>
-__device__ __forceinline__ int leading_bits(V x) {
-  return static_cast<int>(bit_cast<BitsOf<V>>(x) >> (8 * sizeof(V) - 32)) & 0x7FFFFFFF;
-}
-
-template <int Size>
-__device__ __forceinline__ int greatest_in_team(const WarpTeam<Size>& team, int key) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (Size == kWarpSize) return __reduce_max_sync(kWholeWarp, key);
-#endif
-  return team.reduce(key, [](int x, int y) { return ::max(x, y); });
-}
 
 template <class T, int N>
 class RowElimination {
@@ -98,6 +53,7 @@ class RowElimination {
   using V = RealOf<T>;
   using Team = typename RowLayout<T, N>::Team;
   static constexpr int kRows = RowLayout<T, N>::kRows;
+  static constexpr int kTeamSize = RowLayout<T, N>::kTeamSize;
 
   /// Takes the matrix out of `tile`, and centres its range.
   __device__ __forceinline__ RowElimination(const Team& team, const AlignedRows<T, N>& tile)
@@ -124,12 +80,12 @@ class RowElimination {
     constexpr int kNextWidth = InvertL ? 0 : Width - (N > 16 ? 8 : 4);
 #pragma unroll 1
     for (; k < tile_.size() - kNextWidth; ++k) {
-      const int own = pivoting ? find_pivot() : natural_pivot(k);
+      const int own = pivoting ? largest_pivot() : natural_pivot(k);
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         if (r != own) continue;
         waiting_ &= ~(1U << r);
-        tile_.write(k, rows_[r], Width);
+        write_chunks<Width>(tile_.row(k), rows_[r]);
         chosen(k, r);
       }
       team_.sync();
@@ -144,7 +100,7 @@ class RowElimination {
       T multipliers[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) multipliers[r] = eliminator.multiplier(rows_[r][0]);
-      tile_.visit(k, Width, [&](int j, T above) {
+      visit_chunks<Width>(tile_.row(k), [&](int j, T above) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) {
           if (j > 0) rows_[r][j - 1] = sub_product(rows_[r][j], multipliers[r], above);
@@ -172,7 +128,8 @@ class RowElimination {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       const bool exists = row_index(r) < tile_.size();
-      tile_.visit(exists ? row_index(r) : 0, N, [&](int j, T entry) { rows_[r][j] = entry; });
+      visit_chunks<N>(tile_.row(exists ? row_index(r) : 0),
+                      [&](int j, T entry) { rows_[r][j] = entry; });
       waiting_ |= exists ? 1U << r : 0;
     }
   }
@@ -190,7 +147,7 @@ class RowElimination {
       }
       largest = j < tile_.size() ? in_column : largest;
     }
-    largest = greatest_in_team(team_, largest);
+    largest = greatest_in_group<kTeamSize>(largest);
     return largest >= leading_bits(V{kExtreme<V>}) || largest <= leading_bits(1 / kExtreme<V>);
   }
 
@@ -199,27 +156,11 @@ class RowElimination {
     return k % team_.size() == team_.rank() ? k / team_.size() : -1;
   }
 
-  [[nodiscard]] __device__ __forceinline__ int find_pivot() const {
-    BitsOf<V> best = -1;
-    int best_row = -1;
+  [[nodiscard]] __device__ __forceinline__ int largest_pivot() const {
+    T column[kRows];
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      const auto size =
-          bit_cast<BitsOf<V>>(abs1(rows_[r][0])) & std::numeric_limits<BitsOf<V>>::max();
-      if ((waiting_ >> r & 1) != 0 && size > best) {
-        best = size;
-        best_row = r;
-      }
-    }
-    const int high = static_cast<int>(best >> (8 * sizeof(V) - 32));
-    bool wins = high == greatest_in_team(team_, high);
-    unsigned winners = team_.ballot(wins);
-    if (sizeof(V) > 4 && team_.any_of((winners & (winners - 1)) != 0)) {
-      const int low = wins ? static_cast<int>(static_cast<unsigned>(best) >> 1) : -1;
-      wins = low == greatest_in_team(team_, low);
-      winners = team_.ballot(wins);
-    }
-    return (winners & -winners) == 1U << team_.rank() ? best_row : -1;
+    for (int r = 0; r < kRows; ++r) column[r] = rows_[r][0];
+    return find_pivot<kTeamSize>(column, waiting_);
   }
 
   const Team& team_;

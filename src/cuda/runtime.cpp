@@ -5,6 +5,7 @@
 
 #include "cuda/backend.h"
 #include "cuda/check.h"
+#include "cuda/limits.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::cuda {
@@ -35,6 +36,21 @@ int device_count() {
     return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;
   }();
   return count;
+}
+
+DeviceLimits limits_of(Device device) {
+  const auto read = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, attribute, device.index()), "reading the device's limits");
+    return value;
+  };
+  return {.multiprocessors = read(cudaDevAttrMultiProcessorCount),
+          .shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+}
+
+void allow_shared_bytes(const void* kernel, int bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "asking for more shared memory");
 }
 
 void* allocate(std::size_t bytes, Device device, void* stream) {

@@ -1,12 +1,12 @@
 #include "kernels/svd.h"
 
-#include "cuda/driver.cuh"
+#include "cuda/route.cuh"
 
 namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const SvdProblem& problem) {
-  route<SvdKernel>(launch, problem);
+  route_to_teams<SvdKernel, Overflow::allowed>(launch, problem, problem.a.rows);
 }
 
 }  // namespace matstack::detail::cuda

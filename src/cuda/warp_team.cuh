@@ -8,31 +8,15 @@
 
 #include <cstdint>
 
-#include "kernels/element.h"
-#include "kernels/tile.h"
+#include "cuda/access.cuh"
 
 namespace matstack::detail::cuda {
-
-inline constexpr int kWarpSize = 32;
-inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
 struct TeamLayout {
   /// A power of two.
   int size;
   /// Bytes from one team's shared memory to the next's.
   int pitch;
-};
-
-/// Division of numbers below 2^31 / divisor by one multiplication.
-class SmallDivisor {
- public:
-  __device__ explicit SmallDivisor(unsigned divisor) : factor_(0x80000000U / divisor + 1) {}
-  [[nodiscard]] __device__ int quotient(int n) const {
-    return static_cast<int>(__umulhi(2 * n, factor_));
-  }
-
- private:
-  unsigned factor_;
 };
 
 /// `FixedSize`, if not 0, is the layout's size as a constant.
@@ -56,18 +40,9 @@ class WarpTeam {
   [[nodiscard]] __device__ bool any_of(bool mask) const {
     return FixedSize == 1 ? mask : __any_sync(kWholeWarp, mask) != 0;
   }
-  /// A bit for each member of this team.
-  [[nodiscard]] __device__ unsigned ballot(bool mask) const {
-    return __ballot_sync(kWholeWarp, mask) >> (lane() - rank()) &
-           kWholeWarp >> (kWarpSize - size());
-  }
   template <class T>
   [[nodiscard]] __device__ T from_member(T value, int member) const {
-    if constexpr (kIsComplex<T>) {
-      return {from_member(value.re, member), from_member(value.im, member)};
-    } else {
-      return __shfl_sync(kWholeWarp, value, member, size());
-    }
+    return broadcast_in_warp(value, member, size());
   }
   template <class T>
   [[nodiscard]] __device__ T from_leader(T value) const {
@@ -76,7 +51,7 @@ class WarpTeam {
   template <class T, class Combine>
   [[nodiscard]] __device__ T reduce(T value, Combine combine) const {
     for (int distance = size() / 2; distance > 0; distance /= 2) {
-      value = combine(value, exchange(value, distance));
+      value = combine(value, exchange_in_warp(value, distance));
     }
     return value;
   }
@@ -158,15 +133,6 @@ class WarpTeam {
                           has_matrix() ? first_in_warp() + per_team(lane()) : grid_.count - 1);
   }
 
-  template <class T>
-  __device__ static T exchange(T value, int distance) {
-    if constexpr (kIsComplex<T>) {
-      return {exchange(value.re, distance), exchange(value.im, distance)};
-    } else {
-      return __shfl_xor_sync(kWholeWarp, value, distance);
-    }
-  }
-
   /// If the warp's matrices are one aligned run in memory, by rows or by columns, calls
   /// `move(slot, element)` along that run.
   template <class T, class Move>
@@ -175,10 +141,7 @@ class WarpTeam {
     const int elements = tile.rows * tile.cols;
     const bool one_run = grid_.rank == 1 && operand.batch_strides[0] == elements * kParts<T> &&
                          first_in_warp() + per_team(kWarpSize) <= grid_.count;
-    const bool aligned =
-        !kIsComplex<T> || (operand.imag_offset == 1 &&
-                           reinterpret_cast<std::uintptr_t>(operand.data) % sizeof(T) == 0);
-    if (!one_run || !aligned) return false;
+    if (!one_run || !has_whole_elements<T>(operand)) return false;
     T* const run = static_cast<T*>(operand.data) + first_in_warp() * elements;
     if (operand.col_stride == kParts<T> && operand.row_stride == tile.cols * kParts<T>) {
       move_run(tile, run, move);
@@ -209,20 +172,10 @@ class WarpTeam {
     }
   }
 
-  /// Each team walks its own matrix, along whichever axis is closer in memory.
   template <class T, class Body>
   __device__ __forceinline__ void for_each_strided(Tile<T> tile, const Operand& operand,
                                                    Body body) const {
-    const bool by_rows = llabs(operand.col_stride) <= llabs(operand.row_stride);
-    const SmallDivisor by_line(by_rows ? tile.cols : tile.rows);
-    const std::int64_t origin = matrix_offset(operand);
-#pragma unroll 2
-    for (int at = rank(); at < tile.rows * tile.cols; at += size()) {
-      const int line = by_line.quotient(at);
-      const int i = by_rows ? line : at - line * tile.rows;
-      const int j = by_rows ? at - line * tile.cols : line;
-      body(tile(i, j), origin + element_offset(operand, i, j));
-    }
+    walk_matrix(*this, tile, operand, matrix_offset(operand), body);
   }
 
   const Grid& grid_;

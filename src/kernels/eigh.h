@@ -111,8 +111,9 @@ class EighKernel {
     for_each(team, a.cols, [&](int j) {
       const T v_j = conj(v[j]);
       const T w_j = conj(w[j]);
-      for (int i = 0; i < a.rows; ++i)
-        a(i, j) = sub_product(sub_product(a(i, j), v[i], w_j), w[i], v_j);
+      read_then_write(
+          0, a.rows, [&](int i) { return sub_product(sub_product(a(i, j), v[i], w_j), w[i], v_j); },
+          [&](int i, T value) { a(i, j) = value; });
     });
   }
 

@@ -76,13 +76,20 @@ MATSTACK_HD void reflect(const Team& team, Strip<T> v, T tau, Tile<T> c) {
       weights[j] = weights[j] * tau;
       top[j * c.col_stride] = top[j * c.col_stride] - weights[j];
     }
-    row = top;
-    for (int i = 1; i < v.size; ++i) {
-      row += c.row_stride;
-      const T factor = v[i];
-      MATSTACK_UNROLL
-      for (int j = 0; j < J; ++j) {
-        row[j * c.col_stride] = sub_product(row[j * c.col_stride], factor, weights[j]);
+    if constexpr (J == 1) {
+      const Strip<T> column = c.col(first);
+      read_then_write(
+          1, v.size, [&](int i) { return sub_product(column[i], v[i], weights[0]); },
+          [&](int i, T value) { column[i] = value; });
+    } else {
+      row = top;
+      for (int i = 1; i < v.size; ++i) {
+        row += c.row_stride;
+        const T factor = v[i];
+        MATSTACK_UNROLL
+        for (int j = 0; j < J; ++j) {
+          row[j * c.col_stride] = sub_product(row[j * c.col_stride], factor, weights[j]);
+        }
       }
     }
   });

@@ -23,7 +23,7 @@ MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap o
     const Strip<T> column = a.col(k);
     if (k > 0) subtract_column_product(team, column.from(k), a.from(k, 0), column.head(k));
     if (pivot && k + 1 < n) {
-      const V partner = index_of_greatest(column, k, [](T x) { return abs1(x); });
+      const V partner = index_of_greatest(team, column, k, [](T x) { return abs1(x); });
       const RowSwap<V> swap(k, partner, k + 1, n);
       swap.apply(team, a);
       on_swap(k, partner, swap);
@@ -46,10 +46,15 @@ MATSTACK_INLINE void number_in_order(const Team& team, Strip<V> indices) {
 template <class Team, class T>
 MATSTACK_INLINE void apply_swaps(const Team& team, Strip<RealOf<T>> swaps, Tile<T> b,
                                  bool backwards) {
-  for (int step = 0; step < swaps.size; ++step) {
-    const int k = backwards ? swaps.size - 1 - step : step;
-    RowSwap<RealOf<T>>(k, swaps[k], 0, swaps.size).apply(team, b);
-  }
+  // A member takes a column through all the swaps, so they need no sync between them.
+  const bool by_column = LaneTraits<RealOf<T>>::lanes == 1;
+  for_each(team, by_column ? b.cols : 1, [&](int j) {
+    for (int step = 0; step < swaps.size; ++step) {
+      const int k = backwards ? swaps.size - 1 - step : step;
+      RowSwap<RealOf<T>>(k, swaps[k], 0, swaps.size)
+          .apply(Solo{}, by_column ? b.col(j).as_column() : b);
+    }
+  });
 }
 
 /// Stores whatever a LuFactorProblem asks for, from the factors of a matrix scaled by 2^exponent.
@@ -75,34 +80,90 @@ MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem
   team.store(problem.lu, lu);
 }
 
+/// A way of factoring: it turns input() into lu() and swaps() as LAPACK lays them out, and returns
+/// the exponent by which it scaled the matrix. The unrolled and the GPU's own have the same form.
 template <class T>
-class LuFactorKernel {
+class TileFactors {
  public:
-  using Problem = LuFactorProblem;
+  using Element = T;
   using V = RealOf<T>;
 
-  MATSTACK_INLINE LuFactorKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
-        pivots_(arena.strip<V>(a_.rows)) {}
+  MATSTACK_INLINE TileFactors(int n, Arena& arena)
+      : a_(arena.tile<T>(n, n)), swaps_(arena.strip<V>(n)) {}
+
+  [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return a_; }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> lu() const { return a_; }
+  [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
 
   template <class Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    team.load(a_, problem.a);
-    team.loaded();
+  MATSTACK_INLINE V factor(const Team& team, bool pivoting) const {
     const V exponent = centre_range(team, a_);
-    number_in_order(team, pivots_);
-    factor_lu(team, a_, problem.pivot, [&](int k, V partner, const RowSwap<V>&) {
-      if (team.rank() == 0) pivots_[k] = partner;
+    number_in_order(team, swaps_);
+    factor_lu(team, a_, pivoting, [&](int k, V partner, const RowSwap<V>&) {
+      if (team.rank() == 0) swaps_[k] = partner;
     });
     team.sync();
-    store_factorisation(team, problem, a_, pivots_, exponent);
+    return exponent;
   }
 
  private:
   Tile<T> a_;
-  Strip<V> pivots_;
+  Strip<V> swaps_;
 };
 
+template <class Factors>
+class FactorKernel {
+ public:
+  using Problem = LuFactorProblem;
+
+  MATSTACK_INLINE FactorKernel(const Problem& problem, Arena& arena)
+      : factors_(extent(problem.a.rows), arena) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(factors_.input(), problem.a);
+    team.loaded();
+    const auto exponent = factors_.factor(team, problem.pivot);
+    store_factorisation(team, problem, factors_.lu(), factors_.swaps(), exponent);
+  }
+
+ private:
+  Factors factors_;
+};
+
+template <class T>
+using LuFactorKernel = FactorKernel<TileFactors<T>>;
+
+template <class Factors>
+class FactorAndSolveKernel {
+ public:
+  using Problem = SolveProblem;
+  using T = typename Factors::Element;
+
+  MATSTACK_INLINE FactorAndSolveKernel(const Problem& problem, Arena& arena)
+      : factors_(extent(problem.a.rows), arena),
+        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(factors_.input(), problem.a);
+    team.load(b_, problem.b);
+    team.loaded();
+    const RealOf<T> b_exponent = centre_range(team, b_);
+    const RealOf<T> exponent = factors_.factor(team, problem.pivot);
+    const Tile<T> lu = factors_.lu();
+    apply_swaps(team, factors_.swaps(), b_, /*backwards=*/false);
+    solve_lower(team, lu, Diagonal::unit, b_);
+    solve_upper(team, lu, Diagonal::stored, b_);
+    store_solution(team, problem, b_, exponent - b_exponent, zero_pivot_status(team, lu));
+  }
+
+ private:
+  Factors factors_;
+  Tile<T> b_;
+};
+
+/// Carries the right-hand sides through the elimination.
 template <class T>
 class SolveKernel {
  public:

@@ -12,10 +12,13 @@
 // For loops over register arrays, whose indices must become constants.
 #if defined(__CUDA_ARCH__)
 #define MATSTACK_UNROLL _Pragma("unroll")
+#define MATSTACK_NO_UNROLL _Pragma("unroll 1")
 #elif defined(__CUDACC__)
 #define MATSTACK_UNROLL
+#define MATSTACK_NO_UNROLL
 #else
 #define MATSTACK_UNROLL _Pragma("GCC unroll 16")
+#define MATSTACK_NO_UNROLL
 #endif
 
 // The CPU kernels are compiled once per instruction set. A namespace for each keeps the linker from

@@ -31,8 +31,10 @@ class QrKernel {
   using Problem = QrProblem;
 
   MATSTACK_INLINE QrKernel(const Problem& problem, Arena& arena)
-      : r_(arena.tile<T>(extent(problem.r.rows), extent(problem.a.cols))),
-        both_(arena.tile<T>(extent(problem.a.rows), r_.rows > r_.cols ? r_.rows : r_.cols)),
+      : both_(arena.tile<T>(
+            extent(problem.a.rows),
+            extent(problem.r.rows > problem.a.cols ? problem.r.rows : problem.a.cols))),
+        r_(arena.tile<T>(extent(problem.r.rows), extent(problem.a.cols))),
         taus_(arena.strip<T>(both_.rows < r_.cols ? both_.rows : r_.cols)) {}
 
   template <class Team>
@@ -52,13 +54,69 @@ class QrKernel {
   }
 
  private:
-  Tile<T> r_;
   /// Holds a, and then q.
   Tile<T> both_;
+  Tile<T> r_;
   Strip<T> taus_;
 };
 
-/// A wide matrix is factored as aᴴ = Q·R, and then x = Q·R⁻ᴴ·b.
+/// Reduces a least-squares problem to a square triangle. A wide matrix is factored as aᴴ = Q·R, and
+/// then x = Q·R⁻ᴴ·b.
+template <class T>
+class LeastSquaresTiles {
+ public:
+  MATSTACK_INLINE LeastSquaresTiles(const Operand& a, bool wide, int columns, Arena& arena)
+      : wide_(wide),
+        taus_(arena.strip<T>(extent(a.rows < a.cols ? a.rows : a.cols))),
+        both_(arena.tile<T>(extent(a.rows + a.cols) - taus_.size, taus_.size + columns)) {}
+
+  [[nodiscard]] MATSTACK_INLINE int order() const { return taus_.size; }
+  /// Where `a` is to be loaded, or if it is wide its adjoint.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> tall() const { return both_.head(both_.rows, order()); }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> b() const { return wide_ ? reduced_b() : all_rows(); }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> x() const { return wide_ ? all_rows() : reduced_b(); }
+
+  /// Leaves triangle()·y = sides(), whose solution is to replace sides().
+  template <class Team>
+  MATSTACK_INLINE void reduce(const Team& team) const {
+    factor_qr(team, wide_ ? tall() : both_, taus_);
+    // Conjugating both sides saves conjugating R, whose tile also holds the reflectors.
+    if (wide_) conjugate(team, reduced_b());
+  }
+
+  /// Lower triangular, with reflectors in the other half.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> triangle() const {
+    const Tile<T> r = both_.head(order(), order());
+    return wide_ ? r.transposed() : r.reversed();
+  }
+  /// In the order of triangle()'s rows.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> sides() const {
+    return wide_ ? reduced_b() : reduced_b().upside_down();
+  }
+
+  /// Turns y into x().
+  template <class Team>
+  MATSTACK_INLINE void expand(const Team& team) const {
+    if (!wide_) return;
+    const Tile<T> y = all_rows();
+    for_each(team, y,
+             [&](int i, int j) { y(i, j) = i < order() ? conj(y(i, j)) : constant<T>(0); });
+    for (int k = order() - 1; k >= 0; --k)
+      reflect(team, both_.col(k).from(k), taus_[k], y.from(k, 0));
+  }
+
+ private:
+  [[nodiscard]] MATSTACK_INLINE Tile<T> all_rows() const { return both_.from(0, order()); }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> reduced_b() const {
+    return all_rows().head(order(), both_.cols - order());
+  }
+
+  bool wide_;
+  Strip<T> taus_;
+  /// The tall one of a and aᴴ, and beside it the right-hand sides.
+  Tile<T> both_;
+};
+
 template <class T>
 class QrSolveKernel {
  public:
@@ -66,48 +124,24 @@ class QrSolveKernel {
   using V = RealOf<T>;
 
   MATSTACK_INLINE QrSolveKernel(const Problem& problem, Arena& arena)
-      : wide_(problem.a.rows < problem.a.cols),
-        taus_(arena.strip<T>(extent(wide_ ? problem.a.rows : problem.a.cols))),
-        both_(arena.tile<T>(extent(wide_ ? problem.a.cols : problem.a.rows),
-                            taus_.size + extent(problem.b.cols))) {}
+      : system_(problem.a, problem.a.rows < problem.a.cols, extent(problem.b.cols), arena) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const int rank = taus_.size;
-    const Tile<T> a = both_.head(both_.rows, rank);
-    const Tile<T> r = both_.head(rank, rank);
-    const Tile<T> all_rows = both_.from(0, rank);
-    const Tile<T> top_rows = all_rows.head(rank, all_rows.cols);
-    const Tile<T> b = wide_ ? top_rows : all_rows;
-    team.load(a, wide_ ? problem.a.adjoint() : problem.a);
-    team.load(b, problem.b);
+    team.load(system_.tall(), problem.a.rows < problem.a.cols ? problem.a.adjoint() : problem.a);
+    team.load(system_.b(), problem.b);
     team.loaded();
-    const V exponent = centre_range(team, a) - centre_range(team, b);
-    factor_qr(team, wide_ ? a : both_, taus_);
-    const V status = zero_pivot_status(team, a);
-
-    if (wide_) {
-      // Conjugating both sides saves conjugating R, whose tile also holds the reflectors.
-      conjugate(team, top_rows);
-      solve_lower(team, r.transposed(), Diagonal::stored, top_rows);
-      for_each(team, all_rows, [&](int i, int j) {
-        all_rows(i, j) = i < rank ? conj(all_rows(i, j)) : constant<T>(0);
-      });
-      for (int k = rank - 1; k >= 0; --k) {
-        reflect(team, a.col(k).from(k), taus_[k], all_rows.from(k, 0));
-      }
-    } else {
-      solve_upper(team, r, Diagonal::stored, top_rows);
-    }
-    store_solution(team, problem, wide_ ? all_rows : top_rows, exponent, status);
-    store_rank(team, problem.rank, index_lane<V>(rank), status);
+    const V exponent = centre_range(team, system_.tall()) - centre_range(team, system_.b());
+    system_.reduce(team);
+    const V status = zero_pivot_status(team, system_.tall());
+    solve_lower(team, system_.triangle(), Diagonal::stored, system_.sides());
+    system_.expand(team);
+    store_solution(team, problem, system_.x(), exponent, status);
+    store_rank(team, problem.rank, index_lane<V>(system_.order()), status);
   }
 
  private:
-  bool wide_;
-  Strip<T> taus_;
-  /// The tall one of a and aᴴ, and beside it the right-hand sides.
-  Tile<T> both_;
+  LeastSquaresTiles<T> system_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -1,7 +1,7 @@
 // What follows from cutting off small singular values: rank, least squares, the pseudo-inverse.
 #pragma once
 
-#include "kernels/substitution.h"
+#include "kernels/qr.h"
 #include "kernels/svd.h"
 #include "kernels/symmetry.h"
 
@@ -18,11 +18,14 @@ class CutoffTile {
     if (cutoff.per_matrix.present()) team.load(given_, cutoff.per_matrix);
   }
 
+  [[nodiscard]] MATSTACK_INLINE V relative(const Cutoff& cutoff) const {
+    return cutoff.per_matrix.present() ? given_(0, 0)
+                                       : V(static_cast<ScalarOf<V>>(cutoff.relative));
+  }
+
   /// Values that are not above this count as zero.
   [[nodiscard]] MATSTACK_INLINE V threshold(const Cutoff& cutoff, Strip<V> values) const {
-    const V relative =
-        cutoff.per_matrix.present() ? given_(0, 0) : V(static_cast<ScalarOf<V>>(cutoff.relative));
-    return max(V(0), relative * values[0]);
+    return max(V(0), relative(cutoff) * values[0]);
   }
 
  private:
@@ -66,55 +69,106 @@ class RankKernel {
   CutoffTile<V> cutoff_;
 };
 
+/// QR comes first. If its triangle is provably far from the cutoff, nothing would be cut, and
+/// substitution gives the same answer as the SVD for a fraction of the work.
 template <class T>
 class SvdSolveKernel {
  public:
   using Problem = SvdSolveProblem;
   using V = RealOf<T>;
 
+  // A pseudo-inverse solves the wide one of a and aᴴ against the smaller identity.
   MATSTACK_INLINE SvdSolveKernel(const Problem& problem, Arena& arena)
-      : svd_(SvdTiles<T>::thin(problem.a, arena)),
-        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))),
-        projected_(arena.tile<T>(svd_.vh.rows, b_.cols)),
-        x_(arena.tile<T>(extent(problem.x.rows), extent(problem.x.cols))),
+      : system_(problem.a, !problem.b.present() || is_wide(problem),
+                extent(problem.b.present() ? problem.b.cols
+                       : is_wide(problem)  ? problem.a.rows
+                                           : problem.a.cols),
+                arena),
+        svd_(system_.order(), system_.order(), system_.order(), arena),
+        projected_(arena.tile<T>(system_.order(), system_.x().cols)),
         cutoff_(arena) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const bool wide = problem.a.rows < problem.a.cols;
-    team.load(svd_.input(), wide ? problem.a.transposed() : problem.a);
-    if (problem.b.present()) team.load(b_, problem.b);
+    const bool inverse = !problem.b.present();
+    team.load(system_.tall(), is_wide(problem) ? problem.a.adjoint() : problem.a);
+    if (!inverse) team.load(system_.b(), problem.b);
     cutoff_.load(team, problem.cutoff);
     team.loaded();
-    auto [exponent, status, orientation] = svd_.decompose(team);
+    if (inverse) set_identity(team, system_.b());
+    auto [exponent, status] = normalise(team, system_.tall());
+    exponent = exponent - centre_range(team, system_.b());
+    system_.reduce(team);
 
-    // pinv(a) = left·S⁺·right.
-    conjugate(team, svd_.u);
-    conjugate(team, svd_.vh);
-    const Tile<T> left = wide ? svd_.u : svd_.vh.transposed();
-    Tile<T> right = wide ? svd_.vh : svd_.u.transposed();
-    if (problem.b.present()) {
-      exponent = exponent - centre_range(team, b_);
-      multiply(team, projected_, right, b_);
-      right = projected_;
+    V rank = index_lane<V>(system_.order());
+    const auto doubtful = !is_clear_of_cutoff(team, cutoff_.relative(problem.cutoff));
+    const Tile<T> y = system_.sides();
+    SvdOutcome<V> outcome{V(0), V(0), V(0)};
+    if (team.any_of(doubtful)) {
+      outcome = svd_.decompose(team);
+      conjugate(team, svd_.u);
+      conjugate(team, svd_.vh);
+      multiply(team, projected_, svd_.u.transposed(), y);
     }
-    const Strip<V> s = svd_.values();
-    const V threshold = cutoff_.threshold(problem.cutoff, s);
-    for_each(team, s.size, [&](int i) {
-      // Multiplying by zero, rather than storing it, lets a NaN in b through.
-      const V factor = select(s[i] > threshold, V(1) / s[i], V(0));
-      for (int j = 0; j < right.cols; ++j) right(i, j) = right(i, j) * factor;
-    });
-    multiply(team, x_, left, right);
-    store_solution(team, problem, x_, exponent, status);
-    store_rank(team, problem.rank, count_above(s, threshold), status);
+    solve_lower(team, system_.triangle(), Diagonal::stored, y);
+    if (team.any_of(doubtful)) {
+      const V threshold = cutoff_.threshold(problem.cutoff, svd_.values());
+      replace_with_cut_solution(team, y, threshold, doubtful);
+      rank = select(doubtful, count_above(svd_.values(), threshold), rank);
+      status = first_failure(status, select(doubtful, outcome.status, V(0)));
+      exponent = exponent + select(doubtful, outcome.exponent, V(0));
+    }
+
+    system_.expand(team);
+    rescale(team, system_.x(), exponent);
+    store_result(team, inverse && !is_wide(problem) ? problem.x.adjoint() : problem.x, system_.x(),
+                 status);
+    store_rank(team, problem.rank, rank, status);
+    team.store_index(problem.status, status);
   }
 
  private:
+  MATSTACK_INLINE static bool is_wide(const Problem& problem) {
+    return problem.a.rows < problem.a.cols;
+  }
+
+  /// The Frobenius norms of the triangle and its inverse bound its condition from above. Leaves the
+  /// triangle as the SVD's input.
+  template <class Team>
+  MATSTACK_INLINE MaskOf<V> is_clear_of_cutoff(const Team& team, V relative) const {
+    const Tile<T> l = svd_.input();
+    const Tile<T> stored = system_.triangle();
+    for_each(team, l, [&](int i, int j) { l(i, j) = j <= i ? stored(i, j) : constant<T>(0); });
+    set_identity(team, svd_.vh);
+    solve_lower(team, l, Diagonal::stored, svd_.vh);
+    const auto norm = [&](Tile<T> tile) {
+      return sqrt(fold(
+          team, tile, V(0), [](T x) { return abs2(x); }, [](V x, V y) { return x + y; }));
+    };
+    // Beyond 1/eps the computed inverse proves nothing, whatever the cutoff.
+    return norm(l) * norm(svd_.vh) * max(V(Limits<V>::eps), relative) < V(0.25);
+  }
+
+  /// y = V·S⁺·projected, in the chosen lanes.
+  template <class Team>
+  MATSTACK_INLINE void replace_with_cut_solution(const Team& team, Tile<T> y, V threshold,
+                                                 MaskOf<V> chosen) const {
+    const Strip<V> s = svd_.values();
+    for_each(team, s.size, [&](int i) {
+      // Multiplying by zero, rather than storing it, lets a NaN in b through.
+      const V factor = select(s[i] > threshold, V(1) / s[i], V(0));
+      for (int j = 0; j < y.cols; ++j) projected_(i, j) = projected_(i, j) * factor;
+    });
+    for_each(team, y, [&](int i, int j) {
+      T sum = constant<T>(0);
+      for (int k = 0; k < s.size; ++k) sum = add_product(sum, svd_.vh(k, i), projected_(k, j));
+      y(i, j) = select(chosen, sum, y(i, j));
+    });
+  }
+
+  LeastSquaresTiles<T> system_;
   SvdTiles<T> svd_;
-  Tile<T> b_;
   Tile<T> projected_;
-  Tile<T> x_;
   CutoffTile<V> cutoff_;
 };
 

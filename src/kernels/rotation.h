@@ -8,7 +8,7 @@ inline namespace MATSTACK_TARGET {
 
 /// Takes (x, y) to (c·x + s·y, c·y - s·x).
 template <class V>
-struct Rotation {
+struct alignas(Complex<V>) Rotation {
   V c;
   V s;
 };
@@ -41,21 +41,30 @@ template <class Team, class T>
 MATSTACK_HD void rotate_columns(const Team& team, Tile<T> tile,
                                 Strip<Rotation<RealOf<T>>> rotations, Sweep sweep) {
   for_each_block<T>(team, tile.rows, [&]<int J>(int first_row, Width<J>) {
-    T* column = &tile(first_row, sweep.first);
+    const Tile<T> rows = tile.from(first_row, 0);
     T carried[J];
     MATSTACK_UNROLL
-    for (int j = 0; j < J; ++j) carried[j] = column[j * tile.row_stride];
-    for (int i = sweep.first; i < sweep.last; ++i, column += tile.col_stride) {
-      const auto [c, s] = rotations[i];
-      MATSTACK_UNROLL
-      for (int j = 0; j < J; ++j) {
-        const T next = column[j * tile.row_stride + tile.col_stride];
-        column[j * tile.row_stride] = carried[j] * c + next * s;
-        carried[j] = next * c - carried[j] * s;
-      }
-    }
+    for (int j = 0; j < J; ++j) carried[j] = rows(j, sweep.first);
+    struct Step {
+      Rotation<RealOf<T>> rotation;
+      T first_next;
+    };
+    read_then_write(
+        sweep.first, sweep.last,
+        [&](int i) {
+          return Step{rotations[i], rows(0, i + 1)};
+        },
+        [&](int i, const Step& step) {
+          const auto [c, s] = step.rotation;
+          MATSTACK_UNROLL
+          for (int j = 0; j < J; ++j) {
+            const T next = j == 0 ? step.first_next : rows(j, i + 1);
+            rows(j, i) = carried[j] * c + next * s;
+            carried[j] = next * c - carried[j] * s;
+          }
+        });
     MATSTACK_UNROLL
-    for (int j = 0; j < J; ++j) column[j * tile.row_stride] = carried[j];
+    for (int j = 0; j < J; ++j) rows(j, sweep.last) = carried[j];
   });
 }
 

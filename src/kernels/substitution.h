@@ -17,20 +17,28 @@ MATSTACK_HD void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal, Til
   // Many right-hand sides are shared out by column. With few, that would leave members idle, or on
   // a CPU leave one long chain of dependent additions.
   const bool by_column = b.cols > 2 && 4 * b.cols >= team.size();
-  for (int k = 0; k < l.rows; ++k) {
-    if (by_column) subtract_row_product(team, b.row(k), l.row(k).head(k), b);
-    if (!unit) {
+  const auto solved = [&](int k, T entry) {
+    return unit ? entry : Divisor<T>(l(k, k)).divide(entry);
+  };
+  if (by_column) {
+    for (int k = 0; k < l.rows; ++k) {
+      subtract_row_product(team, b.row(k), l.row(k).head(k), b);
+      if (unit) continue;
       const Divisor<T> pivot(l(k, k));
       for_each(team, b.cols, [&](int j) { b(k, j) = pivot.divide(b(k, j)); });
     }
-    if (by_column) continue;
-    const Strip<T> multipliers = l.col(k).from(k + 1);
-    for (int j = 0; j < b.cols; ++j) {
-      const T solved = b(k, j);
-      const Strip<T> rest = b.col(j).from(k + 1);
-      for_each(team, rest.size,
-               [&](int i) { rest[i] = sub_product(rest[i], multipliers[i], solved); });
+    return;
+  }
+  for (int j = 0; j < b.cols; ++j) {
+    const Strip<T> x = b.col(j);
+    for (int k = 0; k + 1 < l.rows; ++k) {
+      team.sync();
+      const T factor = solved(k, x[k]);
+      for (int i = k + 1 + team.rank(); i < l.rows; i += team.size()) {
+        x[i] = sub_product(x[i], l(i, k), factor);
+      }
     }
+    for_each(team, unit ? 0 : l.rows, [&](int k) { x[k] = solved(k, x[k]); });
   }
 }
 

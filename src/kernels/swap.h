@@ -65,19 +65,25 @@ class RowSwap {
 };
 
 /// The first index at or after `first` whose `rank_of` is the greatest.
-template <class T, class Rank>
-MATSTACK_INLINE RealOf<T> index_of_greatest(Strip<T> values, int first, Rank rank_of) {
+template <class Team, class T, class Rank>
+MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, Strip<T> values, int first,
+                                            Rank rank_of) {
   using V = RealOf<T>;
-  V index = index_lane<V>(first);
-  V best_index = index;
-  V best = rank_of(values[first]);
-  for (int i = first + 1; i < values.size; ++i) {
+  // A pair of reals, in the one form that a team can exchange.
+  using RankAndIndex = Complex<V>;
+  RankAndIndex best(V(-Limits<V>::infinity), index_lane<V>(first));
+  V index = index_lane<V>(first + team.rank());
+  for (int i = first + team.rank(); i < values.size; i += team.size()) {
     const V candidate = rank_of(values[i]);
-    index = index + V(1);
-    best_index = select(candidate > best, index, best_index);
-    best = max(best, candidate);
+    best = select(candidate > best.re, RankAndIndex(candidate, index), best);
+    index = index + index_lane<V>(team.size());
   }
-  return best_index;
+  return team
+      .reduce(best,
+              [](RankAndIndex x, RankAndIndex y) {
+                return select((y.re > x.re) | ((y.re == x.re) & (y.im < x.im)), y, x);
+              })
+      .im;
 }
 
 enum class Order { ascending, descending };
@@ -89,7 +95,7 @@ MATSTACK_HD void sort_with_columns(const Team& team, Strip<RealOf<T>> values, Or
   using V = RealOf<T>;
   const V sign(order == Order::descending ? 1 : -1);
   for (int i = 0; i + 1 < values.size; ++i) {
-    const V partner = index_of_greatest(values, i, [&](V value) { return sign * value; });
+    const V partner = index_of_greatest(team, values, i, [&](V value) { return sign * value; });
     if (!team.any_of(partner > index_lane<V>(i))) continue;
     const RowSwap<V> swap(i, partner, i + 1, values.size);
     swap.apply(team, values.as_column());

@@ -1,4 +1,4 @@
-// Triangles, mirror images and conjugates of a tile, in place.
+// Identities, triangles, mirror images and conjugates of a tile, in place.
 #pragma once
 
 #include "kernels/team.h"
@@ -11,6 +11,11 @@ MATSTACK_INLINE void clear_above_diagonal(const Team& team, Tile<T> tile) {
   for_each(team, tile.cols, [&](int j) {
     for (int i = 0; i < j && i < tile.rows; ++i) tile(i, j) = constant<T>(0);
   });
+}
+
+template <class Team, class T>
+MATSTACK_INLINE void set_identity(const Team& team, Tile<T> tile) {
+  for_each(team, tile, [&](int i, int j) { tile(i, j) = constant<T>(i == j ? 1 : 0); });
 }
 
 /// Makes a square tile Hermitian, from its lower triangle and the real part of its diagonal.

@@ -1,5 +1,6 @@
 // A team is the threads that work on one tile: one CPU thread whose lanes are different matrices,
-// or part of a GPU warp that shares a matrix. An algorithm is written once, for both.
+// or the part of a GPU warp, or the block, that shares a matrix. An algorithm is written once, for
+// both.
 //
 // Members run the same code, and must all reach each sync() and each reduction. So a branch around
 // those asks team.any(), and a lane that needs nothing done is masked to an exact no-op: a matrix's
@@ -69,6 +70,23 @@ MATSTACK_INLINE void for_each(const Team& team, Tile<T> tile, Body body) {
 
 template <int Count>
 using Width = std::integral_constant<int, Count>;
+
+/// Calls `write(i, read(i))` for i in [first, last). No write may change what a later read sees.
+/// The compiler cannot know that, and a GPU would wait out each load, so there they go in fours.
+template <class Read, class Write>
+MATSTACK_INLINE void read_then_write(int first, int last, Read read, Write write) {
+  int i = first;
+#if defined(__CUDA_ARCH__)
+  MATSTACK_NO_UNROLL
+  for (; i + 4 <= last; i += 4) {
+    const decltype(read(i)) values[4] = {read(i), read(i + 1), read(i + 2), read(i + 3)};
+    MATSTACK_UNROLL
+    for (int ahead = 0; ahead < 4; ++ahead) write(i + ahead, values[ahead]);
+  }
+#endif
+  MATSTACK_NO_UNROLL
+  for (; i < last; ++i) write(i, read(i));
+}
 
 /// Like for_each, but calls `body(first, Width<count>)` on as many adjacent indices as a CPU can
 /// keep in flight in its registers. A GPU hides latency with other warps instead.

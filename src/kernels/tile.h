@@ -69,6 +69,11 @@ struct Tile {
 class Arena {
  public:
   MATSTACK_INLINE explicit Arena(void* memory = nullptr) : memory_(static_cast<char*>(memory)) {}
+  /// Tiles that would end beyond `capacity` go to `overflow` instead.
+  MATSTACK_INLINE Arena(void* memory, int capacity, void* overflow)
+      : memory_(static_cast<char*>(memory)),
+        overflow_(static_cast<char*>(overflow)),
+        capacity_(capacity) {}
 
   template <class T>
   MATSTACK_INLINE Strip<T> strip(int size, int alignment = alignof(T)) {
@@ -84,16 +89,26 @@ class Arena {
   MATSTACK_INLINE Tile<T> tile(int rows, int cols) {
     constexpr int kBadMultiple = LaneTraits<RealOf<T>>::lanes == 1 ? 2 : 16;
     const int pitch = cols > 0 && cols % kBadMultiple == 0 ? cols + 1 : cols;
+    const int bytes = rows * pitch * static_cast<int>(sizeof(T));
+    if (capacity_ > 0 && used_ + bytes > capacity_) {
+      T* const data = reinterpret_cast<T*>(overflow_ + overflow_used_);
+      overflow_used_ += (bytes + 255) / 256 * 256;
+      return {data, rows, cols, pitch, 1};
+    }
     return {strip<T>(rows * pitch).data, rows, cols, pitch, 1};
   }
 
   [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }
+  [[nodiscard]] MATSTACK_INLINE int overflow_used() const { return overflow_used_; }
   /// What the memory must be aligned to.
   [[nodiscard]] MATSTACK_INLINE int alignment() const { return alignment_; }
 
  private:
   char* memory_;
+  char* overflow_ = nullptr;
+  int capacity_ = 0;
   int used_ = 0;
+  int overflow_used_ = 0;
   int alignment_ = 1;
 };
 

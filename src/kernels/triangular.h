@@ -24,7 +24,7 @@ class TriangularSolveKernel {
     team.load(a_, problem.a);
     if (!inverse) team.load(x_, problem.b);
     team.loaded();
-    if (inverse) for_each(team, x_, [&](int i, int j) { x_(i, j) = constant<T>(i == j ? 1 : 0); });
+    if (inverse) set_identity(team, x_);
 
     const Tile<T> lower = problem.upper ? a_.reversed() : a_;
     clear_above_diagonal(team, lower);

@@ -92,29 +92,24 @@ class UnrolledLu {
   Divisor<T> pivots_[N];
 };
 
-/// Inverts, or solves for any count of right-hand sides. The team has one member.
+// The teams of these kernels have one member.
+
 template <class T, int N>
 class UnrolledSolveKernel {
  public:
   using Problem = SolveProblem;
-  using V = RealOf<T>;
 
   MATSTACK_INLINE UnrolledSolveKernel(const Problem& problem, Arena& arena)
       : a_(arena.tile<T>(N, N)), b_(arena.tile<T>(N, extent(problem.b.cols))) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const bool inverse = !problem.b.present();
     team.load(a_, problem.a);
-    if (!inverse) team.load(b_, problem.b);
+    team.load(b_, problem.b);
     team.loaded();
-    const V exponent = centre_range(team, a_);
+    const RealOf<T> exponent = centre_range(team, a_) - centre_range(team, b_.transposed());
     const UnrolledLu<T, N> factors(a_, problem.pivot);
-    if (inverse) {
-      invert(factors);
-      return store_solution(team, problem, a_, exponent, factors.status());
-    }
-    const V b_exponent = centre_range(team, b_.transposed());
+    MATSTACK_NO_UNROLL
     for (int j = 0; j < b_.cols; ++j) {
       T x[N];
       MATSTACK_UNROLL
@@ -122,11 +117,29 @@ class UnrolledSolveKernel {
       factors.permute(x);
       factors.substitute(x, b_.col(j));
     }
-    store_solution(team, problem, b_, exponent - b_exponent, factors.status());
+    store_solution(team, problem, b_, exponent, factors.status());
   }
 
  private:
-  MATSTACK_INLINE void invert(const UnrolledLu<T, N>& factors) const {
+  Tile<T> a_;
+  Tile<T> b_;
+};
+
+template <class T, int N>
+class UnrolledInverseKernel {
+ public:
+  using Problem = SolveProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE UnrolledInverseKernel(const Problem& /*problem*/, Arena& arena)
+      : a_(arena.tile<T>(N, N)) {}
+
+  template <class Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(a_, problem.a);
+    team.loaded();
+    const V exponent = centre_range(team, a_);
+    const UnrolledLu<T, N> factors(a_, problem.pivot);
     V origins[N];
     MATSTACK_UNROLL
     for (int i = 0; i < N; ++i) origins[i] = index_lane<V>(i);
@@ -137,36 +150,30 @@ class UnrolledSolveKernel {
       for (int i = 0; i < N; ++i) x[i] = T(select(origins[i] == index_lane<V>(j), V(1), V(0)));
       factors.substitute(x, a_.col(j));
     }
-  }
-
-  Tile<T> a_;
-  Tile<T> b_;
-};
-
-template <class T, int N>
-class UnrolledLuFactorKernel {
- public:
-  using Problem = LuFactorProblem;
-
-  MATSTACK_INLINE UnrolledLuFactorKernel(const Problem& /*problem*/, Arena& arena)
-      : a_(arena.tile<T>(N, N)), swaps_(arena.strip<RealOf<T>>(N)) {}
-
-  template <class Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    team.load(a_, problem.a);
-    team.loaded();
-    const RealOf<T> exponent = centre_range(team, a_);
-    const UnrolledLu<T, N> factors(a_, problem.pivot);
-    MATSTACK_UNROLL
-    for (int i = 0; i < N * N; ++i) a_(i / N, i % N) = factors.lu[i / N][i % N];
-    MATSTACK_UNROLL
-    for (int k = 0; k < N; ++k) swaps_[k] = factors.swaps[k];
-    store_factorisation(team, problem, a_, swaps_, exponent);
+    store_solution(team, problem, a_, exponent, factors.status());
   }
 
  private:
   Tile<T> a_;
-  Strip<RealOf<T>> swaps_;
+};
+
+/// In the form that FactorKernel expects.
+template <class T, int N>
+class UnrolledFactors : public TileFactors<T> {
+ public:
+  MATSTACK_INLINE UnrolledFactors(int /*n*/, Arena& arena) : TileFactors<T>(N, arena) {}
+
+  template <class Team>
+  MATSTACK_INLINE RealOf<T> factor(const Team& team, bool pivoting) const {
+    const Tile<T> a = this->input();
+    const RealOf<T> exponent = centre_range(team, a);
+    const UnrolledLu<T, N> factors(a, pivoting);
+    MATSTACK_UNROLL
+    for (int i = 0; i < N * N; ++i) a(i / N, i % N) = factors.lu[i / N][i % N];
+    MATSTACK_UNROLL
+    for (int k = 0; k < N; ++k) this->swaps()[k] = factors.swaps[k];
+    return exponent;
+  }
 };
 
 /// Calls `use(Width<n>)`, for an n from `Size` to kMostUnrolledSize.

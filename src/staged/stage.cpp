@@ -19,11 +19,12 @@ constexpr std::size_t kCrowdedPitch = 512;
 // The address is never followed. It is not null, because that would mean an absent matrix.
 Chunk::Chunk(const Launch& launch) : launch_(launch), first_(0), count_(0), address_(kAlignment) {}
 
-Chunk::Chunk(const Launch& launch, Index first, Index count, void* scratch)
+Chunk::Chunk(const Launch& launch, Index first, Index count, std::span<std::byte> scratch)
     : launch_(launch),
       first_(first),
       count_(count),
-      address_(reinterpret_cast<std::uintptr_t>(scratch)) {}
+      address_(reinterpret_cast<std::uintptr_t>(scratch.data())),
+      capacity_(scratch.size()) {}
 
 void* Chunk::take(Index rows, Index cols, std::size_t element_bytes) {
   const double bytes = static_cast<double>(rows) * static_cast<double>(cols) *
@@ -34,6 +35,9 @@ void* Chunk::take(Index rows, Index cols, std::size_t element_bytes) {
   }
   const std::uintptr_t start = address_ + used_;
   used_ += (static_cast<std::size_t>(bytes) + kAlignment - 1) / kAlignment * kAlignment;
+  if (!rehearsing() && used_ > capacity_) {
+    throw Error("the LAPACK library asked for more workspace than it had announced");
+  }
   return reinterpret_cast<void*>(start);
 }
 

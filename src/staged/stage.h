@@ -6,6 +6,7 @@
 //
 //   static for_each_chunk(launch, task)  rehearses task(stage), then runs it on each chunk
 //   static kOneMatrixAtATime             whether every chunk is a single matrix
+//   static kEighNeedsDither              whether eigh() goes wrong on very small columns
 //   static kLargestOwnSvd                the order up to which svd() beats the vendor's
 //
 //   read(operand, to), write(from, operand)
@@ -27,6 +28,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/execution.h"
 #include "staged/matrices.h"
@@ -41,7 +43,7 @@ class Chunk {
   /// A rehearsal, which holds no matrices and counts the scratch for one.
   explicit Chunk(const Launch& launch);
   /// `scratch` is aligned, and has `count` times the rehearsal's bytes.
-  Chunk(const Launch& launch, Index first, Index count, void* scratch);
+  Chunk(const Launch& launch, Index first, Index count, std::span<std::byte> scratch);
 
   [[nodiscard]] const Launch& launch() const { return launch_; }
   [[nodiscard]] Index first() const { return first_; }
@@ -68,6 +70,7 @@ class Chunk {
   Index first_;
   Index count_;
   std::size_t address_;
+  std::size_t capacity_ = 0;
   std::size_t used_ = 0;
 };
 

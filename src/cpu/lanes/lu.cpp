@@ -19,10 +19,13 @@ Plan<Problem> plan_unrolled(const Problem& problem, DType dtype) {
 
 template <>
 Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {
-  if (problem.a.rows <= kMostUnrolledSize)
-    return plan_unrolled<UnrolledSolveKernel>(problem, dtype);
-  return problem.b.present() ? plan_packs<SolveKernel>(problem, dtype)
-                             : plan_packs<InverseKernel>(problem, dtype);
+  const bool unrolled = problem.a.rows <= kMostUnrolledSize;
+  if (problem.b.present()) {
+    return unrolled ? plan_unrolled<UnrolledSolveKernel>(problem, dtype)
+                    : plan_packs<SolveKernel>(problem, dtype);
+  }
+  return unrolled ? plan_unrolled<UnrolledInverseKernel>(problem, dtype)
+                  : plan_packs<InverseKernel>(problem, dtype);
 }
 
 template <>

@@ -84,14 +84,18 @@ void Stage::for_each_chunk(const Launch& launch, FunctionRef<void(Stage&)> task)
 
   // Held here too, so that the setting does not rise and fall between the workers' ranges.
   const BlasThreadLimit limit(blas_threads);
+  // MKL's workspaces depend on its thread count, so they are measured again under the limit.
+  Stage limited(launch);
+  task(limited);
+  const std::size_t bytes = limited.scratch_bytes();
   const Workload workload{.items = launch.grid.count,
                           .nanoseconds_per_item = nanoseconds,
-                          .scratch_bytes = rehearsal.scratch_bytes(),
+                          .scratch_bytes = bytes,
                           .max_threads = in_blas ? 1 : most_blas_callers()};
   parallel_for(launch.execution, workload, [&](Index begin, Index end, void* scratch) {
     const BlasThreadLimit worker_limit(blas_threads);
     for (Index matrix = begin; matrix < end; ++matrix) {
-      Stage stage(launch, matrix, 1, scratch);
+      Stage stage(launch, matrix, 1, {static_cast<std::byte*>(scratch), bytes});
       task(stage);
     }
   });

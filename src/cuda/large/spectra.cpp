@@ -9,6 +9,8 @@
 #include "cuda/large/solver_call.h"
 #include "cuda/large/tuning.h"
 #include "cuda/large/vendor.h"
+#include "cuda/tuning.h"
+#include "kernels/footprint.h"
 #include "staged/operands.h"
 
 namespace matstack::detail::cuda::large {
@@ -39,20 +41,18 @@ void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
                  const AnyMatrices& vh, const Integers& info) {
   if (rehearsing()) return;
   const Svd svd{a, u, s, vh, info};
-  if (a.rows <= kSmallSize && !Delegation::under_way()) return svd_by_own_kernels(svd);
+  using staged::operand_of;
+  const int parts = parts_of(dtype());
+  const SvdProblem own{operand_of(a, parts), operand_of(u, parts), operand_of(s, 1),
+                       operand_of(vh, parts), operand_of(info, 1)};
+  if ((footprint(own).small || suits_blocks(own, count())) && !Delegation::under_way()) {
+    const Delegation delegation;
+    return run(staged::with_count(launch(), count()), own);
+  }
   Handles handles(execution());
   clear(info);
   if (u.present() && a.rows <= kLargestJacobiSvd) return svd_by_jacobi(handles, svd);
   for (Index k = 0; k < count(); ++k) svd_by_qr_iteration(handles, svd, k);
-}
-
-void Vendor::svd_by_own_kernels(const Svd& svd) {
-  using staged::operand_of;
-  const int parts = parts_of(dtype());
-  const Delegation delegation;
-  run(staged::with_count(launch(), count()),
-      SvdProblem{operand_of(svd.a, parts), operand_of(svd.u, parts), operand_of(svd.s, 1),
-                 operand_of(svd.vh, parts), operand_of(svd.info, 1)});
 }
 
 // Works on copies, so that a matrix on which Jacobi does not converge can have a second try.

@@ -17,6 +17,7 @@ namespace matstack::detail::cuda::large {
 class Stage : public Vendor {
  public:
   static constexpr bool kOneMatrixAtATime = false;
+  static constexpr bool kEighNeedsDither = true;
   static constexpr Index kLargestOwnSvd = kSmallSize;
 
   using Vendor::Vendor;
@@ -32,9 +33,11 @@ class Stage : public Vendor {
     // Equal chunks, so that the last is not too small for the batched routines.
     const Index chunks = (total + most - 1) / most;
     const Index size = (total + chunks - 1) / chunks;
-    const Buffer scratch(bytes_each * static_cast<std::size_t>(size), launch.execution);
+    const std::size_t bytes = bytes_each * static_cast<std::size_t>(size);
+    const Buffer scratch(bytes, launch.execution);
     for (Index first = 0; first < total; first += size) {
-      Stage stage(launch, first, std::min(size, total - first), scratch.data());
+      Stage stage(launch, first, std::min(size, total - first),
+                  {static_cast<std::byte*>(scratch.data()), bytes});
       task(stage);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "cuda/tuning.h"
 #include "staged/matrices.h"
 
 namespace matstack::detail::cuda::large {
@@ -22,7 +23,7 @@ inline constexpr Index kLargestJacobiSvd = 1024;
 
 /// For getrf and potrf.
 constexpr bool batch_elimination(Index order, Index count) {
-  return count > 1 && (order <= 128 || order <= 32 * count);
+  return count > 1 && order <= kLargestBatchedLu && (order <= 128 || order <= 32 * count);
 }
 
 constexpr bool batch_substitution(Index order, Index sides, Index count) {

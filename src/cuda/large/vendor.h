@@ -51,7 +51,6 @@ class Vendor : public staged::Chunk {
   /// Not every routine writes `info` when it succeeds.
   void clear(const Integers& info);
 
-  void svd_by_own_kernels(const Svd& svd);
   void svd_by_jacobi(Handles& handles, const Svd& svd);
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
 };

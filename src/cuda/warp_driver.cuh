@@ -1,16 +1,14 @@
-// Runs a kernel with a team for each matrix.
+// Runs a kernel with part of a warp for each matrix.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 
-#include "core/visit.h"
-#include "cuda/backend.h"
 #include "cuda/check.h"
 #include "cuda/large.h"
+#include "cuda/limits.h"
 #include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
-#include "kernels/footprint.h"
 
 namespace matstack::detail::cuda {
 
@@ -40,7 +38,8 @@ void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   Arena arena;
   const Kernel measured(problem, arena);
   const int bytes = arena.bytes_used();
-  const int roomy = static_cast<int>(std::bit_ceil(1U + (kWarpSize * bytes - 1) / warp_budget()));
+  const int budget = warp_budget(kPrefersSmallTeams<typename Kernel::Problem>);
+  const int roomy = static_cast<int>(std::bit_ceil(1U + (kWarpSize * bytes - 1) / budget));
   const int size = TeamSize > 0 ? TeamSize : std::min(std::max(least_size, roomy), kWarpSize);
   const TeamLayout layout = spread_teams(size, bytes, sizeof(T), arena.alignment());
 
@@ -49,32 +48,14 @@ void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
   const auto kernel = run_teams<T, Kernel, TeamSize>;
   if (warp_bytes > kDefaultSharedBytes) {
-    int most = 0;
-    check(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                                 launch.execution.device.index()),
-          "reading the size of shared memory");
+    const int most = limits_of(launch.execution.device).shared_bytes_per_block;
     if (warp_bytes > most) return run_large(launch, problem);
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
-          "asking for more shared memory");
+    allow_shared_bytes(reinterpret_cast<const void*>(kernel), most);
   }
   const auto blocks = static_cast<unsigned>((launch.grid.count - 1) / (warps * teams_per_warp) + 1);
   kernel<<<blocks, warps * kWarpSize, warps * warp_bytes, stream_of(launch.execution)>>>(
       problem, launch.grid, layout);
   check(cudaGetLastError(), "launching a kernel");
-}
-
-/// Calls `launcher(std::type_identity<T>{})` for a small problem, and the vendor's for a large one.
-template <class Problem, class Launcher>
-void route(const Launch& launch, const Problem& problem, const Launcher& launcher) {
-  if (!footprint(problem).small) return run_large(launch, problem);
-  visit_floating(launch.dtype, launcher);
-}
-
-/// For a problem with one kernel for all small sizes.
-template <template <class> class Kernel, class Problem>
-void route(const Launch& launch, const Problem& problem) {
-  route(launch, problem,
-        [&]<class T>(std::type_identity<T>) { launch_teams<T, Kernel<T>>(launch, problem); });
 }
 
 }  // namespace matstack::detail::cuda

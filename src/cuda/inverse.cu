@@ -1,0 +1,9 @@
+#include "cuda/lu_route.cuh"
+
+namespace matstack::detail::cuda {
+
+void invert(const Launch& launch, const SolveProblem& problem) {
+  route_lu<UnrolledInverseKernel, RegisterInverseKernel, BlockInverseKernel>(launch, problem);
+}
+
+}  // namespace matstack::detail::cuda
