@@ -35,6 +35,14 @@ def test_structured_matrices(device, dtype, n):
     exercise(device, np.stack([*matrices, wilkinson, glued, arrow, *graded]).astype(dtype))
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("count", [1, 2])
+def test_large_matrices_whose_columns_dwindle_to_underflow(device, dtype, count):
+    i, j = np.indices((258, 258))
+    for matrix in np.ones_like(i), 0.25 ** (2 * len(i) - i - j) * (1 + (i == j)):
+        exercise(device, rep(matrix.astype(dtype), count))
+
+
 @pytest.mark.parametrize("n", ROUTES)
 def test_eigenvalues_near_overflow(device, rng, dtype, n):
     exercise(device, Source(rng, dtype, (5,), n, exponent=np.finfo(dtype).maxexp - 2).hermitian())

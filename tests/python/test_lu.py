@@ -69,7 +69,7 @@ def test_without_pivoting_rows_stay_in_place(device, dtype, n):
 
 
 @pytest.mark.parametrize("kind", RANK_DEFICIENT)
-@pytest.mark.parametrize("n", ROUTES)
+@pytest.mark.parametrize("n", [*ROUTES, pytest.param(130, marks=pytest.mark.once)])
 def test_a_singular_matrix_keeps_its_factors(device, rng, dtype, n, kind):
     a = Source(rng, dtype, (5,), n, kind=kind).general()
     factors, status = device.call(ms.with_status.lu_factor, a)

@@ -30,6 +30,13 @@ def test_large_squares(device, rng, op, dtype, count, n):
     op.exercise(device, op.operands(rng, dtype, (count,), n))
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("n", [64, 65, 97, 128, 129])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
+def test_either_side_of_what_a_block_holds(device, rng, op, dtype, n):
+    op.exercise(device, op.operands(rng, dtype, (2,), n))
+
+
 @pytest.mark.parametrize("n", [1, 4, 16, 32, 40, once(260)])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
 def test_a_single_matrix(device, rng, op, dtype, n):

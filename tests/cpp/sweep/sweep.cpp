@@ -9,7 +9,7 @@ namespace matstack::test {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
-  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 31, 32, 33}) {
+  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 24, 25, 31, 32, 33, 66}) {
     run_case(n, n, false, [&] { check(n); });
   }
   for (const Index n : {2, 3, 8, 13, 32, 33}) run_case(n, n, true, [&] { check(n); });
@@ -31,7 +31,9 @@ void Sweep::for_all_sizes(const std::function<void(Index rows, Index cols)>& che
 
 void Sweep::run_case(Index rows, Index cols, bool strided, const std::function<void()>& check) {
   SCOPED_TRACE(testing::Message() << rows << "x" << cols << (strided ? ", strided" : ""));
-  count_ = rows * cols < 100 ? 35 : 5;
+  // racecheck pays for every access, so larger matrices come in smaller batches.
+  const Index elements = rows * cols;
+  count_ = elements < 100 ? 35 : elements < 1100 ? 3 : 1;
   strided_ = strided;
   check();
   placed_.clear();
