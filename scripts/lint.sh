@@ -15,14 +15,15 @@ scripts/check-isa-symbols.sh "$build"
 # clang-tidy parses a file once for each way it is built, so it gets one command for each file.
 mkdir -p "$build/tidy"
 python - "$build" <<'PYTHON' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/tidy"
-import json, pathlib, sys
+import json, pathlib, re, sys
 
 build = pathlib.Path(sys.argv[1])
 folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples"))
 commands = {}
 for entry in json.loads((build / "compile_commands.json").read_text()):
     if entry["file"].startswith(folders) and entry["file"].endswith(".cpp"):
-        entry["command"] = entry["command"].replace(" -mtls-dialect=gnu2", "")
+        # These flags are GCC's own.
+        entry["command"] = re.sub(r" -m(tls-dialect|move-max|store-max)=\S+", "", entry["command"])
         commands[entry["file"]] = entry
 (build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
 print(*commands, sep="\n")
