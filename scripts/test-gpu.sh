@@ -26,7 +26,10 @@ stage_build() {
 stage_cpp() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
 
 # Each worker has a CUDA context of its own, so more of them would only queue for the GPU.
-stage_python() { "$python" -m pytest -q -m cuda -n "$((jobs < 6 ? jobs : 6))" --tb=short; }
+# Each also checks results on the CPU, where a full set of BLAS threads apiece would fight for cores.
+stage_python() {
+  OMP_NUM_THREADS=2 "$python" -m pytest -q -m cuda -n "$((jobs < 6 ? jobs : 6))" --tb=short
+}
 
 stage_demo() { "$python" examples/demo.py; }
 
