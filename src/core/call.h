@@ -43,7 +43,6 @@ class Call {
   void run(FunctionRef<void(const Execution&)> work);
 
   [[nodiscard]] DType dtype() const { return inputs_[0]->dtype; }
-  [[nodiscard]] const Dims& batch_shape() const { return batch_shape_; }
 
   /// Throws ArgumentError.
   [[noreturn]] void reject(const std::string& complaint) const;
