@@ -41,7 +41,9 @@ def run(
     if outcome is None:
         adapter = adapter or adapter_for(arrays.values())
         inputs, destination = _borrow(function, adapter, arrays, out)
-        outcome = _native.run(function, inputs, options, report, destination, adapter)
+        outcome = _export(
+            adapter, *_native.run(function, inputs, options, report, destination, adapter)
+        )
 
     results, status, failures = outcome
     if failures:
@@ -73,6 +75,14 @@ def _borrow(
     except _ARGUMENT_ERRORS as error:
         kind = next(kind for kind in _ARGUMENT_ERRORS if isinstance(error, kind))
         raise kind(f"{function}: {name}: {error}") from None
+
+
+def _export(
+    adapter: Adapter, results: list[Array], status: Array, failures: str | None
+) -> tuple[list[Array], Array, str | None]:
+    if status is not None:
+        status = adapter.export(status)
+    return [adapter.export(result) for result in results], status, failures
 
 
 def _read_tolerances(adapter: Adapter, value: Array, working_dtype: DType) -> _native.Handle:

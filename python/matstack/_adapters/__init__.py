@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from matstack._adapters.base import Adapter
+from matstack._adapters.dlpack import DlpackAdapter
 from matstack._adapters.numpy import NumpyAdapter
 from matstack._types import Array
 
@@ -21,10 +22,19 @@ def adapter_for(values: Iterable[Array]) -> Adapter:
 
 @functools.cache
 def _adapter_class(kind: type) -> Callable[[Array], Adapter] | None:
-    # Whoever has a tensor has imported torch, so there is never a need to import it here.
-    torch = sys.modules.get("torch")
-    if torch is not None and issubclass(kind, torch.Tensor):
+    if is_from(kind, "torch", "Tensor"):
         from matstack._adapters.torch import TorchAdapter
 
         return TorchAdapter
+    if is_from(kind, "cupy", "ndarray"):
+        from matstack._adapters.cupy import CupyAdapter
+
+        return CupyAdapter
+    if hasattr(kind, "__dlpack__") and not is_from(kind, "numpy", "ndarray"):
+        return DlpackAdapter
     return None
+
+
+def is_from(kind: type, module: str, name: str) -> bool:
+    """Whether a class derives from a library's. Whoever has its arrays has already imported it."""
+    return issubclass(kind, getattr(sys.modules.get(module), name, ()))

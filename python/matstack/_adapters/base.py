@@ -41,6 +41,10 @@ class Adapter(abc.ABC):
     def allocate(self, dtype: DType, shape: Shape) -> Handle:
         """Make an array on the inputs' device, or raise MemoryError."""
 
+    def export(self, result: Array) -> Array:
+        """Turn a handle's owner, once the work on it is queued, into what the user gets."""
+        return result
+
 
 def without_repeats(array: Array, strides: Shape) -> Array:
     """Cut each broadcast axis to one element, so that a copy does not expand it."""

@@ -28,6 +28,11 @@ class ComplexAdapter(Adapter):
             return self._library.allocate(dtype, shape)
         return self._allocate_parts(np.finfo(dtype).dtype, shape)
 
+    def export(self, result: Array) -> Array:
+        if isinstance(result, tuple):
+            return tuple(map(self._library.export, result))
+        return self._library.export(result)
+
     @abc.abstractmethod
     def _allocate_parts(self, real_dtype: DType, shape: Shape) -> Handle: ...
 
@@ -74,13 +79,17 @@ class Planar(ComplexAdapter):
         return copy
 
     def write(self, out: object) -> Handle:
-        handle = _native.as_planar(*map(self._library.write, _parts_of(out)))
-        if handle is None:
-            raise ValueError("expected parts with the same strides")
-        return handle
+        return _writable_pair(*map(self._library.write, _parts_of(out)))
 
     def _allocate_parts(self, real_dtype: DType, shape: Shape) -> Handle:
-        return self.write([self._library.allocate(real_dtype, shape).owner for _ in range(2)])
+        return _writable_pair(*(self._library.allocate(real_dtype, shape) for _ in range(2)))
+
+
+def _writable_pair(real: Handle, imag: Handle) -> Handle:
+    handle = _native.as_planar(real, imag)
+    if handle is None:
+        raise ValueError("expected parts with the same strides")
+    return handle
 
 
 def _is_pair(value: object) -> bool:

@@ -36,9 +36,7 @@ class NumpyAdapter(Adapter):
 
     def adopt(self, value: object) -> tuple[Array, DType]:
         if not isinstance(value, (np.ndarray, *PLAIN_VALUES)):
-            raise TypeError(
-                f"expected a NumPy array, a PyTorch tensor or a list, got {type_name(value)}"
-            )
+            raise TypeError(f"expected an array or a list, got {type_name(value)}")
         _refuse_masked(value)
         array = to_ndarray(value)
         return array, array.dtype
