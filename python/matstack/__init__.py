@@ -9,6 +9,7 @@ which they were.
 """
 
 from matstack import _native, with_status
+from matstack._accelerate import accelerate
 from matstack._cholesky import cholesky, cholesky_solve
 from matstack._complex_as_reals import interleaved, planar
 from matstack._config import get_num_threads, set_num_threads, show_config
@@ -25,6 +26,7 @@ __version__: str = _native.version
 
 __all__ = [
     "LinAlgError",
+    "accelerate",
     "cholesky",
     "cholesky_solve",
     "cond",

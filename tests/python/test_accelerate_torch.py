@@ -1,0 +1,239 @@
+"""PyTorch under `accelerate()`, against PyTorch alone, on its own OpInfo samples."""
+
+import contextlib
+import functools
+
+import pytest
+
+import matstack as ms
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.once
+
+# An OpInfo's name and variant, and the function that its samples must reach.
+OPINFOS = {
+    **{name: name for name in ("cholesky", "det", "eig", "eigh", "eigvals", "inv", "lstsq")},
+    **{name: name for name in ("lu_factor", "lu_solve", "qr", "slogdet", "solve", "svd")},
+    **{f"{name}_ex": name for name in ("cholesky", "inv", "lu_factor", "solve")},
+    **dict.fromkeys(("cond", "matrix_rank", "pinv", "pinv-singular", "svdvals"), "svd"),
+    **dict.fromkeys(("eigvalsh", "matrix_rank-hermitian", "pinv-hermitian"), "eigh"),
+    **dict.fromkeys(("matrix_power", "tensorinv"), "inv"),
+    "lstsq-grad_oriented": "lstsq",
+    "solve_triangular": "solve_triangular",
+    "tensorsolve": "solve",
+}
+
+
+@functools.cache
+def opinfo(key):
+    pytest.importorskip("expecttest")
+    from torch.testing._internal.opinfo.definitions.linalg import op_db
+
+    name, _, variant = key.partition("-")
+    return next(
+        op for op in op_db if (op.name, op.variant_test_name) == (f"linalg.{name}", variant)
+    )
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def where(request):
+    torch.manual_seed(0)
+    return request.param
+
+
+def tensors_in(result):
+    return [result] if isinstance(result, torch.Tensor) else list(result)
+
+
+def invariants(name, result):
+    """What is left of a result without its freedom of sign, phase and order."""
+    if name == "svd":
+        u, s, vh = result
+        k = s.shape[-1]
+        return [s, u[..., :k] * s[..., None, :] @ vh[..., :k, :], u.mH @ u, vh @ vh.mH]
+    if name == "eigh":
+        w, v = result
+        return [w, v * w[..., None, :] @ v.mH, v.mH @ v]
+    if name == "eig":
+        w, v = result
+        return [torch.linalg.solve(v, v * w[..., None, :], left=False), v.norm(dim=-2)]
+    if name == "eigvals":
+        return [(result**power).sum(-1) for power in (1, 2, 3)]
+    return tensors_in(result)
+
+
+def layout(tensor):
+    steps = [step for step, size in zip(tensor.stride(), tensor.shape, strict=True) if size > 1]
+    return tensor.dtype, tensor.device, tensor.shape, steps if tensor.numel() else None
+
+
+def call(op, sample):
+    return op(sample.input, *sample.args, **sample.kwargs)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("key", OPINFOS)
+def test_opinfo_samples(where, key, dtype):
+    op, dtype = opinfo(key), getattr(torch, dtype)
+    samples = list(op.sample_inputs(where, dtype))
+    with ms.accelerate() as report:
+        results = [call(op, sample) for sample in samples]
+    assert report.taken[f"torch.linalg.{OPINFOS[key]}"] > 0, report
+
+    tolerance = 3e4 * torch.finfo(dtype).eps
+    for sample, result in zip(samples, results, strict=True):
+        expected = call(op, sample)
+        assert type(result) is type(expected)
+        # PyTorch's least-squares solution is a view into LAPACK's larger buffer.
+        compared = slice(3 if OPINFOS[key] == "lstsq" else 4)
+        for ours, theirs in zip(tensors_in(result), tensors_in(expected), strict=True):
+            assert layout(ours)[compared] == layout(theirs)[compared], sample.summary()
+        for ours, theirs in zip(invariants(key, result), invariants(key, expected), strict=True):
+            size = theirs.abs().nan_to_num(posinf=0).max().item() if theirs.numel() else 0
+            torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance * size, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("key", [key for key in OPINFOS if not key.startswith("matrix_rank")])
+def test_gradients_of_opinfo_samples(where, key, dtype):
+    op = opinfo(key)
+    samples = list(op.sample_inputs(where, getattr(torch, dtype), requires_grad=True))
+
+    def gradients(sample):
+        inputs = [x for x in (sample.input, *sample.args) if getattr(x, "requires_grad", False)]
+        outputs = tensors_in(sample.output_process_fn_grad(call(op, sample)))
+        if key in ("eig", "eigvals"):
+            outputs = invariants(key, call(op, sample))
+        loss = sum((x + 1).abs().square().sum() for x in outputs if x.requires_grad)
+        return torch.autograd.grad(loss, inputs, allow_unused=True) if torch.is_tensor(loss) else ()
+
+    with ms.accelerate() as report:
+        results = [gradients(sample) for sample in samples]
+    assert report.taken
+    for sample, result in zip(samples, results, strict=True):
+        torch.testing.assert_close(result, gradients(sample), rtol=1e-6, atol=1e-6, equal_nan=True)
+
+
+LA = torch.linalg
+DECLINED = {
+    "singular": lambda a: LA.inv(torch.stack([a, 0 * a])),
+    "singular_solve": lambda a: LA.solve(0 * a, a),
+    "singular_checked": lambda a: LA.inv_ex(0 * a, check_errors=True),
+    "singular_factor": lambda a: LA.lu_factor(0 * a),
+    "indefinite": lambda a: LA.cholesky(-a),
+    "nan_cholesky": lambda a: LA.cholesky(a * torch.nan),
+    "nan_svd": lambda a: LA.svdvals(a * torch.nan),
+    "integers": lambda a: LA.inv(a.int()),
+    "half": lambda a: LA.det(a.half()),
+    "mixed": lambda a: LA.solve(a, a.double()),
+    "integer_b": lambda a: LA.solve(a, a.int()),
+    "oblong": lambda a: LA.inv(a[:1]),
+    "one_axis": lambda a: LA.qr(a[0]),
+    "mismatch": lambda a: LA.solve(a, a[:1]),
+    "right_vector": lambda a: LA.solve(a, a[0], left=False),
+    "triangular_vector": lambda a: LA.solve_triangular(a, a[0], upper=True),
+    "wide_pivots": lambda a: LA.lu_solve(a, a[0].long(), a),
+    "mode": lambda a: LA.qr(a, mode="raw"),
+    "triangle": lambda a: LA.eigh(a, UPLO="lower"),
+    "driver": lambda a: LA.lstsq(a, a, driver="none"),
+}
+
+
+@pytest.mark.parametrize("case", DECLINED)
+def test_errors_are_pytorchs_own(where, case):
+    def outcome():
+        try:
+            return repr(DECLINED[case](torch.eye(2, device=where)))
+        except (RuntimeError, ValueError) as error:
+            return type(error), str(error)
+
+    with ms.accelerate() as report:
+        accelerated = outcome()
+    assert report.taken or report.declined
+    assert accelerated == outcome()
+
+
+def test_ex_functions_report_failures_in_info(where):
+    a = torch.diag_embed(torch.tensor([[4.0, 4], [4, 0]], device=where))
+    with ms.accelerate():
+        outcomes = LA.inv_ex(a), LA.cholesky_ex(a), LA.solve_ex(a, a)
+    for (result, info), value in zip(outcomes, (0.25, 2, 1), strict=True):
+        assert info.tolist() == [0, 2]
+        assert result[0].diagonal().tolist() == [value, value]
+
+
+def loss(a, b):
+    positive = a @ a.mH + torch.eye(3, device=a.device)
+    x = torch.cholesky_solve(LA.solve(a, b), LA.cholesky(positive))
+    u, s, vh = LA.svd(LA.inv(a))
+    terms = x, u @ vh, s, LA.qr(a).R, LA.eigh(positive).eigenvectors, LA.det(a), LA.slogdet(a)[1]
+    return sum(term.abs().sum() for term in terms)
+
+
+def backward(function, a, b):
+    a = a.clone().requires_grad_()
+    return torch.autograd.grad(function(a, b), a)
+
+
+def in_inference_mode(a, b):
+    with torch.inference_mode():
+        return loss(a, b)
+
+
+def beside_compiled_code(a, b):
+    """The compiler skips `loss`, but still watches for the frames that it calls."""
+    skipped = torch.compiler.disable(loss, recursive=False)
+    return torch.compile(lambda a, b: skipped(a, b) + 1, backend="eager")(a, b)
+
+
+TRANSFORMS = {
+    "backward": functools.partial(backward, loss),
+    "views": lambda a, b: backward(loss, a.mH, b.conj()),
+    "inference": in_inference_mode,
+    "vmap_grad": torch.vmap(torch.func.grad(loss)),
+    "jvp": lambda a, b: torch.func.jvp(loss, (a, b), (b, a)),
+    "compile": lambda a, b: backward(
+        torch.compile(loss, backend="aot_eager", fullgraph=True), a, b
+    ),
+    "beside_compiled_code": beside_compiled_code,
+}
+
+
+# PyTorch cannot trace its own derivative of a complex SVD, so those transforms are real only.
+@pytest.mark.filterwarnings("error:Dynamo")
+@pytest.mark.parametrize(
+    ("transform", "dtype"),
+    [(name, "float64") for name in TRANSFORMS]
+    + [(name, "complex128") for name in ("backward", "views", "jvp")],
+)
+def test_transforms(where, transform, dtype):
+    a, b = torch.randn(2, 4, 3, 3, dtype=getattr(torch, dtype), device=where)
+    with ms.accelerate() as report:
+        result = TRANSFORMS[transform](a, b)
+    assert len(report.taken) >= 9
+    assert not report.declined
+    torch.testing.assert_close(result, TRANSFORMS[transform](a, b))
+
+
+def test_the_original_kernels_come_back():
+    a = torch.randn(99, 5, 5, generator=torch.Generator().manual_seed(0))
+    before = LA.inv(a)
+    for _ in range(2):
+        with contextlib.suppress(KeyError), ms.accelerate():
+            assert torch.equal(a.inverse(), ms.inv(a))
+            raise KeyError
+        assert torch.equal(LA.inv(a), before)
+    assert not torch.equal(before, ms.inv(a))
+
+
+@pytest.mark.cuda
+def test_graph_capture_of_ex_functions():
+    a = torch.eye(3, device="cuda").repeat(5, 1, 1)
+    graph = torch.cuda.CUDAGraph()
+    with ms.accelerate():
+        LA.solve_ex(a, LA.cholesky_ex(a).L)
+        with torch.cuda.graph(graph):
+            x = LA.solve_ex(a, LA.cholesky_ex(a).L).result
+    a *= 4
+    graph.replay()
+    assert torch.equal(x, a / 8)
