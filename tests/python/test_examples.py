@@ -1,5 +1,6 @@
 """The examples, run as a user runs them."""
 
+import math
 import re
 import subprocess
 import sys
@@ -52,6 +53,60 @@ def test_the_demo(where):
     assert done.returncode == 0, done.stdout + done.stderr
     for function in ("solve", "inv", "svd"):
         assert re.search(rf"{function} +complex128 .* {where} ", done.stdout)
+
+
+@pytest.mark.parametrize("where", DEVICES)
+def test_the_beamformer_removes_the_interferers(where):
+    done = run("mvdr_beamformer.py", "--count", "2", "--device", where)
+    assert done.returncode == 0, done.stderr
+    # The talker has power 1, each interferer 0.25 and the hiss 0.01.
+    assert figure("before", done.stdout) == pytest.approx(-10 * np.log10(0.51), abs=0.2)
+    assert figure("after", done.stdout) > 15
+
+
+@pytest.mark.parametrize("where", DEVICES)
+def test_detection_over_ideal_channels_has_the_textbook_error_rate(tmp_path, where):
+    np.save(tmp_path / "channels.npy", np.tile(np.eye(3, 2), (20_000, 1, 1)))
+    done = run("mimo_detection.py", tmp_path / "channels.npy", "--device", where)
+    assert done.returncode == 0, done.stderr
+    # 16-QAM at 10 dB.
+    expected = 1 - (1 - 0.75 * math.erfc(1)) ** 2
+    assert figure("error rate", done.stdout) == pytest.approx(expected, abs=0.008)
+
+
+def test_detection_over_generated_channels():
+    done = run("mimo_detection.py", "--count", "2000")
+    assert done.returncode == 0, done.stderr
+    assert 0 < figure("error rate", done.stdout) < 0.03
+
+
+@pytest.mark.parametrize("where", DEVICES)
+def test_the_kalman_filters_beat_their_measurements(where):
+    done = run("kalman_filters.py", "--count", "2000", "--device", where)
+    assert done.returncode == 0, done.stderr
+    assert figure("of a measurement", done.stdout) == pytest.approx(1, abs=0.05)
+    # The Riccati equation gives 0.6 if no measurement is missed.
+    assert 0.6 < figure("filtered", done.stdout) < 0.72
+
+
+@pytest.mark.parametrize(
+    ("example", "content", "complaint"),
+    [
+        ("kalman_filters.py", None, "cannot read .*No such file"),
+        ("kalman_filters.py", np.ones((4, 3, 2), complex), "cannot read .*complex"),
+        ("kalman_filters.py", np.ones((4, 3, 3)), "3 coordinates, expected 2"),
+        ("mimo_detection.py", np.ones((4, 3)), r"\(4, 3\), expected \(channels, antennas"),
+        ("mvdr_beamformer.py", np.ones((1, 1, 4, 6)), "twice as many frames"),
+        ("mvdr_beamformer.py", np.zeros((1, 1, 2, 6)), "not positive definite"),
+    ],
+    ids=["missing", "complex", "3d", "no-batch", "short", "silence"],
+)
+def test_a_bad_array_is_explained(tmp_path, example, content, complaint):
+    if content is not None:
+        np.save(tmp_path / "input.npy", content)
+    done = run(example, tmp_path / "input.npy")
+    assert done.returncode == 1
+    assert re.match(f"error: .*{complaint}", done.stderr)
 
 
 @pytest.mark.parametrize("where", DEVICES)
