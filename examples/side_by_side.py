@@ -35,13 +35,16 @@ def load(file, dtype, axes):
     return array
 
 
-def compare(with_matstack, plain, arrays, *, device, tolerance):
+def compare(with_matstack, plain, arrays, *, device, tolerance, in_torch=False):
     """Time `with_matstack(*arrays)` and `plain(library, *arrays)`. Return the first result."""
     library, wait = np, lambda: None
     if device == "cuda":
         library = _torch_with_cuda()
-        arrays = [library.as_tensor(array, device=device) for array in arrays]
         wait = library.cuda.synchronize
+    elif in_torch:
+        library = import_torch()
+    if library is not np:
+        arrays = [library.as_tensor(array, device=device) for array in arrays]
     try:
         result, seconds = _timed(lambda: with_matstack(*arrays), wait)
     except ms.LinAlgError as error:
@@ -63,6 +66,14 @@ def complex_noise(rng, *shape):
     return (rng.standard_normal(shape) + 1j * rng.standard_normal(shape)) / np.sqrt(2)
 
 
+def import_torch():
+    try:
+        import torch
+    except ImportError:
+        sys.exit("error: this needs PyTorch")
+    return torch
+
+
 def _timed(function, wait):
     best = np.inf
     for _ in range(REPEATS):
@@ -75,10 +86,7 @@ def _timed(function, wait):
 
 
 def _torch_with_cuda():
-    try:
-        import torch
-    except ImportError:
-        sys.exit("error: --device cuda needs PyTorch")
+    torch = import_torch()
     if not (torch.cuda.is_available() and ms.show_config(mode="dicts")["cuda_devices"]):
         sys.exit("error: --device cuda needs a GPU, and PyTorch and matstack built with CUDA")
     return torch

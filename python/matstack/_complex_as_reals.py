@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from matstack._adapters.complex_as_reals import ComplexAdapter, Interleaved, Planar
 from matstack._dispatch import run
 from matstack._types import Array, LUResult
 
@@ -15,7 +14,7 @@ class ComplexAsReals:
     and returns arrays with a last axis of 2. Pivots and statuses are plain int32 arrays.
     """
 
-    def __init__(self, storage: type[ComplexAdapter]) -> None:
+    def __init__(self, storage: str) -> None:
         self._storage = storage
 
     def matmul(self, a: Array, b: Array, /, *, out: Array = None) -> Array:
@@ -64,8 +63,8 @@ class ComplexAsReals:
     def _run(
         self, function: str, arrays: Mapping[str, Array], options: Mapping[str, object], **rest: Any
     ) -> Any:
-        return run(function, arrays, options, adapter=self._storage(arrays.values()), **rest)
+        return run(function, arrays, options, storage=self._storage, **rest)
 
 
-planar = ComplexAsReals(Planar)
-interleaved = ComplexAsReals(Interleaved)
+planar = ComplexAsReals("planar")
+interleaved = ComplexAsReals("interleaved")

@@ -48,6 +48,15 @@ def run_if_plain(
 ) -> _Outcome | None:
     """Return None unless all arrays are ndarrays, or all are tensors, that need no conversion."""
 
+def dry_run(
+    function: str, inputs: list[tuple[DType, Shape]], options: Mapping[str, object], /
+) -> tuple[list[tuple[DType, Shape]], str | None]:
+    """Check a call. Give its results' types, and the words for a failing pivot if it can fail."""
+
+def describe_failures(function: str, pivot_cause: str, status: Handle, /) -> str | None: ...
+def xla_handlers() -> dict[str, object]:
+    """Give a capsule for each of XLA's platforms."""
+
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def describe_build() -> dict[str, Any]: ...

@@ -11,14 +11,18 @@
 #include <utility>
 
 #include "core/dtype.h"
+#include "core/status.h"
+#include "dry_run.h"
 #include "handle.h"
 #include "matstack/config.h"
 #include "matstack/error.h"
 #include "ndarray.h"
 #include "operation_table.h"
 #include "python_caller.h"
+#include "scipy_lapack.h"
 #include "torch_tensor.h"
 #include "workspace.h"
+#include "xla_handler.h"
 
 namespace matstack::python {
 namespace {
@@ -68,6 +72,7 @@ nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::
   auto item = arrays.begin();
   const nb::handle leader = (*item).second;
   const bool tensors = is_exact_tensor(leader);
+  if (tensors && is_torch_tracing()) return nb::none();
   const auto borrow = tensors ? borrow_plain_tensor : borrow_plain_ndarray;
   const std::optional<Handle> first = borrow(leader, Access::read);
   if (!first || first->array.dtype == DType::int32) return nb::none();
@@ -90,6 +95,20 @@ nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::
   }
   run_operation(function, call);
   return call.outcome();
+}
+
+std::optional<std::string> describe_failures(const char* function, const char* pivot_cause,
+                                             const Handle& status) {
+  return detail::describe_failures(status.array, {}, {function, pivot_cause});
+}
+
+nb::dict xla_handlers() {
+  // XLA's threads must never wait for the GIL, whose holder may be waiting for them.
+  load_lapack();
+  nb::dict handlers;
+  handlers["cpu"] = nb::capsule(reinterpret_cast<void*>(run_for_xla_on_cpu));
+  handlers["CUDA"] = nb::capsule(reinterpret_cast<void*>(run_for_xla_on_cuda));
+  return handlers;
 }
 
 nb::dict describe_build() {
@@ -122,6 +141,9 @@ void define_module(nb::module_& module) {
              "adapter"_a);
   module.def("run_if_plain", run_if_plain, "function"_a, "arrays"_a, "options"_a, "report"_a,
              "out"_a.none());
+  module.def("dry_run", dry_run);
+  module.def("describe_failures", describe_failures);
+  module.def("xla_handlers", xla_handlers);
 
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

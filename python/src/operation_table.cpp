@@ -12,41 +12,41 @@ namespace ops = detail::ops;
 
 struct Operation {
   std::string_view name;
-  void (*run)(PythonCaller& call);
+  void (*run)(TableCall& call);
 };
 
 constexpr Operation kOperations[] = {
     {"matmul",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::matmul(call, call.input(0), call.input(1), {.context = call.context()});
      }},
     {"matrix_power",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::matrix_power(call, call.input(0), call.integer("n"), {.context = call.context()});
      }},
     {"solve",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::solve(call, call.input(0), call.input(1),
                   {.context = call.context(),
                    .pivot = call.flag("pivot"),
                    .positive_definite = call.flag("positive_definite")});
      }},
-    {"inv", [](PythonCaller& call) { ops::inv(call, call.input(0), {.context = call.context()}); }},
-    {"det", [](PythonCaller& call) { ops::det(call, call.input(0), {.context = call.context()}); }},
+    {"inv", [](TableCall& call) { ops::inv(call, call.input(0), {.context = call.context()}); }},
+    {"det", [](TableCall& call) { ops::det(call, call.input(0), {.context = call.context()}); }},
     {"slogdet",
-     [](PythonCaller& call) { ops::slogdet(call, call.input(0), {.context = call.context()}); }},
+     [](TableCall& call) { ops::slogdet(call, call.input(0), {.context = call.context()}); }},
     {"lu_factor",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::lu_factor(call, call.input(0),
                       {.context = call.context(), .pivot = call.flag("pivot")});
      }},
     {"lu_solve",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::lu_solve(call, call.input(0), call.input(1), call.input(2),
                      {.context = call.context(), .adjoint = call.flag("adjoint")});
      }},
     {"solve_triangular",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::solve_triangular(call, call.input(0), call.input(1),
                              {.context = call.context(),
                               .upper = call.flag("upper"),
@@ -54,74 +54,73 @@ constexpr Operation kOperations[] = {
                               .unit_diagonal = call.flag("unit_diagonal")});
      }},
     {"inv_triangular",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::inv_triangular(call, call.input(0),
                            {.context = call.context(),
                             .upper = call.flag("upper"),
                             .unit_diagonal = call.flag("unit_diagonal")});
      }},
     {"cholesky",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::cholesky(call, call.input(0), {.context = call.context(), .upper = call.flag("upper")});
      }},
     {"cholesky_solve",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::cholesky_solve(call, call.input(0), call.input(1),
                            {.context = call.context(), .upper = call.flag("upper")});
      }},
     {"qr",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::qr(call, call.input(0), {.context = call.context(), .mode = call.qr_mode()});
      }},
     {"lstsq",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::lstsq(call, call.input(0), call.input(1), call.optional_input(2),
                   {.context = call.context(),
                    .rtol = call.optional_real("rtol"),
                    .full_rank = call.flag("full_rank")});
      }},
     {"svd",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::svd(call, call.input(0),
                 {.context = call.context(), .full_matrices = call.flag("full_matrices")});
      }},
     {"svdvals",
-     [](PythonCaller& call) { ops::svdvals(call, call.input(0), {.context = call.context()}); }},
+     [](TableCall& call) { ops::svdvals(call, call.input(0), {.context = call.context()}); }},
     {"pinv",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::pinv(call, call.input(0), call.optional_input(1),
                  {.context = call.context(), .rtol = call.optional_real("rtol")});
      }},
     {"matrix_rank",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::matrix_rank(call, call.input(0), call.optional_input(1),
                         {.context = call.context(), .rtol = call.optional_real("rtol")});
      }},
-    {"cond",
-     [](PythonCaller& call) { ops::cond(call, call.input(0), {.context = call.context()}); }},
+    {"cond", [](TableCall& call) { ops::cond(call, call.input(0), {.context = call.context()}); }},
     {"polar",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::polar(call, call.input(0),
                   {.context = call.context(), .rotation = call.flag("rotation")});
      }},
     {"eigh",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::eigh(call, call.input(0), call.optional_input(1),
                  {.context = call.context(), .upper = call.flag("upper")});
      }},
     {"eigvalsh",
-     [](PythonCaller& call) {
+     [](TableCall& call) {
        ops::eigvalsh(call, call.input(0), call.optional_input(1),
                      {.context = call.context(), .upper = call.flag("upper")});
      }},
-    {"eig", [](PythonCaller& call) { ops::eig(call, call.input(0), {.context = call.context()}); }},
+    {"eig", [](TableCall& call) { ops::eig(call, call.input(0), {.context = call.context()}); }},
     {"eigvals",
-     [](PythonCaller& call) { ops::eigvals(call, call.input(0), {.context = call.context()}); }},
+     [](TableCall& call) { ops::eigvals(call, call.input(0), {.context = call.context()}); }},
 };
 
 }  // namespace
 
-void run_operation(std::string_view function, PythonCaller& call) {
+void run_operation(std::string_view function, TableCall& call) {
   for (const Operation& operation : kOperations) {
     if (operation.name == function) return operation.run(call);
   }

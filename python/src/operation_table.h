@@ -3,10 +3,10 @@
 
 #include <string_view>
 
-#include "python_caller.h"
+#include "table_call.h"
 
 namespace matstack::python {
 
-void run_operation(std::string_view function, PythonCaller& call);
+void run_operation(std::string_view function, TableCall& call);
 
 }  // namespace matstack::python

@@ -33,11 +33,9 @@ std::optional<double> PythonCaller::optional_real(const char* name) const {
 }
 
 QrMode PythonCaller::qr_mode() const {
-  std::string mode;
-  if (nb::try_cast(options_["mode"], mode)) {
-    if (mode == "reduced") return QrMode::reduced;
-    if (mode == "complete") return QrMode::complete;
-    if (mode == "r") return QrMode::r;
+  std::string name;
+  if (nb::try_cast(options_["mode"], name)) {
+    if (const std::optional<QrMode> mode = qr_mode_named(name)) return *mode;
   }
   throw ArgumentError(complaint("mode", "'reduced', 'complete' or 'r'"));
 }

@@ -1,15 +1,12 @@
 // One call from Python: its arguments on the way in, and its results on the way out.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "core/caller.h"
 #include "handle.h"
-#include "matstack/linalg.h"
+#include "table_call.h"
 #include "workspace.h"
 
 namespace matstack::python {
@@ -17,28 +14,19 @@ namespace matstack::python {
 /// What to do about failed matrices. The values are shared with matstack._dispatch.
 enum class Report { nothing = 0, failures = 1, status = 2 };
 
-class PythonCaller final : public detail::Caller {
+class PythonCaller : public TableCall {
  public:
   PythonCaller(const char* function, const nb::dict& options, Report report,
                const Workspace& workspace)
       : function_(function), options_(options), report_(report), workspace_(workspace) {}
 
-  /// The memory must outlive the call.
-  void add_input(const Array& array) { inputs_.at(input_count_++) = array; }
   void set_out(const Handle& out) { out_ = &out; }
 
-  [[nodiscard]] const Array& input(std::size_t position) const { return inputs_.at(position); }
-  /// Null if the call has fewer.
-  [[nodiscard]] const Array* optional_input(std::size_t position) const {
-    return position < input_count_ ? &input(position) : nullptr;
-  }
-  [[nodiscard]] const Context& context() const { return workspace_.context(); }
-
-  // The options, checked.
-  [[nodiscard]] bool flag(const char* name) const;
-  [[nodiscard]] std::int64_t integer(const char* name) const;
-  [[nodiscard]] std::optional<double> optional_real(const char* name) const;
-  [[nodiscard]] QrMode qr_mode() const;
+  [[nodiscard]] const Context& context() const override { return workspace_.context(); }
+  [[nodiscard]] bool flag(const char* name) const override;
+  [[nodiscard]] std::int64_t integer(const char* name) const override;
+  [[nodiscard]] std::optional<double> optional_real(const char* name) const override;
+  [[nodiscard]] QrMode qr_mode() const override;
 
   Array output(const detail::OutputRequest& request) override;
   std::optional<Array> status(const detail::OutputRequest& request,
@@ -62,8 +50,6 @@ class PythonCaller final : public detail::Caller {
   const nb::dict& options_;
   Report report_;
   const Workspace& workspace_;
-  std::array<Array, 3> inputs_;
-  std::size_t input_count_ = 0;
   const Handle* out_ = nullptr;
   nb::list results_;
   std::optional<Handle> status_;

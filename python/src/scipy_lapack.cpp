@@ -1,40 +1,68 @@
-// LAPACK and BLAS from SciPy, so that the package needs no system library.
+#include "scipy_lapack.h"
+
 #include <dlfcn.h>
 #include <nanobind/nanobind.h>
 
+#include <atomic>
+#include <memory>
 #include <string>
+#include <unordered_map>
 
 #include "cpu/lapack_provider.h"
 #include "matstack/error.h"
 
-namespace matstack::detail::cpu {
+namespace matstack {
 namespace {
 
 namespace nb = nanobind;
 
-constexpr const char* kLapack = "scipy.linalg.cython_lapack";
-constexpr const char* kBlas = "scipy.linalg.cython_blas";
+struct Scipy {
+  std::unordered_map<std::string, void*> routines;
+  int integer_bytes = 4;
+  void* library = nullptr;
+};
+
+/// Needs the GIL.
+Scipy import_scipy() {
+  const nb::module_ blas = nb::module_::import_("scipy.linalg.cython_blas");
+  const nb::module_ lapack = nb::module_::import_("scipy.linalg.cython_lapack");
+  Scipy found;
+  for (const nb::module_& module : {lapack, blas}) {
+    for (const auto [name, capsule] : nb::dict(module.attr("__pyx_capi__"))) {
+      found.routines.emplace(nb::str(name).c_str(), nb::cast<nb::capsule>(capsule).data());
+    }
+  }
+  // SciPy had only 32-bit builds until it gained this function.
+  if (nb::hasattr(blas, "_blas_int_size")) {
+    found.integer_bytes = nb::cast<int>(blas.attr("_blas_int_size")());
+  }
+  found.library = dlopen(nb::str(lapack.attr("__file__")).c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return found;
+}
+
+/// Takes no lock but the GIL, since an import may hand that to a thread that comes here too.
+const Scipy& scipy() {
+  static constinit std::atomic<const Scipy*> loaded{nullptr};
+  if (loaded == nullptr) {
+    const nb::gil_scoped_acquire gil;
+    auto fresh = std::make_unique<const Scipy>(import_scipy());
+    if (loaded == nullptr) loaded = fresh.release();
+  }
+  return *loaded;
+}
 
 void* find_routine(const char* name) {
-  const nb::gil_scoped_acquire gil;
-  for (const char* module : {kLapack, kBlas}) {
-    const nb::dict capsules = nb::module_::import_(module).attr("__pyx_capi__");
-    if (capsules.contains(name)) return nb::cast<nb::capsule>(capsules[name]).data();
-  }
+  const auto found = scipy().routines.find(name);
+  if (found != scipy().routines.end()) return found->second;
   throw Error(std::string("SciPy has no LAPACK or BLAS routine ") + name);
 }
 
 }  // namespace
 
-LapackProvider lapack_provider() {
-  const nb::gil_scoped_acquire gil;
-  const nb::module_ blas = nb::module_::import_(kBlas);
-  const nb::str path = nb::module_::import_(kLapack).attr("__file__");
-  // SciPy had only 32-bit builds until it gained this function.
-  const bool says_size = nb::hasattr(blas, "_blas_int_size");
-  return {.find = find_routine,
-          .integer_bytes = says_size ? nb::cast<int>(blas.attr("_blas_int_size")()) : 4,
-          .library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)};
+void python::load_lapack() { scipy(); }
+
+detail::cpu::LapackProvider detail::cpu::lapack_provider() {
+  return {.find = find_routine, .integer_bytes = scipy().integer_bytes, .library = scipy().library};
 }
 
-}  // namespace matstack::detail::cpu
+}  // namespace matstack

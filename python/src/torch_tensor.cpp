@@ -47,6 +47,7 @@ struct Torch {
   nb::object empty_on_cpu = adapter.attr("EMPTY_ON_CPU");
   nb::object empty = module.attr("empty");
   nb::object increment_version = module.attr("autograd").attr("graph").attr("increment_version");
+  nb::tuple tracing_tests = adapter.attr("TRACING_TESTS");
   /// In the order of DType.
   std::array<nb::object, 5> dtypes{module.attr("float32"), module.attr("float64"),
                                    module.attr("complex64"), module.attr("complex128"),
@@ -71,9 +72,8 @@ std::optional<Handle> borrow_memory_of(nb::handle object) {
 }
 
 bool may_need_gradient(nb::handle tensor) {
-  return nb::cast<int>(torch->forward_level.get(torch->forward_ad)) >= 0 ||
-         (is_true(torch->requires_grad.get(tensor)) &&
-          is_true(torch->is_grad_enabled.call(torch->module)));
+  return is_true(torch->requires_grad.get(tensor)) &&
+         is_true(torch->is_grad_enabled.call(torch->module));
 }
 
 /// An expanded tensor can have more elements than any memory.
@@ -122,6 +122,14 @@ void register_torch(nb::handle adapter_module) {
 
 bool is_exact_tensor(nb::handle object) {
   return torch != nullptr && object.type().is(torch->tensor_type);
+}
+
+bool is_torch_tracing() {
+  if (nb::cast<int>(torch->forward_level.get(torch->forward_ad)) >= 0) return true;
+  for (const nb::handle test : torch->tracing_tests) {
+    if (PyObject_IsTrue(checked(PyObject_CallNoArgs(test.ptr())).ptr()) != 0) return true;
+  }
+  return false;
 }
 
 std::optional<Handle> borrow_plain_tensor(nb::handle object, Access access) {

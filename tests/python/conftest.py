@@ -1,3 +1,4 @@
+import contextlib
 import os
 import zlib
 from pathlib import Path
@@ -9,8 +10,12 @@ import matstack as ms
 
 pytest.register_assert_rewrite("operations", "support")
 
+from support.autodiff import JaxAutodiff, TorchAutodiff  # noqa: E402
 from support.devices import NumpyDevice, TorchDevice, why_no_cuda  # noqa: E402
 from support.matrices import DTYPES  # noqa: E402
+
+# JAX would otherwise take most of the GPU's memory from PyTorch and from the other workers.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 CPU_AND_CUDA = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
@@ -47,6 +52,37 @@ def device(request):
 def torch_device(request, torch):
     """Torch tensors, on the CPU and on the GPU."""
     return TorchDevice(request.param)
+
+
+@contextlib.contextmanager
+def jax_on(platform):
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64(), jax.default_device(jax.devices(platform)[0]):
+        yield jax
+
+
+@pytest.fixture(params=CPU_AND_CUDA)
+def jax(request):
+    """JAX in double precision, with the CPU and then the GPU as its default device."""
+    with jax_on(request.param) as module:
+        yield module
+
+
+@pytest.fixture(
+    params=[
+        *("torch-cpu", "jax-cpu"),
+        *(pytest.param(name, marks=pytest.mark.cuda) for name in ("torch-cuda", "jax-cuda")),
+    ]
+)
+def autodiff(request):
+    """Each framework's derivatives, on each device."""
+    framework, platform = request.param.split("-")
+    if framework == "torch":
+        pytest.importorskip("torch")
+        yield TorchAutodiff(TorchDevice(platform))
+    else:
+        with jax_on(platform) as module:
+            yield JaxAutodiff(module)
 
 
 @pytest.fixture

@@ -89,6 +89,19 @@ def test_the_kalman_filters_beat_their_measurements(where):
     assert 0.6 < figure("filtered", done.stdout) < 0.72
 
 
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("where", DEVICES)
+def test_alignment_learns_to_ignore_the_loose_landmarks(where):
+    done = run("rigid_alignment.py", "--count", "500", "--device", where)
+    assert done.returncode == 0, done.stderr
+    weights = np.array(done.stdout.split("weights:")[1].split(), float)
+    assert weights[:2].max() < 0.02 < 0.1 < weights[2:].min()
+    # What the noise alone leaves: a normal vector in 3D has a mean length of √(8/π).
+    floor = np.sqrt(8 / np.pi) * (2 * 0.5 + 6 * 0.01) / 8
+    assert figure("after", done.stdout) == pytest.approx(floor, rel=0.06)
+    assert figure("before", done.stdout) > 1.3 * floor
+
+
 @pytest.mark.parametrize(
     ("example", "content", "complaint"),
     [

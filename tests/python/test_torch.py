@@ -8,6 +8,7 @@ from matstack import _native
 from operations import FUNCTIONS, OPERATIONS
 from operations.operation import is_floating
 from support import layouts
+from support.devices import arrays_in
 from support.processes import run_python
 
 
@@ -72,27 +73,28 @@ def test_a_zero_tensor_has_no_memory_to_read(torch, torch_device):
 
 
 @pytest.mark.parametrize("op", FUNCTIONS, ids=str)
-def test_a_gradient_is_never_silently_dropped(torch, torch_device, rng, op):
+def test_tensors_that_require_grad_give_right_results(torch, torch_device, rng, op):
     operands = op.operands(rng, np.float64, (2,), 3)
     for i in (i for i, x in enumerate(operands) if is_floating(x)):
         tensors = torch_device.put(operands)
         tensors[i].requires_grad_()
-        with pytest.raises(RuntimeError, match=f"{op.function}.*grad"):
-            op(*tensors)
-        for mode in (torch.no_grad, torch.inference_mode):
+        for mode in (torch.enable_grad, torch.no_grad, torch.inference_mode):
             with mode():
-                op.verify(torch_device.get(op(*tensors)), operands)
+                result = op(*tensors)
+            op.verify(torch_device.get(result), operands)
+            floating = [x for x in arrays_in(result) if x.dtype != torch.int32]
+            assert all(x.requires_grad == (mode is torch.enable_grad) for x in floating)
 
 
-def test_gradients_of_planes_pairs_and_out_are_not_dropped(torch_device):
+def test_gradients_are_not_dropped_through_out(torch_device):
     plain = torch_device.put(np.eye(2))
     tracked = plain.clone().requires_grad_()
     for call in (
-        lambda: ms.planar.inv((plain, tracked)),
-        lambda: ms.interleaved.inv(tracked.expand(2, 2, 2)),
+        lambda: ms.inv(tracked, out=plain.clone()),
         lambda: ms.inv(plain, out=tracked),
+        lambda: ms.planar.inv((plain, plain), out=(plain.clone(), tracked)),
     ):
-        with pytest.raises(RuntimeError, match="grad"):
+        with pytest.raises(RuntimeError, match=r"inv.*grad.*out="):
             call()
 
 
@@ -104,9 +106,9 @@ def test_autograd_notices_a_write_through_out(torch_device):
         loss.backward()
 
 
-def test_tensors_without_strided_memory_are_refused(torch):
-    for tensor in (torch.eye(2).to_sparse(), torch.eye(2, device="meta")):
-        with pytest.raises((TypeError, ValueError), match="inv"):
+def test_sparse_tensors_are_refused(torch):
+    for tensor in (torch.eye(2).to_sparse(), torch.eye(2).to_sparse().requires_grad_()):
+        with pytest.raises(TypeError, match="inv: a: expected a dense"):
             ms.inv(tensor)
 
 

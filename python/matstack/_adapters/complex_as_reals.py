@@ -1,7 +1,8 @@
 """Complex arrays that are stored as real ones, in any array library."""
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Final
 
 import numpy as np
 
@@ -38,8 +39,7 @@ class ComplexAdapter(Adapter):
 
     def _adopt_part(self, value: object) -> tuple[Array, DType]:
         array, dtype = self._library.adopt(value)
-        if dtype.kind == "c":
-            raise TypeError(f"expected parts in real arrays, got {dtype}")
+        require_real(dtype)
         return array, dtype
 
 
@@ -66,7 +66,7 @@ class Planar(ComplexAdapter):
         super().__init__(part for value in values if _is_pair(value) for part in value)
 
     def adopt(self, value: object) -> tuple[Array, DType]:
-        (real, real_dtype), (imag, imag_dtype) = map(self._adopt_part, _parts_of(value))
+        (real, real_dtype), (imag, imag_dtype) = map(self._adopt_part, parts_of(value))
         return (real, imag), np.promote_types(real_dtype, imag_dtype)
 
     def read(self, array: Array, dtype: DType) -> Handle:
@@ -79,10 +79,21 @@ class Planar(ComplexAdapter):
         return copy
 
     def write(self, out: object) -> Handle:
-        return _writable_pair(*map(self._library.write, _parts_of(out)))
+        return _writable_pair(*map(self._library.write, parts_of(out)))
 
     def _allocate_parts(self, real_dtype: DType, shape: Shape) -> Handle:
         return _writable_pair(*(self._library.allocate(real_dtype, shape) for _ in range(2)))
+
+
+STORAGES: Final[dict[str, Callable[[Iterable[Array]], Adapter]]] = {
+    "planar": Planar,
+    "interleaved": Interleaved,
+}
+
+
+def require_real(dtype: DType) -> None:
+    if dtype.kind == "c":
+        raise TypeError(f"expected parts in real arrays, got {dtype}")
 
 
 def _writable_pair(real: Handle, imag: Handle) -> Handle:
@@ -96,7 +107,7 @@ def _is_pair(value: object) -> bool:
     return isinstance(value, (tuple, list)) and len(value) == 2
 
 
-def _parts_of(value: Array) -> Iterable[object]:
+def parts_of(value: Array) -> Iterable[object]:
     if not _is_pair(value):
         raise TypeError(f"expected a pair of arrays, (real, imag), got {type_name(value)}")
     return tuple(value)

@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 import torch
-from torch.autograd import forward_ad
+from torch.autograd import forward_ad  # noqa: F401
 
 from matstack import _config, _native
 from matstack._adapters.base import (
@@ -28,10 +28,10 @@ _SHARED_TYPES: Final = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "complex64", "complex128"),
 )
-_TO_TORCH: Final = {np.dtype(name): getattr(torch, name) for name in _SHARED_TYPES}
-_TO_NUMPY: Final = {ours: theirs for theirs, ours in _TO_TORCH.items()}
+TO_TORCH: Final = {np.dtype(name): getattr(torch, name) for name in _SHARED_TYPES}
+TO_NUMPY: Final = {ours: theirs for theirs, ours in TO_TORCH.items()}
 _PROMOTED_AS: Final = {
-    **_TO_NUMPY,
+    **TO_NUMPY,
     torch.bfloat16: np.dtype(np.float32),
     torch.complex32: np.dtype(np.complex64),
 }
@@ -40,6 +40,14 @@ _PROMOTED_AS: Final = {
 # PyTorch, so it may go.
 EMPTY_ON_CPU: Final = getattr(
     sys.modules.get("torch._C._dynamo.guards"), "_empty_strided_cpu", None
+)
+
+# Each says whether something must see every operation: a torch.func transform, a dispatch mode
+# such as make_fx's, or torch.jit.trace.
+TRACING_TESTS: Final = (
+    torch._C._are_functorch_transforms_active,
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_tracing,
 )
 
 
@@ -64,20 +72,12 @@ class TorchAdapter(Adapter):
             self.threads = thread_limit()
 
     def adopt(self, value: object) -> tuple[torch.Tensor, DType]:
-        if isinstance(value, torch.Tensor):
-            tensor = value
-        elif isinstance(value, PLAIN_VALUES):
-            tensor = torch.tensor(to_ndarray(value), device=self._device)
-        else:
-            raise TypeError(f"expected a PyTorch tensor like the others, got {type_name(value)}")
-        _require_usable(tensor)
-        dtype = _PROMOTED_AS.get(tensor.dtype)
-        if dtype is None:
-            raise TypeError(f"expected a floating, complex or integer type, got {tensor.dtype}")
+        tensor, dtype = adopt_tensor(value, self._device)
+        _require_memory(tensor)
         return tensor, dtype
 
     def read(self, array: torch.Tensor, dtype: DType) -> Handle:
-        wanted = _TO_TORCH[dtype]
+        wanted = TO_TORCH[dtype]
         if array.dtype is not wanted or not _memory_holds_values(array):
             distinct = without_repeats(array, array.stride())
             array = _empty(wanted, distinct.shape, array.device).copy_(distinct).expand(array.shape)
@@ -93,18 +93,34 @@ class TorchAdapter(Adapter):
     def write(self, out: object) -> Handle:
         if not isinstance(out, torch.Tensor):
             raise TypeError(f"expected a PyTorch tensor like the inputs, got {type_name(out)}")
-        _require_usable(out)
-        if out.dtype not in _TO_NUMPY:
+        _require_dense(out)
+        _require_memory(out)
+        if out.dtype not in TO_NUMPY:
             raise TypeError(f"expected the result's type, got {out.dtype}")
         if out.is_conj() or not _memory_holds_values(out):
             raise ValueError("expected an aligned tensor that is not lazily conjugated or negated")
-        handle = _borrow(out, _TO_NUMPY[out.dtype])
+        handle = _borrow(out, TO_NUMPY[out.dtype])
         # Lets autograd notice that a tensor which it saved has changed.
         torch.autograd.graph.increment_version(out)
         return handle
 
     def allocate(self, dtype: DType, shape: Shape) -> Handle:
-        return _borrow(_empty(_TO_TORCH[dtype], shape, self._device), dtype)
+        return _borrow(_empty(TO_TORCH[dtype], shape, self._device), dtype)
+
+
+def adopt_tensor(value: object, device: torch.device) -> tuple[torch.Tensor, DType]:
+    """Accept a tensor, or put a plain value on `device`. Give the type to promote it by."""
+    if isinstance(value, torch.Tensor):
+        tensor = value
+    elif isinstance(value, PLAIN_VALUES):
+        tensor = torch.tensor(to_ndarray(value), device=device)
+    else:
+        raise TypeError(f"expected a PyTorch tensor like the others, got {type_name(value)}")
+    _require_dense(tensor)
+    dtype = _PROMOTED_AS.get(tensor.dtype)
+    if dtype is None:
+        raise TypeError(f"expected a floating, complex or integer type, got {tensor.dtype}")
+    return tensor, dtype
 
 
 def _empty(dtype: torch.dtype, shape: Shape, device: torch.device) -> torch.Tensor:
@@ -118,21 +134,14 @@ def _empty(dtype: torch.dtype, shape: Shape, device: torch.device) -> torch.Tens
         raise
 
 
-def _require_usable(tensor: torch.Tensor) -> None:
+def _require_memory(tensor: torch.Tensor) -> None:
     if not (tensor.is_cuda or tensor.is_cpu):
         raise ValueError(f"expected a tensor on the CPU or on CUDA, got one on {tensor.device}")
+
+
+def _require_dense(tensor: torch.Tensor) -> None:
     if tensor.layout is not torch.strided or tensor.is_nested:
         raise TypeError("expected a dense tensor, got a sparse or nested one")
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise RuntimeError(
-            "the tensor requires grad, but matstack computes no gradients. "
-            "Detach it, or use torch.no_grad()"
-        )
-    # torch.no_grad() does not stop forward mode, so it excuses nothing here.
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
-        raise RuntimeError(
-            "the tensor has a forward-mode tangent, but matstack computes no gradients. Detach it"
-        )
 
 
 def _memory_holds_values(tensor: torch.Tensor) -> bool:

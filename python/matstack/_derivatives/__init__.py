@@ -1,0 +1,111 @@
+"""The derivatives of every operation, written once for PyTorch and JAX.
+
+A gradient g of x is defined by dloss = Re(sum(conj(g) * dx)), as in PyTorch. The formulas call
+only differentiable operations, so higher orders follow from them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Final
+
+from matstack._derivatives import (
+    determinants,
+    eigen,
+    factors,
+    least_squares,
+    polar,
+    products,
+    solves,
+    svd,
+)
+from matstack._derivatives.algebra import Operation, sum_to_shape
+from matstack._derivatives.rule import Rule
+from matstack._types import Array, Shape
+
+RULES: Final[dict[str, type[Rule]]] = {
+    "matmul": products.Matmul,
+    "matrix_power": products.MatrixPower,
+    "solve": solves.Solve,
+    "lu_solve": solves.LuSolve,
+    "cholesky_solve": solves.CholeskySolve,
+    "solve_triangular": solves.SolveTriangular,
+    "inv": solves.Inv,
+    "inv_triangular": solves.InvTriangular,
+    "det": determinants.Det,
+    "slogdet": determinants.Slogdet,
+    "adjugate": determinants.Adjugate,
+    "lu_factor": factors.LuFactor,
+    "cholesky": factors.Cholesky,
+    "qr": factors.Qr,
+    "svd": svd.Svd,
+    "cond": svd.Cond,
+    "polar": polar.Polar,
+    "skew_sylvester": polar.SkewSylvester,
+    "pinv": least_squares.Pinv,
+    "lstsq": least_squares.Lstsq,
+    "eigh": eigen.Eigh,
+    "eig": eigen.Eig,
+}
+
+# Private operations, composed from others, whose own rules hold where their parts' would not.
+COMPOSITES: Final[dict[str, Callable[..., Array]]] = {
+    "adjugate": determinants.adjugate,
+    "skew_sylvester": polar.skew_sylvester,
+}
+
+
+def stand_in(operation: Operation) -> tuple[Operation, tuple[int, ...]] | None:
+    """For an operation that omits what its derivative needs, give one that does not.
+
+    The indices pick the first one's results, and its status, from the second one's.
+    """
+    match operation:
+        case ("svdvals", _):
+            return Operation("svd", (("full_matrices", False),)), (1, -1)
+        case ("eigvalsh", options):
+            return Operation("eigh", options), (0, -1)
+        case ("eigvals", options):
+            return Operation("eig", options), (0, -1)
+        case ("qr", (("mode", "r"),)):
+            return Operation("qr", (("mode", "reduced"),)), (0, 1, -1)
+    return None
+
+
+def tangents(rule: Rule, of_inputs: Sequence[Array | None]) -> tuple[Array, ...]:
+    """Map the inputs' tangents, where None is zeros, to those of the leading, floating results."""
+    zeros_like = rule.xp.lib.zeros_like
+    if 0 in rule.inputs[0].shape:
+        return tuple(zeros_like(x) for x in rule.results if rule.xp.is_inexact(x))
+    given = zip(of_inputs, rule.inputs, strict=True)
+    return rule.tangents(*(zeros_like(x) if d is None else d for d, x in given))
+
+
+def gradients(
+    rule: Rule, of_results: Sequence[Array | None], wanted: Sequence[Shape | None], status: Array
+) -> list[Array | None]:
+    """Map the results' gradients to those of the inputs that have a shape in `wanted`.
+
+    None stands for zeros, both ways. `status` is None if no matrix can have failed.
+    """
+    xp, given = rule.xp, [g for g in of_results if g is not None]
+    if not given:
+        return [None] * len(wanted)
+    if all(0 in g.shape for g in given) or (wanted[0] is not None and 0 in wanted[0]):
+        like = given[0] if rule.inputs[0] is None else rule.inputs[0]
+        return [None if shape is None else xp.zeros(shape, like) for shape in wanted]
+
+    found = rule.gradients(wanted, *of_results)
+    failed = rule.failed(status)
+    counted = None
+    if failed is not None and xp.may_hold(failed):
+        # A failed matrix that the loss leaves out adds 0, not 0 * NaN, to what it shares.
+        counted = ~failed
+        for g in given:
+            counted = counted | xp.any_beyond(g != 0, failed.ndim)
+
+    results: list[Array | None] = [None] * len(wanted)
+    for position, (g, shape) in enumerate(zip(found, wanted, strict=False)):
+        if g is not None and shape is not None:
+            if counted is not None:
+                g = xp.lib.where(sum_to_shape(counted, g.shape[:-2])[..., None, None] != 0, g, 0)
+            results[position] = sum_to_shape(g, shape)
+    return results

@@ -1,0 +1,183 @@
+"""What the formulas may do with arrays, whichever library they belong to."""
+
+import abc
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from matstack._types import Array, Shape
+
+# Summing a broadcast operand's gradient inside the product pays if it spares this much memory.
+_LEAST_SAVING = 4
+
+
+class Operation(NamedTuple):
+    """A function of the native table, or a composite, with its options."""
+
+    function: str
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+def adjoint(x: Array) -> Array:
+    return x.mT.conj()
+
+
+def minus_adjoint(x: Array) -> Array:
+    return x - adjoint(x)
+
+
+def plus_adjoint(x: Array) -> Array:
+    return x + adjoint(x)
+
+
+def as_row(x: Array) -> Array:
+    return x[..., None, :]
+
+
+def as_column(x: Array) -> Array:
+    return x[..., None]
+
+
+def first_columns(x: Array, count: int) -> Array:
+    """Avoid a slice of everything, which torch.autograd's own vmap cannot take."""
+    return x if x.shape[-1] == count else x[..., :count]
+
+
+def total(*terms: Array | None) -> Array:
+    """Add the terms that are not None."""
+    return functools.reduce(lambda x, y: x + y, (term for term in terms if term is not None))
+
+
+def sum_to_shape(x: Array, shape: Shape) -> Array:
+    """Undo the broadcasting of an array of this shape."""
+    if x.shape == shape:
+        return x
+    axes = _broadcast_axes(x.shape, shape)
+    return (x.sum(axes) if axes else x).reshape(shape)
+
+
+def _broadcast_axes(full: Shape, shape: Shape) -> tuple[int, ...]:
+    padded = (1,) * (len(full) - len(shape)) + tuple(shape)
+    return tuple(axis for axis, extent in enumerate(full) if padded[axis] == 1 and extent != 1)
+
+
+class Algebra(abc.ABC):
+    """Products and factorisations are matstack's. Elementwise work is the library's own."""
+
+    # torch or jax.numpy, for the functions whose positional arguments agree.
+    lib: Any
+
+    @abc.abstractmethod
+    def apply(self, operation: Operation, *arrays: Array) -> tuple[Array, ...]:
+        """Run differentiably, without raising for failures. Give the results, then a status."""
+
+    @abc.abstractmethod
+    def arange(self, n: int, like: Array) -> Array:
+        """Count on the device of `like`."""
+
+    @abc.abstractmethod
+    def zeros(self, shape: Shape, like: Array) -> Array:
+        """Make zeros of the type and on the device of `like`."""
+
+    @abc.abstractmethod
+    def side_by_side(self, parts: Sequence[Array]) -> Array:
+        """Concatenate along the last axis."""
+
+    @abc.abstractmethod
+    def cast(self, x: Array, dtype: Any) -> Array:
+        """Convert to one of the library's types."""
+
+    @abc.abstractmethod
+    def is_complex(self, x: Array) -> bool: ...
+
+    @abc.abstractmethod
+    def is_inexact(self, x: Array) -> bool:
+        """Whether it is of a real floating or a complex type."""
+
+    @abc.abstractmethod
+    def may_hold(self, mask: Array) -> bool:
+        """False only if the mask is known to be false everywhere, without waiting for a GPU."""
+
+    @abc.abstractmethod
+    def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
+        """Replace the broken matrices. Substitutes are costly, so are spared where possible."""
+
+    def call(self, function: str, *arrays: Array, **options: Any) -> Any:
+        """Give the one result, or a tuple of several."""
+        results = self.apply(Operation(function, tuple(options.items())), *arrays)[:-1]
+        return results[0] if len(results) == 1 else results
+
+    def product(self, first: Array, *others: Array) -> Array:
+        """Multiply matrices from left to right."""
+        for other in others:
+            first = self.apply(Operation("matmul"), first, other)[0]
+        return first
+
+    def solve(self, a: Array, b: Array) -> Array:
+        return self.call("solve", a, b, pivot=True, positive_definite=False)
+
+    def solve_triangular(
+        self, a: Array, b: Array, *, upper: bool, left: bool = True, unit_diagonal: bool = False
+    ) -> Array:
+        options = {"upper": upper, "left": left, "unit_diagonal": unit_diagonal}
+        return self.call("solve_triangular", a, b, **options)
+
+    def summed_product(self, left: Array, right: Array, batch: Shape) -> Array:
+        """Multiply, and perhaps sum over the axes along which `batch` was broadcast."""
+        (rows, depth), columns = left.shape[-2:], right.shape[-1]
+        if left.shape[:-2] == batch == right.shape[:-2]:
+            return self.product(left, right)
+        full = tuple(self.lib.broadcast_shapes(left.shape[:-2], right.shape[:-2]))
+        axes = _broadcast_axes(full, batch)
+        if not axes or rows * columns <= _LEAST_SAVING * depth * (rows + columns):
+            return self.product(left, right)
+
+        kept = tuple(1 if axis in axes else extent for axis, extent in enumerate(full))
+        joint_depth = depth * math.prod(full[axis] for axis in axes)
+        beside_rows = tuple(range(len(full) - len(axes), len(full)))
+
+        def stack_rows(x: Array) -> Array:
+            x = self.lib.moveaxis(self.lib.broadcast_to(x, full + x.shape[-2:]), axes, beside_rows)
+            return x.reshape((*kept, joint_depth, x.shape[-1]))
+
+        return self.product(stack_rows(left.mT).mT, stack_rows(right))
+
+    def on_diagonal(self, n: int, like: Array) -> Array:
+        """Give an n x n mask."""
+        index = self.arange(n, like)
+        return as_column(index) == index
+
+    def identity(self, n: int, like: Array) -> Array:
+        return self.cast(self.on_diagonal(n, like), like.dtype)
+
+    def diagonal(self, x: Array) -> Array:
+        return x.diagonal(0, -2, -1)
+
+    def diagonal_matrix(self, values: Array) -> Array:
+        return self.lib.where(self.on_diagonal(values.shape[-1], values), as_row(values), 0)
+
+    def triangle(self, x: Array, upper: bool, strict: bool = False) -> Array:
+        return self.lib.triu(x, int(strict)) if upper else self.lib.tril(x, -int(strict))
+
+    def half_triangle(self, x: Array, upper: bool = False) -> Array:
+        """Keep one triangle, with its diagonal halved."""
+        index = self.cast(self.arange(x.shape[-1], x), x.real.dtype)
+        depth = index - as_column(index) if upper else as_column(index) - index
+        return x * self.lib.clip(depth + 0.5, 0, 1)
+
+    def hermitian_from(self, x: Array, upper: bool) -> Array:
+        """Make the Hermitian matrix that one triangle stands for."""
+        return plus_adjoint(self.half_triangle(self.triangle(x, upper), upper))
+
+    def reciprocal_except(self, skipped: Array, x: Array) -> Array:
+        """Give 1 / x, or 0 where skipped, with no NaN in the derivative there either."""
+        return self.lib.where(skipped, 0, self.lib.reciprocal(self.lib.where(skipped, 1, x)))
+
+    def any_beyond(self, mask: Array, batch_axes: int) -> Array:
+        """Reduce a mask to one value for each matrix."""
+        axes = tuple(range(batch_axes, mask.ndim))
+        return self.lib.any(mask, axes) if axes else mask
+
+    def eps(self, x: Array) -> float:
+        return float(self.lib.finfo(x.dtype).eps)

@@ -1,0 +1,97 @@
+"""Eigenvalues and eigenvectors."""
+
+from matstack._derivatives.algebra import adjoint, as_column, as_row, minus_adjoint, plus_adjoint
+from matstack._derivatives.bases import column_sizes, inverse_gaps, over_gaps, unless_arbitrary
+from matstack._derivatives.rule import Rule, Wanted
+from matstack._types import Array
+
+
+class Eigh(Rule):
+    """With P = Vᴴ dA V and Q = Vᴴ dB V, let M = P - Q (w[i] + w[j]) / 2.
+
+    Then dw is the diagonal of M, and dV = V (M / (w[j] - w[i]) - Q / 2).
+    """
+
+    def tangents(self, da: Array, db: Array = None) -> tuple[Array, Array]:
+        xp, (w, v) = self.xp, self.results
+        m, q = self._in_basis(da), None
+        if db is not None:
+            q = self._in_basis(db)
+            m = m - q * _means(w)
+        turn = m * inverse_gaps(xp, w)
+        return xp.diagonal(m).real, xp.product(v, turn if q is None else turn - q / 2)
+
+    def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array, ...]:
+        # Everything here is Hermitian and doubled, as a triangle stands for both of its sides.
+        xp, (w, v) = self.xp, self.results
+        if gv is None:
+            weights = as_row(2 * gw)
+            return tuple(
+                None
+                if shape is None
+                else self._to_triangle(v * (-as_row(w) * weights if i else weights))
+                for i, shape in enumerate(wanted)
+            )
+
+        inside, use = xp.product(adjoint(v), gv), column_sizes(gv)
+        if len(wanted) == 2:
+            # Only V Vᴴ = B⁻¹ holds, so the vectors' lengths set the scale of rounding errors.
+            use = use * as_column(xp.lib.amax(abs(v), (-2, -1)))
+        turn = minus_adjoint(inside)
+        gm = over_gaps(xp, turn, w, gw, use)
+        if gw is not None:
+            gm = gm + xp.diagonal_matrix(2 * gw)
+        if xp.is_complex(v):
+            gm = unless_arbitrary(xp, gm, as_row(xp.diagonal(turn)), use)
+        ga = None if wanted[0] is None else self._to_triangle(xp.product(v, gm))
+        if len(wanted) == 1 or wanted[1] is None:
+            return (ga,)
+        return ga, self._to_triangle(xp.product(v, -gm * _means(w) - plus_adjoint(inside) / 2))
+
+    def _in_basis(self, tangent: Array) -> Array:
+        v = self.results[1]
+        return self.xp.product(
+            adjoint(v), self.xp.hermitian_from(tangent, self.options["upper"]), v
+        )
+
+    def _to_triangle(self, left_factor: Array) -> Array:
+        whole = self.xp.product(left_factor, adjoint(self.results[1]))
+        return self.xp.half_triangle(whole, self.options["upper"])
+
+
+class Eig(Rule):
+    """With P = V⁻¹ dA V, dw is the diagonal of P, and dV = V (P / (w[j] - w[i])) + V D.
+
+    The diagonal D keeps each vector's length 1 and its largest element real.
+    """
+
+    reads_inputs = (0,)
+
+    def tangents(self, da: Array) -> tuple[Array, Array]:
+        xp, (w, v) = self.xp, self.results
+        p = xp.solve(v, xp.product(xp.cast(da, v.dtype), v))
+        dv = xp.product(v, p * inverse_gaps(xp, w))
+        growth, spin = (v.conj() * dv).real.sum(-2), (self._anchors() * dv.imag).sum(-2)
+        return xp.diagonal(p), dv - v * as_row(growth + 1j * spin)
+
+    def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array]:
+        xp, (w, v) = self.xp, self.results
+        if gv is None:
+            right = as_column(gw) * adjoint(v)
+        else:
+            along = as_row((v.conj() * gv).sum(-2))
+            turn = xp.product(adjoint(v), gv - v * along.real - 1j * self._anchors() * along.imag)
+            gp = over_gaps(xp, turn, w.conj(), gw, column_sizes(gv))
+            right = xp.product(gp if gw is None else gp + xp.diagonal_matrix(gw), adjoint(v))
+        ga = xp.solve(adjoint(v), right)
+        return (ga if xp.is_complex(self.inputs[0]) else ga.real,)
+
+    def _anchors(self) -> Array:
+        """The reciprocal of each vector's largest element, in its place, and zeros elsewhere."""
+        xp, real = self.xp, self.results[1].real
+        largest = as_row(xp.lib.argmax(abs(real), -2))
+        return xp.reciprocal_except(as_column(xp.arange(real.shape[-1], real)) != largest, real)
+
+
+def _means(w: Array) -> Array:
+    return as_row(w / 2) + as_column(w / 2)

@@ -1,0 +1,40 @@
+"""The form of an operation's derivative."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+from matstack._derivatives.algebra import Algebra
+from matstack._types import Array, Shape
+
+# For each input, the shape of its gradient, or None if that is not wanted.
+Wanted: TypeAlias = Sequence[Shape | None]
+
+
+class Rule:
+    """The derivative at one point. What it does not read is None, and is not kept in memory."""
+
+    reads_inputs: ClassVar[tuple[int, ...]] = ()
+    reads_results: ClassVar[bool] = True
+    # The inputs in which it is linear. The gradient of one needs neither it nor the results.
+    linear_in: ClassVar[tuple[int, ...]] = ()
+
+    # These take an argument for each input, and for each result. A result has None if it is an
+    # integer, or if the loss does not use it.
+    tangents: Callable[..., tuple[Array, ...]]
+    gradients: Callable[..., tuple[Array | None, ...]]
+
+    def __init__(
+        self,
+        xp: Algebra,
+        options: Mapping[str, Any],
+        inputs: Sequence[Array],
+        results: Sequence[Array],
+    ) -> None:
+        self.xp = xp
+        self.options = options
+        self.inputs = inputs
+        self.results = results
+
+    def failed(self, status: Array | None) -> Array | None:
+        """Give a mask of the matrices that have no derivative, or None."""
+        return None if status is None else status != 0

@@ -1,0 +1,120 @@
+"""The singular value decomposition."""
+
+from matstack._derivatives.algebra import (
+    adjoint,
+    as_column,
+    as_row,
+    first_columns,
+    minus_adjoint,
+    plus_adjoint,
+    total,
+)
+from matstack._derivatives.bases import column_sizes, inverse_gaps, over_gaps, unless_arbitrary
+from matstack._derivatives.rule import Rule, Wanted
+from matstack._types import Array
+
+
+class Svd(Rule):
+    """Let H and K be the Hermitian and the skew part of Uᴴ dA V. Then ds is the diagonal of H.
+
+    U and V turn together by H / (s[j] - s[i]), and against each other by K / (s[i] + s[j]). Kept
+    apart, the second stays finite at repeated values. A wide matrix is treated as its adjoint.
+    """
+
+    def tangents(self, da: Array) -> tuple[Array, Array, Array]:
+        u, s, vh = self.results
+        if self._is_wide():
+            dv, ds, du = self._tall_tangents(adjoint(vh), s, u, adjoint(da))
+        else:
+            du, ds, dv = self._tall_tangents(u, s, adjoint(vh), da)
+        return du, ds, adjoint(dv)
+
+    def gradients(self, wanted: Wanted, gu: Array, gs: Array, gvh: Array) -> tuple[Array]:
+        u, s, vh = self.results
+        if gu is None and gvh is None:
+            k = s.shape[-1]
+            return (self.xp.product(u[..., :k] * as_row(gs), vh[..., :k, :]),)
+        gv = None if gvh is None else adjoint(gvh)
+        if self._is_wide():
+            return (adjoint(self._tall_gradient(adjoint(vh), s, u, gv, gs, gu)),)
+        return (self._tall_gradient(u, s, adjoint(vh), gu, gs, gv),)
+
+    def _is_wide(self) -> bool:
+        return bool(self.results[0].shape[-2] < self.results[2].shape[-1])
+
+    def _tall_tangents(self, whole_u: Array, s: Array, v: Array, da: Array) -> tuple[Array, ...]:
+        xp, k = self.xp, s.shape[-1]
+        u = first_columns(whole_u, k)
+        image = xp.product(da, v)
+        p = xp.product(adjoint(u), image)
+        together = plus_adjoint(p) * inverse_gaps(xp, s) / 2
+        against = minus_adjoint(p) * self._inverse_sums(s, p, None) / 2
+        du = xp.product(u, together + against)
+        if u.shape[-2] > k:
+            outside = (image - xp.product(u, p)) / as_row(s)
+            du = du + outside
+            if whole_u.shape[-1] > k:
+                d_rest = -xp.product(u, xp.product(adjoint(outside), whole_u[..., k:]))
+                du = xp.side_by_side([du, d_rest])
+        return du, xp.diagonal(p).real, xp.product(v, together - against)
+
+    def _tall_gradient(
+        self, whole_u: Array, s: Array, v: Array, g_whole_u: Array, gs: Array, gv: Array
+    ) -> Array:
+        xp, k = self.xp, s.shape[-1]
+        has_rest = g_whole_u is not None and whole_u.shape[-1] > k
+        u = first_columns(whole_u, k)
+        gu = g_whole_u[..., :k] if has_rest else g_whole_u
+        in_u = None if gu is None else xp.product(adjoint(u), gu)
+        in_v = None if gv is None else xp.product(adjoint(v), gv)
+        use = total(*(column_sizes(g) for g in (gu, gv) if g is not None))
+        # Zero singular values that the loss does not see.
+        void = (s if gs is None else s + abs(gs)) + use == 0
+
+        together = against = minus_adjoint(total(in_u, in_v))
+        if in_v is not None:
+            against = -together if in_u is None else minus_adjoint(in_u - in_v)
+        gp = (over_gaps(xp, together, s, gs, use) + against * self._inverse_sums(s, u, void)) / 2
+        if gs is not None:
+            gp = gp + xp.diagonal_matrix(gs)
+        if xp.is_complex(u):
+            gp = unless_arbitrary(xp, gp, as_row(xp.diagonal(together)), use)
+
+        g_image = xp.product(u, gp)
+        if gu is not None and u.shape[-2] > k:
+            outside = gu - xp.product(u, in_u)
+            if has_rest:
+                rest, g_rest = whole_u[..., k:], g_whole_u[..., k:]
+                outside = outside - xp.product(rest, xp.product(adjoint(g_rest), u))
+                free_turns = minus_adjoint(xp.product(adjoint(rest), g_rest))
+                outside = unless_arbitrary(xp, outside, free_turns, column_sizes(g_rest))
+                void = void & (column_sizes(outside) == 0)
+            g_image = g_image + outside * as_row(xp.reciprocal_except(void, s))
+        return xp.product(g_image, adjoint(v))
+
+    def _inverse_sums(self, s: Array, like: Array, void: Array | None) -> Array:
+        xp = self.xp
+        # The diagonal turns phases, which real vectors do not have.
+        skipped = xp.on_diagonal(s.shape[-1], s) & (not xp.is_complex(like))
+        if void is not None and xp.may_hold(void):
+            skipped = skipped | (as_row(void) & as_column(void))
+        return xp.reciprocal_except(skipped, as_row(s) + as_column(s))
+
+
+class Cond(Rule):
+    reads_inputs = (0,)
+
+    def tangents(self, da: Array) -> tuple[Array]:
+        return ((self._direction().conj() * da).real.sum((-2, -1)),)
+
+    def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
+        return (g[..., None, None] * self._direction(),)
+
+    def failed(self, status: Array | None) -> Array:
+        return ~self.xp.lib.isfinite(self.results[0])
+
+    def _direction(self) -> Array:
+        u, s, vh = self.xp.call("svd", self.inputs[0], full_matrices=False)
+        largest, least = as_column(s[..., :1]), as_column(s[..., -1:])
+        first, last = u[..., :1] * vh[..., :1, :], u[..., -1:] * vh[..., -1:, :]
+        return (first - last * (largest / least)) / least

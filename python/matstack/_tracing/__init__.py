@@ -1,0 +1,68 @@
+"""Calls that PyTorch or JAX must see, in order to differentiate, map or compile them."""
+
+import functools
+import sys
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+from matstack._adapters import is_from
+from matstack._types import Array
+
+if TYPE_CHECKING:
+    from matstack._tracing.framework import Framework
+
+_Outcome: TypeAlias = tuple[list[Array], Array, str | None]
+
+
+def run_if_traced(
+    function: str,
+    arrays: Mapping[str, Array],
+    options: Mapping[str, object],
+    report: int,
+    out: Array,
+    storage: str | None,
+) -> _Outcome | None:
+    """Return None if an adapter can serve the call."""
+    for value in _leaves(arrays, out, storage):
+        find = _finder_for(value.__class__)
+        if find is not None and (framework := find(value)) is not None:
+            return (*framework.serve(function, arrays, options, report, out, storage), None)
+    return None
+
+
+def run_if_compiled(
+    function: str,
+    arrays: Mapping[str, Array],
+    options: Mapping[str, object],
+    report: int,
+    out: Array,
+    storage: str | None,
+) -> _Outcome | None:
+    """For torch.compile to read, so it is plain Python. Return None if there is no tensor."""
+    for value in _leaves(arrays, out, storage):
+        if isinstance(value, sys.modules["torch"].Tensor):
+            from matstack._tracing.torch_compile import serve
+
+            results, status = serve(value, function, arrays, options, report, out, storage)
+            return results, status, None
+    return None
+
+
+def _leaves(arrays: Mapping[str, Array], out: Array, storage: str | None) -> list[Array]:
+    values = [*arrays.values(), out]
+    if storage == "planar":
+        values += [part for pair in values if isinstance(pair, (tuple, list)) for part in pair]
+    return values
+
+
+@functools.cache
+def _finder_for(kind: type) -> "Callable[[Array], Framework | None] | None":
+    if is_from(kind, "torch", "Tensor"):
+        from matstack._tracing.torch import torch_if_watching
+
+        return torch_if_watching
+    if is_from(kind, "jax", "Array") or is_from(kind, "jax.core", "Tracer"):
+        from matstack._tracing.jax import JAX
+
+        return lambda _: JAX
+    return None

@@ -1,0 +1,196 @@
+"""Hands the derivatives and the rule for vmap to PyTorch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+import torch
+from torch._C import _functorch
+from torch.autograd import forward_ad
+
+from matstack import _derivatives
+from matstack._adapters.torch import TRACING_TESTS
+from matstack._arguments import REPORT_NOTHING, REPORT_STATUS
+from matstack._derivatives.algebra import Algebra, Operation
+from matstack._derivatives.rule import Rule
+from matstack._tracing import torch_operator
+from matstack._tracing.signatures import mapped_axis_first
+from matstack._tracing.torch_operator import Call, Outputs
+from matstack._types import Shape
+
+Tensor = torch.Tensor
+
+_DIFFERENTIATING: Final = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
+# Up to this size, an SVD of the whole stack costs less than asking the GPU whether one is needed.
+_LARGEST_UNASKED: Final = 32
+
+
+class TorchAlgebra(Algebra):
+    lib = torch
+
+    def apply(self, operation: Operation, *arrays: Tensor) -> Outputs:
+        call = Call(operation, REPORT_NOTHING, operation.function)
+        if operation.function in _derivatives.COMPOSITES:
+            return run(call, arrays)
+        return torch_operator.run_if_plain(call, arrays) or run(call, arrays)
+
+    def arange(self, n: int, like: Tensor) -> Tensor:
+        return torch.arange(n, device=like.device)
+
+    def zeros(self, shape: Shape, like: Tensor) -> Tensor:
+        return like.new_zeros(shape)
+
+    def side_by_side(self, parts: Sequence[Tensor]) -> Tensor:
+        return torch.cat(list(parts), -1)
+
+    def cast(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        return x.to(dtype)
+
+    def is_complex(self, x: Tensor) -> bool:
+        return x.is_complex()
+
+    def is_inexact(self, x: Tensor) -> bool:
+        return x.is_floating_point() or x.is_complex()
+
+    def may_hold(self, mask: Tensor) -> bool:
+        return not (mask.is_cpu and _has_values(mask)) or bool(mask.any())
+
+    def repair(self, matrices: Tensor, broken: Tensor, substitutes: Callable[[], Tensor]) -> Tensor:
+        can_ask = broken.is_cpu or matrices.shape[-1] > _LARGEST_UNASKED
+        if _has_values(broken) and can_ask and not broken.any():
+            return matrices
+        return torch.where(broken[..., None, None], substitutes(), matrices)
+
+
+_ALGEBRA: Final = TorchAlgebra()
+
+
+def run(call: Call, tensors: Sequence[Tensor]) -> Outputs:
+    """Run a call in sight of whatever differentiates, maps or traces it."""
+    if any(map(_functorch.is_legacy_batchedtensor, tensors)):
+        # torch.autograd's own vmap knows no Functions, but loops over an operator.
+        return _evaluate(call, tensors)
+    transforms = [level.key() for level in _functorch.get_interpreter_stack() or ()]
+    if not _is_differentiated(tensors, transforms):
+        if _functorch.TransformType.Vmap in transforms:
+            return _Transformed.call(call, tensors)
+        return _evaluate(call, tensors)
+
+    operation, picks = _derivatives.stand_in(call.operation) or (call.operation, None)
+    if picks:
+        torch_operator.signature(call.operation, tensors)
+    full_call = Call(operation, call.report or REPORT_STATUS, call.asked)
+    outputs = (_Transformed if transforms else _Eager).call(full_call, tensors)
+    if picks:
+        outputs = tuple(outputs[i] for i in picks)
+    return outputs if call.report == REPORT_STATUS else (*outputs[:-1], None)
+
+
+def _is_differentiated(tensors: Sequence[Tensor], transforms: Sequence[object]) -> bool:
+    if forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled():
+        return True
+    if not torch.is_grad_enabled():
+        return False
+    return any(kind in _DIFFERENTIATING for kind in transforms) or any(map(_requires_grad, tensors))
+
+
+def _requires_grad(x: Tensor) -> bool:
+    while _functorch.is_batchedtensor(x):
+        x = _functorch.get_unwrapped(x)
+    return x.requires_grad
+
+
+def _has_values(x: Tensor) -> bool:
+    """Whether Python may branch on a tensor."""
+    watched = any(test() for test in TRACING_TESTS) or _functorch.is_legacy_batchedtensor(x)
+    return type(x) is Tensor and not x.is_meta and not watched
+
+
+def _evaluate(call: Call, tensors: Sequence[Tensor]) -> Outputs:
+    if compose := _derivatives.COMPOSITES.get(call.operation.function):
+        return compose(_ALGEBRA, *tensors), None
+    return torch_operator.run_if_plain(call, tensors) or torch_operator.run_operator(call, tensors)
+
+
+def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
+    (call, *tensors), (*results, status) = inputs, outputs
+    ctx.set_materialize_grads(False)
+    ctx.operation, ctx.shapes = call.operation, [x.shape for x in tensors]
+    ctx.rule = rule = _derivatives.RULES.get(call.operation.function)
+    if rule is None:
+        return
+    kept = [x if i in rule.reads_inputs else None for i, x in enumerate(tensors)]
+    ctx.save_for_backward(*kept, *(x if rule.reads_results else None for x in results), status)
+    ctx.save_for_forward(*tensors, *results, status)
+
+
+def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
+    count = len(ctx.shapes)
+    rule: Rule = ctx.rule(_ALGEBRA, dict(ctx.operation.options), saved[:count], saved[count:-1])
+    return rule
+
+
+class _Differentiable(torch.autograd.Function):
+    @classmethod
+    def call(cls, call: Call, tensors: Sequence[Tensor]) -> Outputs:
+        return cls.apply(call, *tensors)  # type: ignore[no-any-return, no-untyped-call]
+
+    @staticmethod
+    def backward(ctx: Any, *of_outputs: Tensor | None) -> Outputs:
+        needed = zip(ctx.shapes, ctx.needs_input_grad[1:], strict=True)
+        wanted = [shape if is_needed else None for shape, is_needed in needed]
+        saved = ctx.saved_tensors
+        of_results = [g if g is None or _ALGEBRA.is_inexact(g) else None for g in of_outputs[:-1]]
+        return None, *_derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *of_inputs: Tensor | None) -> Outputs:
+        if ctx.rule is None:
+            return None, None
+        # PyTorch turns forward mode off here, which would make an outer jvp of this one zero.
+        with forward_ad._set_fwd_grad_enabled(True):
+            saved = [None if x is None else _without_tangent(x) for x in ctx.saved_tensors]
+            found = _derivatives.tangents(_recall(ctx, saved), of_inputs)
+        return *found, *[None] * (len(saved) - len(of_inputs) - len(found))
+
+
+def _without_tangent(x: Tensor) -> Tensor:
+    return forward_ad.unpack_dual(x).primal if _ALGEBRA.is_inexact(x) else x
+
+
+class _Eager(_Differentiable):
+    """Quicker to call than the form that torch.func needs."""
+
+    @staticmethod
+    def forward(ctx: Any, call: Call, *tensors: Tensor) -> Outputs:
+        outputs = _evaluate(call, tensors)
+        _remember(ctx, (call, *tensors), outputs)
+        return outputs
+
+
+class _Transformed(_Differentiable):
+    @staticmethod
+    def forward(call: Call, *tensors: Tensor) -> Outputs:
+        return _evaluate(call, tensors)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Outputs) -> None:
+        _remember(ctx, inputs, output)
+
+    @staticmethod
+    def vmap(
+        _: object, axes: Sequence[int | None], call: Call, *tensors: Tensor
+    ) -> tuple[Outputs, tuple[int | None, ...]]:
+        outputs = run(call, mapped_axis_first(torch, call.operation.function, tensors, axes[1:]))
+        return outputs, tuple(None if x is None else 0 for x in outputs)
+
+
+def _run_with_autograd(operator: Any, text: str, *operands: Tensor | None) -> Outputs:
+    """Serves exported and traced programs, which call the operator itself."""
+    tensors = [x for x in operands if x is not None]
+    if _is_differentiated(tensors, ()):
+        return torch_operator.padded(run(Call.decode(text), tensors))
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator(text, *operands)  # type: ignore[no-any-return]
+
+
+torch_operator.define_operators(_run_with_autograd)
