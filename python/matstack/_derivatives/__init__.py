@@ -96,7 +96,7 @@ def gradients(
     found = rule.gradients(wanted, *of_results)
     failed = rule.failed(status)
     counted = None
-    if failed is not None and xp.may_hold(failed):
+    if failed is not None and xp.may_hold(lambda: failed, failed):
         # A failed matrix that the loss leaves out adds 0, not 0 * NaN, to what it shares.
         counted = ~failed
         for g in given:

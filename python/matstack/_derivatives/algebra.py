@@ -96,12 +96,16 @@ class Algebra(abc.ABC):
         """Whether it is of a real floating or a complex type."""
 
     @abc.abstractmethod
-    def may_hold(self, mask: Array) -> bool:
-        """False only if the mask is known to be false everywhere, without waiting for a GPU."""
+    def is_at_hand(self, x: Array) -> bool:
+        """Whether Python can read its values, without waiting for a GPU."""
 
     @abc.abstractmethod
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         """Replace the broken matrices. Substitutes are costly, so are spared where possible."""
+
+    def may_hold(self, mask: Callable[[], Array], like: Array) -> bool:
+        """False only if a mask, made from arrays like this one, is known to be false everywhere."""
+        return not self.is_at_hand(like) or bool(mask().any())
 
     def call(self, function: str, *arrays: Array, **options: Any) -> Any:
         """Give the one result, or a tuple of several."""
@@ -154,8 +158,9 @@ class Algebra(abc.ABC):
     def diagonal(self, x: Array) -> Array:
         return x.diagonal(0, -2, -1)
 
-    def diagonal_matrix(self, values: Array) -> Array:
-        return self.lib.where(self.on_diagonal(values.shape[-1], values), as_row(values), 0)
+    def with_diagonal(self, x: Array, values: Array) -> Array:
+        values = as_row(self.cast(values, x.dtype))
+        return self.lib.where(self.on_diagonal(x.shape[-1], x), values, x)
 
     def triangle(self, x: Array, upper: bool, strict: bool = False) -> Array:
         return self.lib.triu(x, int(strict)) if upper else self.lib.tril(x, -int(strict))

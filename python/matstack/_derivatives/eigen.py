@@ -1,7 +1,7 @@
 """Eigenvalues and eigenvectors."""
 
 from matstack._derivatives.algebra import adjoint, as_column, as_row, minus_adjoint, plus_adjoint
-from matstack._derivatives.bases import column_sizes, inverse_gaps, over_gaps, unless_arbitrary
+from matstack._derivatives.bases import VectorUse, gaps_of, off_diagonal_reciprocal
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
@@ -18,33 +18,26 @@ class Eigh(Rule):
         if db is not None:
             q = self._in_basis(db)
             m = m - q * _means(w)
-        turn = m * inverse_gaps(xp, w)
+        turn = m * off_diagonal_reciprocal(xp, gaps_of(w))
         return xp.diagonal(m).real, xp.product(v, turn if q is None else turn - q / 2)
 
     def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array, ...]:
         # Everything here is Hermitian and doubled, as a triangle stands for both of its sides.
         xp, (w, v) = self.xp, self.results
         if gv is None:
-            weights = as_row(2 * gw)
-            return tuple(
-                None
-                if shape is None
-                else self._to_triangle(v * (-as_row(w) * weights if i else weights))
-                for i, shape in enumerate(wanted)
-            )
+            ga = self._to_triangle(v * as_row(2 * gw)) if wanted[0] else None
+            return ga, self._to_triangle(v * as_row(-2 * gw * w)) if any(wanted[1:]) else None
 
-        inside, use = xp.product(adjoint(v), gv), column_sizes(gv)
-        if len(wanted) == 2:
-            # Only V Vᴴ = B⁻¹ holds, so the vectors' lengths set the scale of rounding errors.
-            use = use * as_column(xp.lib.amax(abs(v), (-2, -1)))
+        inside, use = xp.product(adjoint(v), gv), VectorUse(xp, gv)
         turn = minus_adjoint(inside)
-        gm = over_gaps(xp, turn, w, gw, use)
+        length = as_column(xp.lib.amax(abs(v), (-2, -1))) if len(wanted) == 2 else 1
+        gm = use.over_gaps(turn, w, gw, length)
         if gw is not None:
-            gm = gm + xp.diagonal_matrix(2 * gw)
+            gm = xp.with_diagonal(gm, 2 * gw)
         if xp.is_complex(v):
-            gm = unless_arbitrary(xp, gm, as_row(xp.diagonal(turn)), use)
-        ga = None if wanted[0] is None else self._to_triangle(xp.product(v, gm))
-        if len(wanted) == 1 or wanted[1] is None:
+            gm = use.unless_arbitrary(gm, as_row(xp.diagonal(turn).imag))
+        ga = self._to_triangle(xp.product(v, gm)) if wanted[0] else None
+        if not any(wanted[1:]):
             return (ga,)
         return ga, self._to_triangle(xp.product(v, -gm * _means(w) - plus_adjoint(inside) / 2))
 
@@ -70,7 +63,7 @@ class Eig(Rule):
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results
         p = xp.solve(v, xp.product(xp.cast(da, v.dtype), v))
-        dv = xp.product(v, p * inverse_gaps(xp, w))
+        dv = xp.product(v, p * off_diagonal_reciprocal(xp, gaps_of(w)))
         growth, spin = (v.conj() * dv).real.sum(-2), (self._anchors() * dv.imag).sum(-2)
         return xp.diagonal(p), dv - v * as_row(growth + 1j * spin)
 
@@ -81,8 +74,8 @@ class Eig(Rule):
         else:
             along = as_row((v.conj() * gv).sum(-2))
             turn = xp.product(adjoint(v), gv - v * along.real - 1j * self._anchors() * along.imag)
-            gp = over_gaps(xp, turn, w.conj(), gw, column_sizes(gv))
-            right = xp.product(gp if gw is None else gp + xp.diagonal_matrix(gw), adjoint(v))
+            gp = VectorUse(xp, gv).over_gaps(turn, w.conj(), gw)
+            right = xp.product(gp if gw is None else xp.with_diagonal(gp, gw), adjoint(v))
         ga = xp.solve(adjoint(v), right)
         return (ga if xp.is_complex(self.inputs[0]) else ga.real,)
 

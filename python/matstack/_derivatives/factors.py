@@ -8,7 +8,7 @@ from matstack._derivatives.algebra import (
     plus_adjoint,
     total,
 )
-from matstack._derivatives.bases import column_sizes, unless_arbitrary
+from matstack._derivatives.bases import VectorUse
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._derivatives.solves import permute_rows, unpack_lu
 from matstack._types import Array
@@ -80,7 +80,7 @@ class Qr(Rule):
         ga = xp.solve_triangular(adjoint(self._divisor(k)), gb, upper=False, left=False)
         ga = total(_widen(xp, ga, r.shape[-1]), None if gr is None else xp.product(q, gr))
         if gq is not None and q.shape[-1] > k:
-            ga = unless_arbitrary(xp, ga, turn[..., k:, k:], column_sizes(gq[..., k:]))
+            ga = VectorUse(xp, gq[..., k:]).unless_arbitrary(ga, turn[..., k:, k:])
         return (ga,)
 
     def _divisor(self, k: int) -> Array:

@@ -85,8 +85,7 @@ class CholeskySolve(_System):
         """A factor's diagonal is taken to be real."""
         xp = self.xp
         if xp.is_complex(lower):
-            real = xp.cast(lower.real, lower.dtype)
-            lower = xp.lib.where(xp.on_diagonal(lower.shape[-1], lower), real, lower)
+            lower = xp.with_diagonal(lower, xp.diagonal(lower).real)
         return xp.lib.tril(lower)
 
 

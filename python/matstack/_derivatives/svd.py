@@ -9,7 +9,7 @@ from matstack._derivatives.algebra import (
     plus_adjoint,
     total,
 )
-from matstack._derivatives.bases import column_sizes, inverse_gaps, over_gaps, unless_arbitrary
+from matstack._derivatives.bases import VectorUse, gaps_of, off_diagonal_reciprocal
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
@@ -47,7 +47,7 @@ class Svd(Rule):
         u = first_columns(whole_u, k)
         image = xp.product(da, v)
         p = xp.product(adjoint(u), image)
-        together = plus_adjoint(p) * inverse_gaps(xp, s) / 2
+        together = plus_adjoint(p) * off_diagonal_reciprocal(xp, gaps_of(s)) / 2
         against = minus_adjoint(p) * self._inverse_sums(s, p, None) / 2
         du = xp.product(u, together + against)
         if u.shape[-2] > k:
@@ -67,38 +67,46 @@ class Svd(Rule):
         gu = g_whole_u[..., :k] if has_rest else g_whole_u
         in_u = None if gu is None else xp.product(adjoint(u), gu)
         in_v = None if gv is None else xp.product(adjoint(v), gv)
-        use = total(*(column_sizes(g) for g in (gu, gv) if g is not None))
-        # Zero singular values that the loss does not see.
-        void = (s if gs is None else s + abs(gs)) + use == 0
+        use, void = VectorUse(xp, gu, gv), None
+        if xp.may_hold(lambda: s[..., -1] == 0, s):
+            # Zero singular values that the loss does not see.
+            void = (s if gs is None else s + abs(gs)) + use.sizes == 0
 
-        together = against = minus_adjoint(total(in_u, in_v))
-        if in_v is not None:
-            against = -together if in_u is None else minus_adjoint(in_u - in_v)
-        gp = (over_gaps(xp, together, s, gs, use) + against * self._inverse_sums(s, u, void)) / 2
+        turn_u, turn_v = (None if x is None else minus_adjoint(x) for x in (in_u, in_v))
+        together = against = total(turn_u, turn_v)
+        if turn_v is not None:
+            against = -turn_v if turn_u is None else turn_u - turn_v
+        gp = use.over_gaps(together, s, gs) + against * self._inverse_sums(s, u, void)
         if gs is not None:
-            gp = gp + xp.diagonal_matrix(gs)
+            gp = xp.with_diagonal(gp, xp.diagonal(gp) + 2 * gs)
         if xp.is_complex(u):
-            gp = unless_arbitrary(xp, gp, as_row(xp.diagonal(together)), use)
+            gp = use.unless_arbitrary(gp, as_row(xp.diagonal(together).imag))
 
-        g_image = xp.product(u, gp)
+        g_image = xp.product(u, gp * 0.5)
         if gu is not None and u.shape[-2] > k:
             outside = gu - xp.product(u, in_u)
             if has_rest:
                 rest, g_rest = whole_u[..., k:], g_whole_u[..., k:]
                 outside = outside - xp.product(rest, xp.product(adjoint(g_rest), u))
                 free_turns = minus_adjoint(xp.product(adjoint(rest), g_rest))
-                outside = unless_arbitrary(xp, outside, free_turns, column_sizes(g_rest))
-                void = void & (column_sizes(outside) == 0)
-            g_image = g_image + outside * as_row(xp.reciprocal_except(void, s))
+                outside = VectorUse(xp, g_rest).unless_arbitrary(outside, free_turns)
+                if void is not None:
+                    void = void & (abs(outside).sum(-2) == 0)
+            g_image = g_image + outside * as_row(
+                1 / s if void is None else xp.reciprocal_except(void, s)
+            )
         return xp.product(g_image, adjoint(v))
 
     def _inverse_sums(self, s: Array, like: Array, void: Array | None) -> Array:
-        xp = self.xp
+        xp, sums = self.xp, as_row(s) + as_column(s)
         # The diagonal turns phases, which real vectors do not have.
-        skipped = xp.on_diagonal(s.shape[-1], s) & (not xp.is_complex(like))
-        if void is not None and xp.may_hold(void):
-            skipped = skipped | (as_row(void) & as_column(void))
-        return xp.reciprocal_except(skipped, as_row(s) + as_column(s))
+        has_phases = xp.is_complex(like)
+        if void is None:
+            return xp.lib.reciprocal(sums) if has_phases else off_diagonal_reciprocal(xp, sums)
+        skipped = as_row(void) & as_column(void)
+        if not has_phases:
+            skipped = skipped | xp.on_diagonal(s.shape[-1], s)
+        return xp.reciprocal_except(skipped, sums)
 
 
 class Cond(Rule):

@@ -53,8 +53,8 @@ class JaxAlgebra(Algebra):
     def is_inexact(self, x: Array) -> bool:
         return x.dtype.kind in "fc"
 
-    def may_hold(self, mask: Array) -> bool:
-        return True
+    def is_at_hand(self, x: Array) -> bool:
+        return False
 
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         return jax.lax.cond(

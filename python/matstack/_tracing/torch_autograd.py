@@ -51,8 +51,8 @@ class TorchAlgebra(Algebra):
     def is_inexact(self, x: Tensor) -> bool:
         return x.is_floating_point() or x.is_complex()
 
-    def may_hold(self, mask: Tensor) -> bool:
-        return not (mask.is_cpu and _has_values(mask)) or bool(mask.any())
+    def is_at_hand(self, x: Tensor) -> bool:
+        return x.is_cpu and _has_values(x)
 
     def repair(self, matrices: Tensor, broken: Tensor, substitutes: Callable[[], Tensor]) -> Tensor:
         can_ask = broken.is_cpu or matrices.shape[-1] > _LARGEST_UNASKED
