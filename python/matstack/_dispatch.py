@@ -38,8 +38,9 @@ def run(
 
     outcome = None
     if adapter is None:
-        torch = sys.modules.get("torch")
-        if torch is not None and torch.compiler.is_dynamo_compiling():
+        # PyTorch may be absent, or halfway through its import on another thread.
+        is_compiling = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
+        if is_compiling is not None and is_compiling():
             outcome = _tracing.run_if_compiled(function, arrays, options, report, out, storage)
         elif storage is None:
             outcome = _native.run_if_plain(function, arrays, options, report, out)

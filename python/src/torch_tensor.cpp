@@ -43,6 +43,7 @@ struct Torch {
   nb::object module = adapter.attr("torch");
   nb::object forward_ad = adapter.attr("forward_ad");
   nb::object tensor_type = module.attr("Tensor");
+  nb::object parameter_type = module.attr("nn").attr("Parameter");
   const DlpackTable* dlpack = find_dlpack_table(tensor_type);
   nb::object empty_on_cpu = adapter.attr("EMPTY_ON_CPU");
   nb::object empty = module.attr("empty");
@@ -121,7 +122,8 @@ void register_torch(nb::handle adapter_module) {
 }
 
 bool is_exact_tensor(nb::handle object) {
-  return torch != nullptr && object.type().is(torch->tensor_type);
+  return torch != nullptr &&
+         (object.type().is(torch->tensor_type) || object.type().is(torch->parameter_type));
 }
 
 bool is_torch_tracing() {

@@ -12,7 +12,7 @@ namespace matstack::python {
 /// nothing ever does before PyTorch 2.10, which brought DLPack's exchange table.
 void register_torch(nb::handle adapter_module);
 
-/// Whether `object` is a torch.Tensor, and no subclass.
+/// Whether `object` is a torch.Tensor or a Parameter, and no other subclass.
 bool is_exact_tensor(nb::handle object);
 /// Whether a transform, a tracer or forward mode needs to see each call. Only once torch is known.
 bool is_torch_tracing();

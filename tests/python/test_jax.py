@@ -123,6 +123,12 @@ def test_gradients_eagerly_and_through_vmap_scan_and_remat(jax, put, rng):
         assert_allclose(gradient(a), ms.inv(a).mT + ms.polar(a).U)
 
 
+def test_strict_promotion_does_not_reach_the_formulas(jax, put):
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        found = jax.grad(lambda a: ms.det(a).real + ms.eigvalsh(a)[0])(put(np.diag([2, 3 + 0j])))
+    assert_allclose(found, np.diag([4, 2]))
+
+
 def test_linear_maps_can_be_transposed(jax, put, rng):
     a, b = put((gaussian(rng, (3, 3), complex), gaussian(rng, (3,), complex)))
     for function in (ms.matmul, ms.solve):
@@ -204,22 +210,24 @@ def test_an_exported_function_takes_any_batch(jax, rng):
     assert_allclose(exported.call(a), ms.inv(a))
 
 
-def test_gradients_over_several_devices():
+@pytest.mark.parametrize("axis_type", ["Auto", "Explicit"])
+def test_gradients_over_several_devices(axis_type):
     pytest.importorskip("jax")
-    code = """
+    code = f"""
         import jax
-        mesh = jax.make_mesh((2,), ("stack",), axis_types=(jax.sharding.AxisType.Auto,))
-        a = jax.random.normal(jax.random.key(0), (4, 3, 3)) + 4 * np.eye(3)
-        b = jax.numpy.ones((3, 1))
 
         def solve(a, b):
             return ms.solve(a, b) * ms.det(a)[:, None, None] + ms.qr(a, mode="r")
 
-        def gradients(function):
-            return jax.jit(jax.grad(lambda a, b: function(a, b).sum(), (0, 1)))(a, b)
+        def gradients(function, a):
+            found = jax.jit(jax.grad(lambda a, b: function(a, b).sum(), (0, 1)))(a, np.ones((3, 1)))
+            return np.concatenate([np.ravel(x) for x in found])
 
+        a = np.random.default_rng(0).standard_normal((4, 3, 3)) + 4 * np.eye(3)
+        expected = gradients(solve, a)
+        jax.set_mesh(jax.make_mesh((2,), ("stack",), (jax.sharding.AxisType.{axis_type},)))
         split = jax.P("stack")
-        local = jax.shard_map(solve, mesh=mesh, in_specs=(split, jax.P()), out_specs=split)
-        print([np.allclose(x, y, atol=1e-4) for x, y in zip(gradients(local), gradients(solve))])
+        for function in (solve, jax.shard_map(solve, in_specs=(split, jax.P()), out_specs=split)):
+            print(np.allclose(gradients(function, jax.device_put(a, split)), expected, atol=1e-4))
     """
-    assert run_python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2") == "[True, True]"
+    assert run_python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2") == "True\nTrue"

@@ -158,6 +158,16 @@ def test_one_graph_serves_any_batch_and_any_tall_shape(torch, torch_device, comp
         torch.testing.assert_close(found, gradients(torch, loss, point))
 
 
+def test_a_batch_whose_length_depends_on_data(torch, compiled):
+    def loss(a, b):
+        return ms.solve(a[a[:, 0, 0] > 0], b).sum()
+
+    point = (torch.tensor([2.0, 0, 4]).view(3, 1, 1), torch.ones(1))
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        ga, gb = gradients(torch, compiled(loss), point)
+    assert (ga.ravel().tolist(), gb.item()) == ([-1 / 4, 0, -1 / 16], 3 / 4)
+
+
 def test_a_change_of_shape_or_option_compiles_again(torch, compiled):
     def function(a, n, rtol):
         return ms.matrix_power(ms.qr(a).R[:2, :2], n), ms.qr(a).Q * 1, ms.pinv(a, rtol=rtol)

@@ -17,7 +17,7 @@ from matstack._derivatives import (
     solves,
     svd,
 )
-from matstack._derivatives.algebra import Operation, sum_to_shape
+from matstack._derivatives.algebra import Operation, is_empty, sum_to_shape
 from matstack._derivatives.rule import Rule
 from matstack._types import Array, Shape
 
@@ -73,7 +73,7 @@ def stand_in(operation: Operation) -> tuple[Operation, tuple[int, ...]] | None:
 def tangents(rule: Rule, of_inputs: Sequence[Array | None]) -> tuple[Array, ...]:
     """Map the inputs' tangents, where None is zeros, to those of the leading, floating results."""
     zeros_like = rule.xp.lib.zeros_like
-    if 0 in rule.inputs[0].shape:
+    if is_empty(rule.inputs[0].shape):
         return tuple(zeros_like(x) for x in rule.results if rule.xp.is_inexact(x))
     given = zip(of_inputs, rule.inputs, strict=True)
     return rule.tangents(*(zeros_like(x) if d is None else d for d, x in given))
@@ -89,7 +89,7 @@ def gradients(
     xp, given = rule.xp, [g for g in of_results if g is not None]
     if not given:
         return [None] * len(wanted)
-    if all(0 in g.shape for g in given) or (wanted[0] is not None and 0 in wanted[0]):
+    if all(is_empty(g.shape) for g in given) or is_empty(wanted[0] or ()):
         like = given[0] if rule.inputs[0] is None else rule.inputs[0]
         return [None if shape is None else xp.zeros(shape, like) for shape in wanted]
 

@@ -49,17 +49,29 @@ def total(*terms: Array | None) -> Array:
     return functools.reduce(lambda x, y: x + y, (term for term in terms if term is not None))
 
 
+def is_empty(shape: Shape) -> bool:
+    return any(_is_known(extent, 0) for extent in shape)
+
+
 def sum_to_shape(x: Array, shape: Shape) -> Array:
     """Undo the broadcasting of an array of this shape."""
-    if x.shape == shape:
-        return x
-    axes = _broadcast_axes(x.shape, shape)
-    return (x.sum(axes) if axes else x).reshape(shape)
+    if axes := _broadcast_axes(x.shape, shape):
+        return x.sum(axes).reshape(shape)
+    return x if x.ndim == len(shape) else x.reshape(shape)
 
 
 def _broadcast_axes(full: Shape, shape: Shape) -> tuple[int, ...]:
-    padded = (1,) * (len(full) - len(shape)) + tuple(shape)
-    return tuple(axis for axis, extent in enumerate(full) if padded[axis] == 1 and extent != 1)
+    return tuple(
+        axis
+        for axis, extent in enumerate(full)
+        if (axis < len(full) - len(shape) or _is_known(shape[axis - len(full)], 1))
+        and not _is_known(extent, 1)
+    )
+
+
+def _is_known(extent: object, value: int) -> bool:
+    """A compiler's symbol may depend on data, and then it cannot be asked."""
+    return type(extent) is int and extent == value
 
 
 class Algebra(abc.ABC):
@@ -130,13 +142,11 @@ class Algebra(abc.ABC):
     def summed_product(self, left: Array, right: Array, batch: Shape) -> Array:
         """Multiply, and perhaps sum over the axes along which `batch` was broadcast."""
         (rows, depth), columns = left.shape[-2:], right.shape[-1]
-        if left.shape[:-2] == batch == right.shape[:-2]:
+        is_shared = any(_broadcast_axes(x.shape[:-2], batch) for x in (left, right))
+        if not is_shared or rows * columns <= _LEAST_SAVING * depth * (rows + columns):
             return self.product(left, right)
         full = tuple(self.lib.broadcast_shapes(left.shape[:-2], right.shape[:-2]))
         axes = _broadcast_axes(full, batch)
-        if not axes or rows * columns <= _LEAST_SAVING * depth * (rows + columns):
-            return self.product(left, right)
-
         kept = tuple(1 if axis in axes else extent for axis, extent in enumerate(full))
         joint_depth = depth * math.prod(full[axis] for axis in axes)
         beside_rows = tuple(range(len(full) - len(axes), len(full)))

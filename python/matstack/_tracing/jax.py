@@ -75,5 +75,11 @@ JAX: Final = Jax()
 
 @functools.partial(jax.jit, static_argnums=0)
 def _run_compiled(operation: Operation, *arrays: Array) -> tuple[tuple[Array, ...], Array | None]:
-    outputs = JAX.apply(operation, *arrays)
+    outputs = JAX.apply(operation, *map(_gathered, arrays))
     return outputs, None if outputs[-1] is None else outputs[-1].any()
+
+
+def _gathered(x: Array) -> Array:
+    """XLA gathers an FFI call's operands anyway, but explicit sharding needs to be told."""
+    sharding = jax.typeof(x).sharding
+    return jax.reshard(x, sharding.update(spec=jax.P())) if any(sharding.spec) else x

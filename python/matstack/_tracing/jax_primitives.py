@@ -1,7 +1,8 @@
 """JAX's primitives for an operation and for its tangent. The first is a call through XLA's FFI."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
 import jax
@@ -67,6 +68,13 @@ class JaxAlgebra(Algebra):
 _ALGEBRA: Final = JaxAlgebra()
 
 
+@contextlib.contextmanager
+def _usual_promotion() -> Iterator[None]:
+    """The formulas broadcast and mix types, however strict the user's own code is."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
 def signature(operation: Operation, arrays: Sequence[Array]) -> Signature:
     if operation.function in _derivatives.COMPOSITES:
         shape = jnp.broadcast_shapes(*(x.shape for x in arrays))
@@ -105,6 +113,7 @@ def _output_types(*inputs: Any, operation: Operation) -> list[Any]:
     ]
 
 
+@_usual_promotion()
 def _evaluate(*inputs: Array, operation: Operation) -> Sequence[Array]:
     if compose := _derivatives.COMPOSITES.get(operation.function):
         return [compose(_ALGEBRA, *inputs)]
@@ -180,6 +189,7 @@ def _tangent_types(
     return [x for x in operands[input_count : -len(moving)] if _ALGEBRA.is_inexact(x)]
 
 
+@_usual_promotion()
 def _evaluate_tangent(
     *operands: Array, operation: Operation, input_count: int, moving: tuple[int, ...]
 ) -> list[Array]:
@@ -222,6 +232,7 @@ def _transpose_tangent(
     return [*[None] * len(point), *(found[i] for i in moving)]
 
 
+@_usual_promotion()
 def _gradients(
     rule: Rule, cotangents: Sequence[Array], wanted: Wanted, status: Array
 ) -> list[Array | None]:
