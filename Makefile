@@ -13,6 +13,9 @@ python := $(abspath $(VENV))/bin/python
 configure := cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(python) \
 	-DMATSTACK_BUILD_PYTHON=ON $(CMAKE_FLAGS)
 pytest := $(python) -m pytest -q -n $(JOBS)
+# Their few matrices of middling size would otherwise reach only the kernels for single matrices.
+route_tests := $(patsubst %,tests/python/test_%.py,accuracy cholesky eig eigh failures hard_cases \
+	layouts lu matmul polar qr rank sizes svd triangular)
 other_instruction_sets := import matstack; config = matstack.show_config(mode="dicts"); \
 	print(*set(config["instruction_sets"]) - {config["instruction_set"]})
 
@@ -38,6 +41,9 @@ test: package
 	sets=$$($(python) -c '$(other_instruction_sets)') && for set in $$sets; do \
 		echo "Instruction set $$set" && MATSTACK_ISA=$$set $(pytest) -m "not once and not cuda" \
 		|| exit; done
+	for route in lanes lapack; do \
+		echo "CPU route $$route" && MATSTACK_CPU_ROUTE=$$route $(pytest) -m "not once and not cuda" \
+		$(route_tests) || exit; done
 
 # From Python, GPU arrays are PyTorch tensors. It is large, so only machines with a GPU get it.
 $(VENV)/installed: requirements-dev.txt

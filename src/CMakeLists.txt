@@ -31,7 +31,7 @@ matstack_add_objects(matstack_core
   core/array.cpp core/buffer.cpp core/call.cpp core/config.cpp core/copy.cpp core/device.cpp
   core/slicer.cpp core/status.cpp core/tensor.cpp core/types.cpp core/view.cpp
   cpu/copy.cpp cpu/instruction_set.cpp cpu/parallel.cpp cpu/processors.cpp cpu/route.cpp
-  cpu/thread_pool.cpp)
+  cpu/thread_pool.cpp cpu/tuning.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
@@ -42,7 +42,9 @@ target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp)
 set(kernel_objects "")
 
 list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
-list(APPEND lane_sources cpu/lanes/pack_team.cpp)
+set(single_sources bases cholesky eigh householder lu polar products qr rank svd transfer triangular)
+list(TRANSFORM single_sources REPLACE ".+" "cpu/single/\\0.cpp")
+list(APPEND lane_sources cpu/lanes/pack_team.cpp ${single_sources})
 foreach(set baseline avx2 avx512)
   string(TOUPPER ${set} upper_set)
   target_compile_definitions(matstack_core PRIVATE

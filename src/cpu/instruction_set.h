@@ -10,6 +10,8 @@ enum class InstructionSet { baseline, avx2, avx512 };
 inline constexpr std::array kInstructionSets = {InstructionSet::baseline, InstructionSet::avx2,
                                                 InstructionSet::avx512};
 
+constexpr unsigned vector_bytes(InstructionSet set) { return 16U << static_cast<int>(set); }
+
 /// Built, and supported by this processor.
 bool is_usable(InstructionSet set);
 const char* name_of(InstructionSet set);

@@ -10,11 +10,18 @@
 
 namespace matstack::detail::cpu {
 
+/// One thread's turn: items [begin, end) of a launch.
+struct Share {
+  const Grid& grid;
+  std::int64_t begin;
+  std::int64_t end;
+  int matrices_per_item;
+  void* scratch;
+};
+
 template <class Problem>
 struct Plan {
-  /// Works through items [begin, end).
-  void (*run)(const Problem& problem, const Grid& grid, std::int64_t begin, std::int64_t end,
-              void* scratch);
+  void (*run)(const Problem& problem, const Share& share);
   int matrices_per_item;
   int scratch_bytes;
 };
@@ -22,5 +29,9 @@ struct Plan {
 /// Defined by the file of the problem's family in lanes/.
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan(const Problem& problem, DType dtype);
+
+/// The same for single/. Fewer matrices in an item spread a short batch over more threads.
+template <InstructionSet Set, class Problem>
+Plan<Problem> plan_single(const Problem& problem, DType dtype, std::int64_t most_per_item);
 
 }  // namespace matstack::detail::cpu

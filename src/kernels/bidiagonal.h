@@ -26,6 +26,14 @@ class Bidiagonal {
         });
   }
 
+  /// The same, for vectors that are not in tiles: `apply(left, right, sweep)` gets each sweep.
+  template <class Apply>
+  V diagonalise(Apply apply) const {
+    return iterate(
+        Solo{}, diagonal, above, [&](Progress<V>& progress) { return next_sweep(progress); },
+        [&](Sweep sweep) { apply(left_, right_, sweep); });
+  }
+
   Strip<V> diagonal;
   /// Its last element is a zero that saves testing for the end.
   Strip<V> above;

@@ -23,6 +23,14 @@ class Tridiagonal {
         [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, sweep); });
   }
 
+  /// The same, for vectors that are not in a tile: `apply(rotations, sweep)` gets each sweep.
+  template <class Apply>
+  V diagonalise(Apply apply) const {
+    return iterate(
+        Solo{}, diagonal, off, [&](Progress<V>& progress) { return next_sweep(progress); },
+        [&](Sweep sweep) { apply(rotations_, sweep); });
+  }
+
   Strip<V> diagonal;
   /// Its last element is a zero that saves testing for the end.
   Strip<V> off;

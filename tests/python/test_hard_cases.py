@@ -80,7 +80,7 @@ def test_products_keep_every_bit_of_single_precision(device, dtype, n):
 @pytest.mark.usefixtures("restore_threads")
 def test_threads_over_a_threaded_lapack(device):
     ms.set_num_threads(2)
-    identity = np.eye(256, dtype=np.float32)
+    identity = np.eye(260, dtype=np.float32)
     assert np.all(device.call(ms.inv, rep(2 * identity, 4)) == identity / 2)
 
 

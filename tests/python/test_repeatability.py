@@ -7,6 +7,7 @@ import matstack as ms
 from operations import with_dtypes
 from operations.operation import select
 from support.checks import assert_same_bits
+from support.devices import NumpyDevice
 from support.matrices import OUTER_DTYPES
 
 
@@ -20,7 +21,16 @@ from support.matrices import OUTER_DTYPES
     ids=str,
 )
 def test_position_and_neighbours_do_not_matter(device, rng, op, dtype, shape):
-    count = 67 if shape[0] < 20 else 35
+    check_neighbours(device, rng, op, dtype, shape, 67 if shape[0] < 20 else 35)
+
+
+@pytest.mark.parametrize(("count", "n"), [(19, 37), (19, 66)])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
+def test_neighbours_do_not_matter_to_larger_matrices_on_the_cpu(rng, op, dtype, count, n):
+    check_neighbours(NumpyDevice(), rng, op, dtype, (n, n), count)
+
+
+def check_neighbours(device, rng, op, dtype, shape, count):
     operands = op.operands(rng, dtype, (count,), *shape)
     first = device.call(op, *operands)
 
@@ -39,10 +49,10 @@ def test_position_and_neighbours_do_not_matter(device, rng, op, dtype, shape):
 
 
 @pytest.mark.usefixtures("restore_threads")
-@pytest.mark.parametrize(("count", "n"), [(9001, 3), (301, 14)])
+@pytest.mark.parametrize(("count", "n"), [(9001, 3), (301, 14), (20, 65)])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
 def test_the_thread_count_does_not_matter(rng, op, dtype, count, n):
-    operands = select(op.operands(rng, dtype, (53,), n), np.arange(count) % 53)
+    operands = select(op.operands(rng, dtype, (min(count, 53),), n), np.arange(count) % 53)
     ms.set_num_threads(1)
     alone = op(*operands)
     ms.set_num_threads(3)

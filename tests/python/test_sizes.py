@@ -37,6 +37,35 @@ def test_either_side_of_what_a_block_holds(device, rng, op, dtype, n):
     op.exercise(device, op.operands(rng, dtype, (2,), n))
 
 
+# Of the CPU's routes: packs end at 48, 64 or 96, products and eig at 160, and the rest at 256.
+CPU_THRESHOLDS = [(17, n) for n in (15, 47, 48, 63, 64)] + [(2, 16), (2, 71)]
+SUBSTITUTIONS = [op for op in OPERATIONS if re.search("_solve|triangular", str(op))]
+
+
+@pytest.mark.parametrize(("count", "n"), CPU_THRESHOLDS)
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
+def test_either_side_of_what_a_pack_holds(rng, op, dtype, count, n):
+    distinct = op.operands(rng, dtype, (2,), n)
+    index = np.arange(count) % 2
+    result = op(*select(distinct, index))
+    op.verify(select(result, slice(2)), distinct)
+    assert_same_bits(result, select(result, index))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("op", "count", "shape"),
+    [(op, 16, (n,)) for op in SUBSTITUTIONS for n in (95, 96)]
+    + [(op, 8, (n,)) for op in OPERATIONS if re.match("matmul|eig$", str(op)) for n in (160, 161)]
+    + [(op, 1, (n,)) for op in FUNCTIONS for n in (256, 257)]
+    + [(op, 9, (rows, 12)) for op in RECTANGULAR if op in FUNCTIONS for rows in (768, 769)],
+    ids=str,
+)
+def test_either_side_of_the_larger_cpu_thresholds(rng, op, count, shape):
+    distinct = op.operands(rng, np.float32, (1,), *shape)
+    op.verify(select(op(*select(distinct, [0] * count)), slice(-1, None)), distinct)
+
+
 @pytest.mark.parametrize("n", [1, 4, 16, 32, 40, once(260)])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(dtypes=OUTER_DTYPES), ids=str)
 def test_a_single_matrix(device, rng, op, dtype, n):

@@ -97,7 +97,7 @@ def test_both_processes_work_after_fork(busy):
     code = f"""
         import os, signal, threading
 
-        def works(shapes=((50_000, 4), (8, 64), (1, 200))):
+        def works(shapes=((50_000, 4), (8, 64), (1, 300))):
             return all(
                 np.all(ms.inv(np.tile(2 * np.eye(n), (count, 1, 1))) == np.eye(n) / 2)
                 for count, n in shapes
@@ -131,10 +131,10 @@ def test_workers_do_not_start_threads_of_their_own():
         import os
 
         ms.set_num_threads(4)
-        ms.eigh(np.eye(64) + 1)  # LAPACK starts its own pool when it is loaded.
+        ms.eigh(np.eye(260) + 1)  # LAPACK starts its own pool when it is loaded.
         before = len(os.listdir("/proc/self/task"))
         for _ in range(2):
-            ms.eigh(np.tile(np.eye(64) + 1, (256, 1, 1)))
+            ms.eigh(np.tile(np.eye(260) + 1, (16, 1, 1)))
         print(len(os.listdir("/proc/self/task")) - before)
     """
     assert int(run_python(code)) <= 4

@@ -3,20 +3,18 @@
 
 #include "core/visit.h"
 #include "cpu/lanes/pack_team.h"
+#include "cpu/lanes/this_set.h"
 #include "cpu/plan.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-inline constexpr auto kThisSet = cpu::InstructionSet::MATSTACK_TARGET;
-
 template <class Kernel, int Lanes>
-void run_packs(const typename Kernel::Problem& problem, const Grid& grid, std::int64_t begin,
-               std::int64_t end, void* scratch) {
-  Arena arena(scratch);
+void run_packs(const typename Kernel::Problem& problem, const cpu::Share& share) {
+  Arena arena(share.scratch);
   const Kernel kernel(problem, arena);
-  for (std::int64_t pack = begin; pack < end; ++pack)
-    kernel.run(PackTeam(grid, pack * Lanes), problem);
+  for (std::int64_t pack = share.begin; pack < share.end; ++pack)
+    kernel.run(PackTeam(share.grid, pack * Lanes), problem);
 }
 
 /// The plan for running `Kernel`, which works on packs of T.

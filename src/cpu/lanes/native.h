@@ -34,6 +34,14 @@ using Native = typename VectorType<S, Bytes>::type;
 inline constexpr int kSegments = kVectorBytes / 16;
 template <class S>
 using Segment = Native<S, 16>;
+template <class S>
+inline constexpr int kSegmentLanes = 16 / sizeof(S);
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr int kRegisters = 32;
+#else
+inline constexpr int kRegisters = 16;
+#endif
 
 template <class Vector, class S>
 MATSTACK_INLINE Vector load_unaligned(const S* from) {
@@ -107,6 +115,84 @@ MATSTACK_INLINE Native<S> interleave(Native<S> x, Native<S> y) {
     return shuffle<(I - I % kSpan + (Half * kSpan + I % kSpan) / 2 + I % 2 * kLanes)...>(x, y);
   }
   (std::make_integer_sequence<int, kLanes>{});
+}
+
+/// Transposes the square that each segment position forms across the group.
+template <class S>
+MATSTACK_INLINE void transpose_segments(Native<S> (&group)[kSegmentLanes<S>]) {
+  constexpr int kGroup = kSegmentLanes<S>;
+  MATSTACK_UNROLL
+  for (int round = 1; round < kGroup; round *= 2) {
+    Native<S> mixed[kGroup];
+    MATSTACK_UNROLL
+    for (int i = 0; i < kGroup / 2; ++i) {
+      mixed[2 * i] = interleave<S, 0>(group[i], group[i + kGroup / 2]);
+      mixed[2 * i + 1] = interleave<S, 1>(group[i], group[i + kGroup / 2]);
+    }
+    MATSTACK_UNROLL
+    for (int i = 0; i < kGroup; ++i) group[i] = mixed[i];
+  }
+}
+
+/// Sets lane l of group[k] to address_of(l)[k].
+template <class S, class AddressOf>
+MATSTACK_INLINE void load_transposed(Native<S> (&group)[kSegmentLanes<S>], AddressOf address_of) {
+  MATSTACK_UNROLL
+  for (int i = 0; i < kSegmentLanes<S>; ++i) {
+    Segment<S> segments[kSegments];
+    MATSTACK_UNROLL
+    for (int s = 0; s < kSegments; ++s) {
+      segments[s] = load_unaligned<Segment<S>>(address_of(s * kSegmentLanes<S> + i));
+    }
+    group[i] = join_segments<S>(segments);
+  }
+  transpose_segments<S>(group);
+}
+
+/// Where a register is a cache line, moving whole ones touches each line once. That matters when
+/// the lanes' addresses are a power of two apart, and so crowd into one set of the cache.
+inline constexpr bool kTransposesSquares = kVectorBytes == 64;
+
+/// Every other segment of x followed by y.
+template <class S, int First>
+MATSTACK_INLINE Native<S> alternate_segments(Native<S> x, Native<S> y) {
+  constexpr int kSpan = kSegmentLanes<S>;
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return shuffle<((I / kSpan * 2 + First) * kSpan + I % kSpan)...>(x, y);
+  }
+  (std::make_integer_sequence<int, kSegments * kSpan>{});
+}
+
+/// Calls `write(k, column k)`, in order, for the square whose row l is `read(l)`.
+template <class S, class Read, class Write>
+MATSTACK_INLINE void transpose_square(Read read, Write write) {
+  constexpr int kGroup = kSegmentLanes<S>;
+  Native<S> groups[kSegments][kGroup];
+  MATSTACK_UNROLL
+  for (int i = 0; i < kGroup; ++i) {
+    Native<S> rows[kSegments];
+    MATSTACK_UNROLL
+    for (int s = 0; s < kSegments; ++s) rows[s] = read(s * kGroup + i);
+    MATSTACK_UNROLL
+    for (int round = 1; round < kSegments; round *= 2) {
+      Native<S> mixed[kSegments];
+      MATSTACK_UNROLL
+      for (int s = 0; s < kSegments / 2; ++s) {
+        mixed[s] = alternate_segments<S, 0>(rows[2 * s], rows[2 * s + 1]);
+        mixed[s + kSegments / 2] = alternate_segments<S, 1>(rows[2 * s], rows[2 * s + 1]);
+      }
+      MATSTACK_UNROLL
+      for (int s = 0; s < kSegments; ++s) rows[s] = mixed[s];
+    }
+    MATSTACK_UNROLL
+    for (int s = 0; s < kSegments; ++s) groups[s][i] = rows[s];
+  }
+  MATSTACK_UNROLL
+  for (int s = 0; s < kSegments; ++s) {
+    transpose_segments<S>(groups[s]);
+    MATSTACK_UNROLL
+    for (int i = 0; i < kGroup; ++i) write(s * kGroup + i, groups[s][i]);
+  }
 }
 
 /// Whether any lane of a comparison's result is set.

@@ -46,7 +46,7 @@ class Packer {
 
  private:
   /// Scalars in a segment, and so packs in a group.
-  static constexpr int kGroup = 16 / sizeof(S);
+  static constexpr int kGroup = kSegmentLanes<S>;
 
   /// Rows that are contiguous in memory. If they also follow each other, they make one long run.
   MATSTACK_INLINE void move_rows(Tile<T> tile, std::int64_t row_stride) const {
@@ -58,11 +58,12 @@ class Packer {
       std::int64_t offset = run * row_stride;
       const std::int64_t end = offset + length;
       const S* upcoming = matrices_[0] + ahead_;
-      for (; offset + kGroup <= end; offset += kGroup, upcoming += kGroup * V::kLanes) {
-        // One group covers this many bytes of the next pack, if its matrices are contiguous too.
-        for (int byte = 0; byte < kGroup * kVectorBytes; byte += 64) {
-          __builtin_prefetch(upcoming + byte / sizeof(S), Way == Direction::unpack);
-        }
+      for (; kTransposesSquares && offset + V::kLanes <= end; offset += V::kLanes) {
+        prefetch<V::kLanes>(upcoming);
+        move_square(cursor, offset);
+      }
+      for (; offset + kGroup <= end; offset += kGroup) {
+        prefetch<kGroup>(upcoming);
         move_group(cursor, offset);
       }
       for (; offset < end; offset += kParts<T>) {
@@ -70,6 +71,16 @@ class Packer {
         for (int part = 0; part < kParts<T>; ++part) move_scalar(parts[part], offset + part);
       }
     }
+  }
+
+  /// As much of the next pack as `Packs` packs hold, if its matrices are contiguous too.
+  template <int Packs>
+  MATSTACK_INLINE static void prefetch(const S*& upcoming) {
+    MATSTACK_UNROLL
+    for (int byte = 0; byte < Packs * kVectorBytes; byte += 64) {
+      __builtin_prefetch(upcoming + byte / sizeof(S), Way == Direction::unpack);
+    }
+    upcoming += Packs * V::kLanes;
   }
 
   /// Walks a tile in row-major order.
@@ -87,31 +98,40 @@ class Packer {
     }
   };
 
+  MATSTACK_INLINE void move_square(Cursor& cursor, std::int64_t offset) const {
+    V* pack = nullptr;
+    const auto next = [&](int i) { return pack = i % kParts<T> == 0 ? cursor.next() : pack + 1; };
+    if constexpr (Way == Direction::pack) {
+      transpose_square<S>(
+          [&](int lane) { return load_unaligned<Native<S>>(matrices_[lane] + offset); },
+          [&](int i, Native<S> value) { *next(i) = value; });
+    } else {
+      Native<S> values[V::kLanes];
+      MATSTACK_UNROLL
+      for (int i = 0; i < V::kLanes; ++i) values[i] = next(i)->native;
+      transpose_square<S>(
+          [&](int i) { return values[i]; },
+          [&](int lane, Native<S> value) { store_unaligned(matrices_[lane] + offset, value); });
+    }
+  }
+
   MATSTACK_INLINE void move_group(Cursor& cursor, std::int64_t offset) const {
     V* packs[kGroup];
     MATSTACK_UNROLL
     for (int i = 0; i < kGroup; ++i)
       packs[i] = i % kParts<T> == 0 ? cursor.next() : packs[i - 1] + 1;
     Native<S> group[kGroup];
-    Segment<S> segments[kSegments];
     if constexpr (Way == Direction::pack) {
-      MATSTACK_UNROLL
-      for (int i = 0; i < kGroup; ++i) {
-        MATSTACK_UNROLL
-        for (int s = 0; s < kSegments; ++s) {
-          segments[s] = load_unaligned<Segment<S>>(matrices_[s * kGroup + i] + offset);
-        }
-        group[i] = join_segments<S>(segments);
-      }
-      transpose_segments(group);
+      load_transposed<S>(group, [&](int lane) { return matrices_[lane] + offset; });
       MATSTACK_UNROLL
       for (int i = 0; i < kGroup; ++i) *packs[i] = group[i];
     } else {
       MATSTACK_UNROLL
       for (int i = 0; i < kGroup; ++i) group[i] = packs[i]->native;
-      transpose_segments(group);
+      transpose_segments<S>(group);
       MATSTACK_UNROLL
       for (int i = 0; i < kGroup; ++i) {
+        Segment<S> segments[kSegments];
         split_segments<S>(group[i], segments);
         MATSTACK_UNROLL
         for (int s = 0; s < kSegments; ++s) {
@@ -130,21 +150,6 @@ class Packer {
       }
     }
     (std::make_integer_sequence<int, V::kLanes>{});
-  }
-
-  /// Transposes the square that each segment position forms across the group.
-  MATSTACK_INLINE static void transpose_segments(Native<S> (&group)[kGroup]) {
-    MATSTACK_UNROLL
-    for (int round = 1; round < kGroup; round *= 2) {
-      Native<S> mixed[kGroup];
-      MATSTACK_UNROLL
-      for (int i = 0; i < kGroup / 2; ++i) {
-        mixed[2 * i] = interleave<S, 0>(group[i], group[i + kGroup / 2]);
-        mixed[2 * i + 1] = interleave<S, 1>(group[i], group[i + kGroup / 2]);
-      }
-      MATSTACK_UNROLL
-      for (int i = 0; i < kGroup; ++i) group[i] = mixed[i];
-    }
   }
 
   S* const (&matrices_)[V::kLanes];

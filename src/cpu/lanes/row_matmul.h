@@ -47,21 +47,21 @@ class RowMatmul {
     return operand.col_stride == kParts<T> && (!kIsComplex<T> || operand.imag_offset == 1);
   }
 
-  static void run(const MatmulProblem& problem, const Grid& grid, std::int64_t begin,
-                  std::int64_t end, void* scratch) {
+  static void run(const MatmulProblem& problem, const cpu::Share& share) {
+    const Grid& grid = share.grid;
     const Operand& a = problem.a;
     const Operand& b = problem.b;
     const Operand& c = problem.product;
     const bool copy_b = !has_contiguous_rows(b);
     const bool copy_c = !has_contiguous_rows(c);
     Product product = describe(problem, grid.rank - 1);
-    T* const b_copy = static_cast<T*>(scratch);
+    T* const b_copy = static_cast<T*>(share.scratch);
     T* const c_copy = b_copy + (copy_b ? b.rows * b.cols : 0);
     std::int64_t copied_from = 0;
-    for (std::int64_t matrix = begin; matrix < end; ++matrix) {
+    for (std::int64_t matrix = share.begin; matrix < share.end; ++matrix) {
       const std::int64_t b_offset = b.offset(grid, matrix);
       const std::int64_t c_offset = c.offset(grid, matrix);
-      if (copy_b && (matrix == begin || b_offset != copied_from)) {
+      if (copy_b && (matrix == share.begin || b_offset != copied_from)) {
         for_each_element(b, [&](std::int64_t flat, std::int64_t offset) {
           b_copy[flat] = read_element<T>(b, b_offset + offset);
         });

@@ -1,0 +1,284 @@
+// The LU family, by panels in Crout's order.
+#include "cpu/single/driver.h"
+#include "cpu/single/lookahead.h"
+#include "cpu/single/system.h"
+#include "kernels/determinant.h"
+#include "kernels/element.h"
+#include "kernels/pivot.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace single {
+namespace {
+
+/// Eliminates in a transposed copy of some columns, so that searches and divisions run along
+/// vectors. Nothing moves when it pivots, since a vector load would stall on the scalars just
+/// stored: each row of the matrix only notes its new position.
+template <class T>
+class Panel {
+ public:
+  using P = Packed<T>;
+  using V = RealOf<P>;
+
+  Panel(int n, Arena& arena)
+      : sheet_(Sheet<T>::allocate(arena, kPanel<T>, n)),
+        positions_(Sheet<RealOf<T>>::allocate(arena, 1, n)),
+        origins_(arena.strip<int>(n)) {}
+
+  /// The rows of `columns` are still to be swapped with their `partners`.
+  void factor(Sheet<T> columns, bool pivot, int* partners, Lookahead<T>& lookahead) const {
+    const Sheet<T> panel = sheet_.head(columns.cols, columns.rows);
+    transpose(panel, columns);
+    Search search;
+    for (int j = 0; j < panel.cols; j += kLanes<T>) {
+      const V numbers = column_numbers<T>(j);
+      const auto real_row = numbers < index_lane<V>(panel.cols);
+      positions_.set_vector(0, j, select(real_row, numbers, V(-1)));
+      search.offer(panel.vector(0, j), numbers, real_row);
+    }
+    for (int j = 0; j < panel.cols; ++j) origins_[j] = j;
+    for (int k = 0; k < panel.rows; ++k) {
+      const V partner = pivot ? search.position_or(k) : index_lane<V>(k);
+      partners[k] = static_cast<int>(partner[0]);
+      const int origin = origins_[partners[k]];
+      origins_[partners[k]] = origins_[k];
+      search = eliminate(panel, k, partner, origin);
+      lookahead.step();
+    }
+    transpose(columns, panel);
+  }
+
+ private:
+  /// For the earliest of the greatest entries.
+  struct Search {
+    V best = V(-1);
+    V where = V(0);
+
+    MATSTACK_INLINE void offer(P entries, V positions, MaskOf<V> eligible) {
+      const V size = abs1(entries);
+      const auto better = eligible & ((size > best) | ((size == best) & (positions < where)));
+      best = select(better, size, best);
+      where = select(better, positions, where);
+    }
+    /// In every lane. It is k if all the entries are NaN.
+    [[nodiscard]] MATSTACK_INLINE V position_or(int k) const {
+      const V candidates =
+          select(best == team_max(AllLanes{}, best), where, V(Limits<V>::infinity));
+      return max(index_lane<V>(k), team_min(AllLanes{}, candidates));
+    }
+  };
+
+  /// Also searches the next column.
+  MATSTACK_INLINE Search eliminate(Sheet<T> panel, int k, V partner, int origin) const {
+    const Eliminator<P> eliminator(spread(panel(k, origin)));
+    const Sheet<RealOf<T>> positions = positions_;
+    const V own = index_lane<V>(k);
+    Search search;
+    const auto run = [&]<int Vectors>(int first, Width<Vectors>) MATSTACK_INLINE_LAMBDA {
+      P multipliers[Vectors];
+      V moved[Vectors];
+      MATSTACK_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const int j = first + v * kLanes<T>;
+        const V old = positions.vector(0, j);
+        moved[v] = select(old == partner, own, select(old == own, partner, old));
+        positions.set_vector(0, j, moved[v]);
+        const P entries = panel.vector(k, j);
+        multipliers[v] = select(moved[v] > own, eliminator.multiplier(entries), constant<P>(0));
+        panel.set_vector(k, j, select(moved[v] > own, multipliers[v], entries));
+      }
+      for (int i = k + 1; i < panel.rows; ++i) {
+        const P factor = spread(panel(i, origin));
+        MATSTACK_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+          const int j = first + v * kLanes<T>;
+          const P entries = sub_product(panel.vector(i, j), multipliers[v], factor);
+          panel.set_vector(i, j, entries);
+          if (i == k + 1) search.offer(entries, moved[v], moved[v] > own);
+        }
+      }
+    };
+    for_each_vectors<T, 4 / kParts<T>>(0, panel.cols, run);
+    return search;
+  }
+
+  Sheet<T> sheet_;
+  Sheet<RealOf<T>> positions_;
+  /// The row that is now at each position.
+  Strip<int> origins_;
+};
+
+template <class T>
+class Factors {
+ public:
+  using S = RealOf<T>;
+
+  Factors(const Operand& a, Arena& arena)
+      : lu(Sheet<T>::allocate(arena, extent(a.rows), extent(a.rows))),
+        swaps(arena.strip<int>(lu.rows)),
+        panel_(lu.rows, arena) {}
+
+  void factor(const Member& member, const Operand& a, bool pivot, const Operand& output) {
+    member.load(lu, a);
+    exponent = centre_range(lu.tile());
+    const int n = lu.rows;
+    Lookahead<T> lookahead(member, n, a, output);
+    for (int k = 0; k < n; k += kPanel<T>) {
+      const int width = lesser(kPanel<T>, n - k);
+      const Sheet<T> columns = lu.from(k, k).head(n - k, width);
+      const Elements<T> left = lu.elements().from(k, 0);
+      subtract_product(columns, left, lu.from(0, k).head(k, width));
+      panel_.factor(columns, pivot, &swaps[k], lookahead);
+      for (int i = k; i < k + width; ++i) swap_rows(lu, i, swaps[i] += k);
+      const Sheet<T> right = lu.from(0, k + width);
+      subtract_product(right.row_range(k, width), left, right.row_range(0, k));
+      solve_lower(columns.elements(), Pivots::unit, right.row_range(k, width));
+    }
+    status = zero_pivot_status(lu);
+  }
+
+  /// The adjoint's factors are Uᴴ below the diagonal and the unit Lᴴ above it.
+  void solve(Sheet<T> b, bool adjoint) const {
+    const Elements<T> factors = adjoint ? lu.elements().transposed().conjugated() : lu.elements();
+    for (int k = 0; k < b.rows && !adjoint; ++k) swap_rows(b, k, swaps[k]);
+    solve_lower(factors, adjoint ? Pivots::stored : Pivots::unit, b);
+    solve_upper(factors, adjoint ? Pivots::unit : Pivots::stored, b);
+    for (int k = b.rows - 1; k >= 0 && adjoint; --k) swap_rows(b, k, swaps[k]);
+  }
+
+  /// Multiplies U alone by 2^by.
+  void rescale_u(S by) const {
+    for (int i = 0; i < lu.rows && by != 0; ++i) {
+      for (int j = i; j < lu.cols; ++j) lu.set(i, j, times_power_of_two(lu(i, j), by));
+    }
+  }
+
+  Sheet<T> lu;
+  Strip<int> swaps;
+  /// U is multiplied by 2^exponent.
+  S exponent = 0;
+  int status = 0;
+
+ private:
+  Panel<T> panel_;
+};
+
+template <class T>
+class SolveKernel {
+ public:
+  SolveKernel(const SolveProblem& problem, Arena& arena)
+      : factors_(problem.a, arena), sides_(problem.x, arena) {}
+
+  void run(const Member& member, const SolveProblem& problem) {
+    factors_.factor(member, problem.a, problem.pivot, problem.x);
+    factors_.solve(sides_.load(member, problem.b), /*adjoint=*/false);
+    sides_.store(member, problem.x, factors_.exponent, factors_.status);
+    member.store_integer(problem.status, factors_.status);
+  }
+
+ private:
+  Factors<T> factors_;
+  RightHandSides<T> sides_;
+};
+
+template <class T>
+class LuFactorKernel {
+ public:
+  LuFactorKernel(const LuFactorProblem& problem, Arena& arena) : factors_(problem.a, arena) {}
+
+  void run(const Member& member, const LuFactorProblem& problem) {
+    factors_.factor(member, problem.a, problem.pivot, problem.lu);
+    if (!problem.lu.present()) return store_determinant(member, problem);
+    factors_.rescale_u(-factors_.exponent);
+    member.store_integer(problem.status, zero_pivot_status(factors_.lu));
+    member.store(problem.lu, factors_.lu);
+    for (int k = 0; k < factors_.lu.rows; ++k)
+      member.integer(problem.pivots, k) = factors_.swaps[k];
+  }
+
+ private:
+  void store_determinant(const Member& member, const LuFactorProblem& problem) const {
+    const Sheet<T> lu = factors_.lu;
+    Determinant<T> determinant(-factors_.exponent * index_lane<RealOf<T>>(lu.rows));
+    for (int k = 0; k < lu.rows; ++k) determinant.multiply(lu(k, k), factors_.swaps[k] > k);
+    const auto store = [&](const Operand& to, auto value) {
+      if (to.present()) write_element(to, member.offset(to), value);
+    };
+    store(problem.det, determinant.value());
+    store(problem.sign, determinant.sign());
+    store(problem.logabsdet, determinant.log_abs());
+  }
+
+  Factors<T> factors_;
+};
+
+template <class T>
+class LuSolveKernel {
+ public:
+  using S = RealOf<T>;
+
+  LuSolveKernel(const LuSolveProblem& problem, Arena& arena)
+      : factors_(problem.lu, arena),
+        diagonal_(Sheet<T>::allocate(arena, 1, factors_.lu.rows)),
+        sides_(problem.x, arena) {}
+
+  void run(const Member& member, const LuSolveProblem& problem) {
+    if (!loaded_ || !member.repeats(problem.lu) || !member.repeats(problem.pivots)) {
+      load_factors(member, problem);
+    }
+    loaded_ = true;
+    factors_.solve(sides_.load(member, problem.b), problem.adjoint);
+    sides_.store(member, problem.x, factors_.exponent, factors_.status);
+    member.store_integer(problem.status, factors_.status);
+  }
+
+ private:
+  void load_factors(const Member& member, const LuSolveProblem& problem) {
+    const Sheet<T> lu = factors_.lu;
+    member.load(lu, problem.lu);
+    factors_.status = zero_pivot_status(lu);
+    clear_padding(diagonal_);
+    for (int k = lu.rows - 1; k >= 0; --k) {
+      const int given = member.integer(problem.pivots, k);
+      const bool inside = given >= 0 && given < lu.rows;
+      factors_.swaps[k] = inside ? given : k;
+      if (!inside) factors_.status = k + 1;
+      diagonal_.set(0, k, lu(k, k));
+    }
+    // L has no scale of its own, so U's diagonal decides.
+    factors_.exponent = safe_exponent(diagonal_.tile());
+    factors_.rescale_u(factors_.exponent);
+  }
+
+  Factors<T> factors_;
+  Sheet<T> diagonal_;
+  RightHandSides<T> sides_;
+  bool loaded_ = false;
+};
+
+}  // namespace
+}  // namespace single
+}  // namespace MATSTACK_TARGET
+
+namespace cpu {
+
+template <>
+Plan<SolveProblem> plan_single<kThisSet>(const SolveProblem& problem, DType dtype, std::int64_t) {
+  return single::plan_each<single::SolveKernel>(problem, dtype);
+}
+
+template <>
+Plan<LuFactorProblem> plan_single<kThisSet>(const LuFactorProblem& problem, DType dtype,
+                                            std::int64_t) {
+  return single::plan_each<single::LuFactorKernel>(problem, dtype);
+}
+
+template <>
+Plan<LuSolveProblem> plan_single<kThisSet>(const LuSolveProblem& problem, DType dtype,
+                                           std::int64_t) {
+  return single::plan_each<single::LuSolveKernel>(problem, dtype);
+}
+
+}  // namespace cpu
+}  // namespace matstack::detail

@@ -1,0 +1,84 @@
+#include "cpu/single/qr.h"
+
+#include "cpu/single/driver.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace single {
+
+template <class T>
+void QrFactors<T>::factor(Sheet<T> a, Lookahead<T> lookahead) const {
+  for (int k = 0; k < vectors_.rows; k += kPanel<T>) {
+    factor_panel(a, k, lookahead);
+    const Sheet<T> right = a.from(0, k + kPanel<T>);
+    if (right.cols > 0) block_.apply_panel(reflectors(), k, /*adjoint=*/true, right);
+  }
+  keep_triangle(a, /*upper=*/true);
+}
+
+// Works on a transposed copy, and puts back only the part of R.
+template <class T>
+void QrFactors<T>::factor_panel(Sheet<T> a, int first, Lookahead<T>& lookahead) const {
+  const Sheet<T> corner = a.from(first, first);
+  const Sheet<T> panel = panel_.head(lesser(kPanel<T>, corner.cols), corner.rows);
+  const int count = lesser(panel.rows, panel.cols);
+  transpose(panel, corner);
+  for (int k = 0; k < count; ++k) {
+    const Sheet<T> v = vectors_.from(first + k, first).row(0);
+    const auto [tau, beta] = make_reflector(v, panel.row(k), k);
+    taus_[first + k] = tau;
+    panel.set(k, k, T(beta));
+    reflect_rows(v, k, conj(tau), panel.from(k + 1, 0));
+    lookahead.step();
+  }
+  transpose(corner.head(count, panel.rows), panel);
+}
+
+#define MATSTACK_INSTANTIATE(T) template class QrFactors<T>;
+MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
+
+namespace {
+
+template <class T>
+class QrKernel {
+ public:
+  QrKernel(const QrProblem& problem, Arena& arena)
+      : both_(Sheet<T>::allocate(arena, extent(problem.a.rows),
+                                 greater(extent(problem.a.cols), extent(problem.q.cols)))),
+        factors_(both_.rows, extent(problem.a.cols), both_.cols, arena) {}
+
+  void run(const Member& member, const QrProblem& problem) const {
+    const Sheet<T> a = both_.head(both_.rows, extent(problem.a.cols));
+    member.load(a, problem.a);
+    const RealOf<T> exponent = centre_range(a.tile());
+    factors_.factor(a, {member, lesser(a.rows, a.cols), problem.a, problem.q, problem.r});
+    const Sheet<T> r = a.row_range(0, extent(problem.r.rows));
+    rescale(r.tile(), -exponent);
+    member.store(problem.r, r);
+    if (!problem.q.present()) return;
+    const Sheet<T> q = both_.head(both_.rows, r.rows);
+    set_identity(q);
+    factors_.apply(q, /*is_identity=*/true);
+    member.store(problem.q, q);
+  }
+
+ private:
+  /// Holds a, and then q.
+  Sheet<T> both_;
+  QrFactors<T> factors_;
+};
+
+}  // namespace
+}  // namespace single
+}  // namespace MATSTACK_TARGET
+
+namespace cpu {
+
+template <>
+Plan<QrProblem> plan_single<kThisSet>(const QrProblem& problem, DType dtype, std::int64_t) {
+  return single::plan_each<single::QrKernel>(problem, dtype);
+}
+
+}  // namespace cpu
+}  // namespace matstack::detail

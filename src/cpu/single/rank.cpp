@@ -1,0 +1,223 @@
+// Least squares, and what follows from cutting off small singular values.
+#include "cpu/single/driver.h"
+#include "cpu/single/qr.h"
+#include "cpu/single/svd.h"
+#include "cpu/single/system.h"
+#include "kernels/element.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace single {
+namespace {
+
+template <class S>
+S relative_cutoff(const Member& member, const Cutoff& cutoff) {
+  const Operand& given = cutoff.per_matrix;
+  return given.present() ? read_element<S>(given, member.offset(given))
+                         : static_cast<S>(cutoff.relative);
+}
+
+/// Of a descending row of values.
+template <class S>
+int count_above_cutoff(Sheet<S> values, S relative) {
+  const S threshold = max(S{0}, relative * values(0, 0));
+  int count = 0;
+  while (count < values.cols && values(0, count) > threshold) ++count;
+  return count;
+}
+
+template <class T>
+class RankKernel {
+ public:
+  using S = RealOf<T>;
+
+  RankKernel(const RankProblem& problem, int group, Arena& arena)
+      : svd_(extent(problem.a.rows), extent(problem.a.cols), 0, group, arena) {}
+
+  void reduce(const Member& member, const RankProblem& problem, int lane) {
+    member.load(svd_.input(lane), problem.a);
+    svd_.reduce(lane);
+  }
+  void iterate(int count) { svd_.iterate(count); }
+
+  void finish(const Member& member, const RankProblem& problem, int lane) const {
+    const int status = svd_.status(lane);
+    const Sheet<S> s = svd_.values(lane);
+    const int rank = count_above_cutoff(s, relative_cutoff<S>(member, problem.cutoff));
+    member.store_integer(problem.rank, status == 0 ? rank : -1);
+    member.store_integer(problem.status, status);
+    if (!problem.cond.present()) return;
+    const S least = s(0, s.cols - 1);
+    const S ratio = least == 0 ? Limits<S>::infinity : s(0, 0) / least;
+    write_element(problem.cond, member.offset(problem.cond), status == 0 ? ratio : Limits<S>::nan);
+  }
+
+ private:
+  SvdGroup<T> svd_;
+};
+
+/// Reduces a least-squares problem to a square triangle. A wide matrix is factored as aᴴ = Q·R, and
+/// then x = Q·R⁻ᴴ·b.
+template <class T>
+class LeastSquares {
+ public:
+  /// `tall` is a, or if that is `wide` its adjoint.
+  LeastSquares(const Operand& tall, bool wide, int columns, Arena& arena)
+      : wide(wide),
+        tall(Sheet<T>::allocate(arena, extent(tall.rows), extent(tall.cols))),
+        factors(extent(tall.rows), extent(tall.cols), columns, arena),
+        sides(extent(tall.rows), columns, arena) {}
+
+  [[nodiscard]] Sheet<T> r() const { return tall.row_range(0, tall.cols); }
+
+  /// `solve(y)` is to divide y by R, or for a wide matrix by Rᴴ.
+  template <class Solve>
+  void solve_with(const Member& member, const Operand& b, Solve solve) const {
+    const Sheet<T> x = sides.load(member, b);
+    if (!wide) factors.apply_adjoint(x);
+    solve(x.row_range(0, tall.cols));
+    if (wide) factors.apply(x);
+  }
+
+  void substitute(Sheet<T> y) const {
+    if (wide) return solve_lower(tall.elements().transposed().conjugated(), Pivots::stored, y);
+    solve_upper(tall.elements(), Pivots::stored, y);
+  }
+
+  bool wide;
+  Sheet<T> tall;
+  QrFactors<T> factors;
+  RightHandSides<T> sides;
+};
+
+MATSTACK_INLINE bool is_wide(const Operand& a) { return a.rows < a.cols; }
+MATSTACK_INLINE Operand tall_form(const Operand& a) { return is_wide(a) ? a.adjoint() : a; }
+
+template <class T>
+class QrSolveKernel {
+ public:
+  QrSolveKernel(const QrSolveProblem& problem, Arena& arena)
+      : system_(tall_form(problem.a), is_wide(problem.a), extent(problem.b.cols), arena) {}
+
+  void run(const Member& member, const QrSolveProblem& problem) const {
+    member.load(system_.tall, tall_form(problem.a));
+    const RealOf<T> exponent = centre_range(system_.tall.tile());
+    system_.factors.factor(system_.tall, {member, system_.tall.cols, problem.a});
+    const int status = zero_pivot_status(system_.r());
+    system_.solve_with(member, problem.b, [&](Sheet<T> y) { system_.substitute(y); });
+    system_.sides.store(member, problem.x, exponent, status);
+    member.store_integer(problem.rank, status == 0 ? system_.tall.cols : -1);
+    member.store_integer(problem.status, status);
+  }
+
+ private:
+  LeastSquares<T> system_;
+};
+
+/// QR comes first. If its triangle is provably far from the cutoff, nothing would be cut, and
+/// substitution gives the same answer as the SVD for a fraction of the work.
+template <class T>
+class SvdSolveKernel {
+ public:
+  using S = RealOf<T>;
+
+  // A pseudo-inverse solves the wide one of a and aᴴ against the smaller identity.
+  SvdSolveKernel(const SvdSolveProblem& problem, Arena& arena)
+      : order_(extent(tall_form(problem.a).cols)),
+        projected_(Sheet<T>::allocate(arena, order_,
+                                      problem.b.present() ? extent(problem.b.cols) : order_)),
+        system_(tall_form(problem.a), is_wide(problem.a) || !problem.b.present(), projected_.cols,
+                arena),
+        svd_(order_, order_, order_, 1, arena) {}
+
+  void run(const Member& member, const SvdSolveProblem& problem) {
+    member.load(system_.tall, tall_form(problem.a));
+    const Normalised<S> scaling = normalise(system_.tall.tile());
+    system_.factors.factor(system_.tall, {member, system_.tall.cols, problem.a});
+    const S relative = relative_cutoff<S>(member, problem.cutoff);
+    S exponent = scaling.exponent;
+    int status = static_cast<int>(scaling.status);
+    int rank = order_;
+    if (status != 0 || is_clear_of_cutoff(relative)) {
+      system_.solve_with(member, problem.b, [&](Sheet<T> y) { system_.substitute(y); });
+    } else {
+      svd_.input(0).generate([&](int i, int j) { return system_.tall.vector(i, j); });
+      svd_.reduce(0);
+      svd_.iterate(1);
+      exponent += svd_.exponent(0);
+      status = svd_.status(0);
+      rank = count_above_cutoff(svd_.values(0), relative);
+      system_.solve_with(member, problem.b, [&](Sheet<T> y) { solve_by_svd(y, rank); });
+    }
+    const bool adjoint = system_.wide && !is_wide(problem.a);
+    system_.sides.store(member, adjoint ? problem.x.adjoint() : problem.x, exponent, status);
+    member.store_integer(problem.rank, status == 0 ? rank : -1);
+    member.store_integer(problem.status, status);
+  }
+
+ private:
+  static S frobenius_norm(Sheet<T> sheet) {
+    using V = Pack<S>;
+    return sqrt(fold(
+        AllLanes{}, sheet.tile(), V(0), [](V x) { return x * x; },
+        [](V x, V y) { return x + y; })[0]);
+  }
+
+  /// The Frobenius norms of the triangle and its inverse bound its condition from above.
+  [[nodiscard]] bool is_clear_of_cutoff(S relative) const {
+    const Sheet<T> inverse = svd_.input(0);
+    set_identity(inverse);
+    solve_upper(system_.tall.elements(), Pivots::stored, inverse);
+    // Beyond 1/eps the computed inverse proves nothing, whatever the cutoff.
+    const S condition = frobenius_norm(system_.r()) * frobenius_norm(inverse);
+    return condition * max(Limits<S>::eps, relative) < S{0.25};
+  }
+
+  /// y = V·S⁺·Uᴴ·y, or for a wide matrix U·S⁺·Vᴴ·y.
+  void solve_by_svd(Sheet<T> y, int rank) const {
+    const Elements<T> u = svd_.u(0).elements();
+    const Elements<T> v = svd_.vh_transposed(0).elements().conjugated();
+    const Sheet<S> s = svd_.values(0);
+    clear(projected_);
+    subtract_product(projected_, (system_.wide ? v : u).transposed().conjugated(), y);
+    // Multiplying by zero, rather than storing it, lets a NaN in b through.
+    projected_.generate([&](int i, int j) {
+      return projected_.vector(i, j) * Pack<S>(i < rank ? 1 / s(0, i) : 0);
+    });
+    clear(y);
+    subtract_product(y, system_.wide ? u : v, projected_);
+  }
+
+  int order_;
+  Sheet<T> projected_;
+  LeastSquares<T> system_;
+  SvdGroup<T> svd_;
+};
+
+}  // namespace
+}  // namespace single
+}  // namespace MATSTACK_TARGET
+
+namespace cpu {
+
+template <>
+Plan<RankProblem> plan_single<kThisSet>(const RankProblem& problem, DType dtype,
+                                        std::int64_t most_per_item) {
+  return single::plan_groups<single::RankKernel>(problem, dtype, most_per_item);
+}
+
+template <>
+Plan<QrSolveProblem> plan_single<kThisSet>(const QrSolveProblem& problem, DType dtype,
+                                           std::int64_t) {
+  return single::plan_each<single::QrSolveKernel>(problem, dtype);
+}
+
+template <>
+Plan<SvdSolveProblem> plan_single<kThisSet>(const SvdSolveProblem& problem, DType dtype,
+                                            std::int64_t) {
+  return single::plan_each<single::SvdSolveKernel>(problem, dtype);
+}
+
+}  // namespace cpu
+}  // namespace matstack::detail

@@ -1,0 +1,151 @@
+#include "cpu/tuning.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "core/dtype.h"
+#include "cpu/instruction_set.h"
+#include "kernels/footprint.h"
+#include "matstack/error.h"
+
+namespace matstack::detail::cpu {
+namespace {
+
+/// Below this order a small matrix takes lanes however few are filled.
+constexpr std::int64_t kLeastOrderToShunLanes = 16;
+/// From these orders on, single matrices are faster than full packs.
+constexpr std::int64_t kCrossover = 64;
+constexpr std::int64_t kCrossoverOfInverses = 48;
+constexpr std::int64_t kCrossoverOfSubstitutions = 96;
+/// A pack of this many is as large as an L2 cache.
+constexpr std::int64_t kMostPackedElements = 96 * 96;
+
+constexpr std::int64_t kMostSingleElements = 256 * 256;
+/// Narrower matrices leave most of each vector empty.
+constexpr std::int64_t kLeastSingleOrder = 8;
+
+/// Beyond this, BLAS's packing repays its cost.
+constexpr std::int64_t kLargestProduct = 160;
+constexpr std::int64_t kLargestEig = 160;
+
+constexpr std::int64_t elements(const Operand& operand) { return operand.rows * operand.cols; }
+
+/// The share of a pack that the launch fills.
+double occupancy(const Launch& launch) {
+  const auto lanes = vector_bytes(active_instruction_set()) / scalar_size(launch.dtype);
+  return std::min(1.0, static_cast<double>(launch.grid.count) / static_cast<double>(lanes));
+}
+
+/// What MATSTACK_CPU_ROUTE names at first use.
+std::optional<Route> preferred_route() {
+  static const auto preferred = []() -> std::optional<Route> {
+    const char* const variable = std::getenv("MATSTACK_CPU_ROUTE");
+    const std::string name = variable != nullptr ? variable : "";
+    if (name.empty()) return std::nullopt;
+    if (name == "lanes") return Route::lanes;
+    if (name == "single") return Route::single;
+    if (name == "lapack") return Route::lapack;
+    throw ArgumentError("MATSTACK_CPU_ROUTE is \"" + name + "\", expected lanes, single or lapack");
+  }();
+  return preferred;
+}
+
+/// For a factorisation of `a`, whose largest other matrix is `result`.
+Route route_of(const Launch& launch, bool small, const Operand& a, const Operand& result,
+               std::int64_t crossover) {
+  const std::int64_t order = std::min(a.rows, a.cols);
+  if (small && order < kLeastOrderToShunLanes) return Route::lanes;
+  const std::int64_t largest = std::max(elements(a), elements(result));
+  // A long narrow matrix gains from lanes about as much as a square one of the small size.
+  const auto demand = static_cast<double>(small ? order : std::max(order, kSmallSize - 1));
+  const bool packs_win = preferred_route()
+                             ? preferred_route() == Route::lanes
+                             : demand < static_cast<double>(crossover) * occupancy(launch);
+  if (packs_win && largest <= kMostPackedElements) return Route::lanes;
+  return largest <= kMostSingleElements && order >= kLeastSingleOrder ? Route::single
+                                                                      : Route::lapack;
+}
+
+template <class Problem>
+Route factorisation(const Launch& launch, const Problem& problem, const Operand& result = {}) {
+  return route_of(launch, footprint(problem).small, problem.a, result, kCrossover);
+}
+
+/// `narrow` is the crossover for a few right-hand sides.
+template <class Problem>
+Route linear_system(const Launch& launch, const Problem& problem, const Operand& a,
+                    std::int64_t narrow) {
+  const Operand& sides = problem.b.rows > problem.x.rows ? problem.b : problem.x;
+  const bool few = 8 * sides.cols <= std::min(a.rows, a.cols);
+  return route_of(launch, footprint(problem).small, a, sides, few ? narrow : kCrossoverOfInverses);
+}
+
+template <class Problem>
+Route least_squares(const Launch& launch, const Problem& problem) {
+  const auto* const strides = problem.a.batch_strides;
+  const bool shared = launch.grid.count > 1 && std::all_of(strides, strides + launch.grid.rank,
+                                                           [](auto stride) { return stride == 0; });
+  // Only that route factors a broadcast matrix just once.
+  if (shared && !footprint(problem).small) return Route::lapack;
+  return linear_system(launch, problem, problem.a, kCrossover);
+}
+
+Route fastest_route(const Launch& launch, const MatmulProblem& p) {
+  if (footprint(p).small) return Route::lanes;
+  const bool fills_a_vector = p.b.cols >= static_cast<std::int64_t>(16 / size_of(launch.dtype));
+  const bool fits = std::max({p.a.rows, p.a.cols, p.b.cols}) <= kLargestProduct;
+  return fits && fills_a_vector ? Route::lanes : Route::lapack;
+}
+
+Route fastest_route(const Launch& launch, const EigProblem& p) {
+  const bool packs_win = preferred_route() == Route::lanes || occupancy(launch) >= 0.5;
+  return footprint(p).small || (packs_win && p.a.rows <= kLargestEig) ? Route::lanes
+                                                                      : Route::lapack;
+}
+
+Route fastest_route(const Launch& launch, const SolveProblem& p) {
+  return linear_system(launch, p, p.a, kCrossover);
+}
+Route fastest_route(const Launch& launch, const LuSolveProblem& p) {
+  return linear_system(launch, p, p.lu, kCrossoverOfSubstitutions);
+}
+Route fastest_route(const Launch& launch, const TriangularSolveProblem& p) {
+  return linear_system(launch, p, p.a, kCrossoverOfSubstitutions);
+}
+Route fastest_route(const Launch& launch, const CholeskySolveProblem& p) {
+  return linear_system(launch, p, p.a, p.factored ? kCrossoverOfSubstitutions : kCrossover);
+}
+Route fastest_route(const Launch& launch, const QrSolveProblem& p) {
+  return least_squares(launch, p);
+}
+Route fastest_route(const Launch& launch, const SvdSolveProblem& p) {
+  return least_squares(launch, p);
+}
+Route fastest_route(const Launch& launch, const QrProblem& p) {
+  return factorisation(launch, p, p.q);
+}
+Route fastest_route(const Launch& launch, const SvdProblem& p) {
+  return factorisation(launch, p, p.u);
+}
+Route fastest_route(const Launch& launch, const PolarProblem& p) {
+  return factorisation(launch, p, p.p);
+}
+template <class Problem>
+Route fastest_route(const Launch& launch, const Problem& p) {
+  return factorisation(launch, p);
+}
+
+}  // namespace
+
+template <class Problem>
+Route choose_route(const Launch& launch, const Problem& problem) {
+  if (preferred_route() != Route::lapack) return fastest_route(launch, problem);
+  return footprint(problem).small ? Route::lanes : Route::lapack;
+}
+
+#define MATSTACK_INSTANTIATE(Problem) template Route choose_route(const Launch&, const Problem&);
+MATSTACK_FOR_EACH_ROUTED_PROBLEM(MATSTACK_INSTANTIATE)
+
+}  // namespace matstack::detail::cpu

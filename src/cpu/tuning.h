@@ -1,0 +1,29 @@
+// Which of the CPU's three routes a problem takes. The choice never depends on the thread count, or
+// the bits of a result would.
+#pragma once
+
+#include "core/execution.h"
+
+// clang-format off
+#define MATSTACK_FOR_EACH_ROUTED_PROBLEM(apply) \
+  apply(MatmulProblem) apply(SolveProblem) apply(LuFactorProblem) \
+  apply(LuSolveProblem) apply(TriangularSolveProblem) apply(CholeskyProblem) \
+  apply(CholeskySolveProblem) apply(QrProblem) apply(QrSolveProblem) \
+  apply(SvdProblem) apply(SvdSolveProblem) apply(RankProblem) \
+  apply(PolarProblem) apply(EighProblem) apply(EigProblem)
+// clang-format on
+
+namespace matstack::detail::cpu {
+
+enum class Route {
+  /// A matrix in each lane of a vector. Products run along rows instead.
+  lanes,
+  /// A matrix to a core.
+  single,
+  lapack,
+};
+
+template <class Problem>
+Route choose_route(const Launch& launch, const Problem& problem);
+
+}  // namespace matstack::detail::cpu
