@@ -154,6 +154,20 @@ def test_empty_input(torch, leaf, rng, op, batch, n):
     assert not any(tangent.any() for tangent in tangents)
 
 
+@pytest.mark.parametrize(
+    "name", ["svd", "eigh", "eigvals", "qr-r", "polar", "cholesky", "lu_factor"]
+)
+def test_a_long_stack_agrees_with_its_short_parts(torch, leaf, rng, name):
+    """On the CPU, a long one goes through the backward pass in pieces."""
+    batch = (3, 1001 * torch.get_num_threads())
+    function, (a,) = Case(BY_NAME[name], DOUBLES[0], (8, 8)).problem(rng, leaf, batch, check=False)
+
+    def gradient(a):
+        return torch.autograd.grad(sum((x.real**3).sum() for x in function(a)), a)[0]
+
+    torch.testing.assert_close(gradient(a), torch.stack([gradient(part) for part in a]))
+
+
 def test_planes_and_pairs(torch, torch_device, leaf, check, rng):
     a, b = (gaussian(rng, (2, 3, columns, 2), float) for columns in (3, 1))
     check(ms.interleaved.solve, (leaf(a), leaf(b)))

@@ -12,6 +12,8 @@ class Eigh(Rule):
     Then dw is the diagonal of M, and dV = V (M / (w[j] - w[i]) - Q / 2).
     """
 
+    has_many_steps = True
+
     def tangents(self, da: Array, db: Array = None) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results
         m, q = self._in_basis(da), None
@@ -59,6 +61,7 @@ class Eig(Rule):
     """
 
     reads_inputs = (0,)
+    has_many_steps = True
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results

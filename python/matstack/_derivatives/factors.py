@@ -17,6 +17,8 @@ from matstack._types import Array
 class LuFactor(Rule):
     """With F = L⁻¹ Pᵀ dA, and K the part of F U⁻¹ below the diagonal: dL = L K, dU = F - K U."""
 
+    has_many_steps = True
+
     def tangents(self, da: Array) -> tuple[Array]:
         xp, (lu, pivots) = self.xp, self.results
         lower, upper = unpack_lu(xp, lu)
@@ -39,6 +41,8 @@ class LuFactor(Rule):
 class Cholesky(Rule):
     """dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ keeps the lower triangle and halves the diagonal."""
 
+    has_many_steps = True
+
     def tangents(self, da: Array) -> tuple[Array]:
         xp, lower = self.xp, self._oriented(self.results[0])
         change = xp.solve_triangular(
@@ -60,6 +64,8 @@ class Cholesky(Rule):
 
 class Qr(Rule):
     """With B = dA R⁻¹ on the first k columns, Qᴴ dQ is the skew matrix that Φ(Qᴴ B) stands for."""
+
+    has_many_steps = True
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (q, r), k = self.xp, self.results, min(da.shape[-2:])

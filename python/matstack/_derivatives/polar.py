@@ -9,6 +9,7 @@ class Polar(Rule):
     """P = Uᴴ A, and the map from dA to dU is its own adjoint."""
 
     reads_inputs = (0,)
+    has_many_steps = True
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         product, du = self.xp.product, self._turn(da)

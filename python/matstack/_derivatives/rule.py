@@ -17,6 +17,8 @@ class Rule:
     reads_results: ClassVar[bool] = True
     # The inputs in which it is linear. The gradient of one needs neither it nor the results.
     linear_in: ClassVar[tuple[int, ...]] = ()
+    # Whether the gradient makes many arrays of the input's size on its way.
+    has_many_steps: ClassVar[bool] = False
 
     # These take an argument for each input, and for each result. A result has None if it is an
     # integer, or if the loss does not use it.

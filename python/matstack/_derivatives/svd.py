@@ -21,6 +21,8 @@ class Svd(Rule):
     apart, the second stays finite at repeated values. A wide matrix is treated as its adjoint.
     """
 
+    has_many_steps = True
+
     def tangents(self, da: Array) -> tuple[Array, Array, Array]:
         u, s, vh = self.results
         if self._is_wide():

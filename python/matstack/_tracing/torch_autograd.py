@@ -1,5 +1,6 @@
 """Hands the derivatives and the rule for vmap to PyTorch."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
@@ -22,6 +23,8 @@ Tensor = torch.Tensor
 _DIFFERENTIATING: Final = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
 # Up to this size, an SVD of the whole stack costs less than asking the GPU whether one is needed.
 _LARGEST_UNASKED: Final = 32
+# Of the input that each CPU thread takes at a time, in a backward pass of many steps.
+_PIECE_ELEMENTS: Final = 2**16
 
 
 class TorchAlgebra(Algebra):
@@ -129,6 +132,31 @@ def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
     return rule
 
 
+def _piece_length(shape: Shape) -> int:
+    return max(1, _PIECE_ELEMENTS // max(1, shape[-2] * shape[-1])) * torch.get_num_threads()
+
+
+def _suits_pieces(shape: Shape, of_results: Sequence[Tensor | None]) -> bool:
+    given = [g for g in of_results if g is not None]
+    if torch.is_grad_enabled() or not given or not all(map(_ALGEBRA.is_at_hand, given)):
+        return False
+    return math.prod(shape[:-2]) > 2 * _piece_length(shape)
+
+
+def _gradient_in_pieces(ctx: Any, saved: Sequence[Any], of_results: Sequence[Any]) -> Tensor:
+    """Intermediate arrays then stay in the cache, and reuse memory that is already mapped."""
+    (shape,) = ctx.shapes
+    length = _piece_length(shape)
+    stacks = [None if x is None else x.flatten(0, len(shape) - 3) for x in (*saved, *of_results)]
+    pieces: list[Any] = []
+    for start in range(0, math.prod(shape[:-2]), length):
+        piece = [None if x is None else x[start : start + length] for x in stacks]
+        kept, given = piece[: len(saved)], piece[len(saved) :]
+        wanted = (min(length, math.prod(shape[:-2]) - start), *shape[-2:])
+        pieces += _derivatives.gradients(_recall(ctx, kept), given, [wanted], kept[-1])
+    return torch.cat(pieces).view(shape)
+
+
 class _Differentiable(torch.autograd.Function):
     @classmethod
     def call(cls, call: Call, tensors: Sequence[Tensor]) -> Outputs:
@@ -140,6 +168,12 @@ class _Differentiable(torch.autograd.Function):
         wanted = [shape if is_needed else None for shape, is_needed in needed]
         saved = ctx.saved_tensors
         of_results = [g if g is None or _ALGEBRA.is_inexact(g) else None for g in of_outputs[:-1]]
+        if (
+            len(wanted) == 1
+            and ctx.rule.has_many_steps
+            and _suits_pieces(ctx.shapes[0], of_results)
+        ):
+            return None, _gradient_in_pieces(ctx, saved, of_results)
         return None, *_derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
 
     @staticmethod
