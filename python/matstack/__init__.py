@@ -1,7 +1,8 @@
 """Dense linear algebra for stacks of matrices, on the CPU and on CUDA GPUs.
 
-A matrix is an array's last two axes, and the axes before them broadcast. Functions take NumPy
-arrays, PyTorch tensors or lists, and return the same kind of array on the same device.
+A matrix is an array's last two axes, and the axes before them broadcast. Functions take lists and
+the arrays of NumPy, PyTorch, JAX, CuPy, Dask or any library that speaks DLPack. They return the
+same kind of array on the same device.
 
 One bad matrix never harms another. By default a failure raises `LinAlgError`. With `check=False`
 the failed matrices come back as NaN and nothing waits for the GPU, and `with_status` also says

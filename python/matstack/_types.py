@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-# A NumPy array, a PyTorch tensor or nested lists. Naming them would import optional libraries.
+# Any library's array, or nested lists. Naming them would import optional libraries.
 Array: TypeAlias = Any
 DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]

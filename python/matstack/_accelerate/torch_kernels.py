@@ -9,7 +9,6 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -63,16 +62,12 @@ def _find_saved_lu(saved_lu: Callable[[Tensor], Tensor]) -> _SavedLu:
     return found
 
 
-class _InsideKernel(TorchAdapter):
+class _ColumnMajor(TorchAdapter):
     """Has matrices written column-major, since copying one can cost as much as factoring it."""
 
     def __init__(self, operands: Collection[Tensor]) -> None:
         super().__init__(next(iter(operands)))
         self._matrix_axes = max(operand.ndim for operand in operands)
-
-    def adopt(self, value: Any) -> tuple[Tensor, DType]:
-        """Tensors here still say that they need gradients, but autograd has seen to those."""
-        return value, np.dtype(str(value.dtype).removeprefix("torch."))
 
     def allocate(self, dtype: DType, shape: Shape) -> Handle:
         if len(shape) != self._matrix_axes:
@@ -82,7 +77,7 @@ class _InsideKernel(TorchAdapter):
 
 
 def _run(function: str, arrays: dict[str, Tensor], check: object, **options: object) -> Any:
-    adapter = _InsideKernel(arrays.values())
+    adapter = _ColumnMajor(arrays.values())
     return run(function, arrays, options, check=check, fields=lambda *each: each, adapter=adapter)
 
 

@@ -1,4 +1,4 @@
-"""Calls that PyTorch or JAX must see, in order to differentiate, map or compile them."""
+"""Calls that PyTorch, JAX or Dask must see, to differentiate, map, compile or defer them."""
 
 import functools
 import sys
@@ -65,4 +65,8 @@ def _finder_for(kind: type) -> "Callable[[Array], Framework | None] | None":
         from matstack._tracing.jax import JAX
 
         return lambda _: JAX
+    if is_from(kind, "dask.array", "Array"):
+        from matstack._tracing.dask import DASK
+
+        return lambda _: DASK
     return None

@@ -1,4 +1,4 @@
-"""The part of a traced call that PyTorch and JAX share: from arguments to stacks of matrices."""
+"""The part of a traced call that all libraries share: from arguments to stacks of matrices."""
 
 import abc
 import contextlib
@@ -7,14 +7,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matstack._arguments import Reader, read_arguments
-from matstack._derivatives.algebra import Algebra, Operation
+from matstack._derivatives.algebra import Operation
 from matstack._tracing.complex_as_reals import ComplexReader
 from matstack._tracing.signatures import Signature, argument_names, core_axes
 from matstack._types import Array
 
 
-class Framework(Algebra, Reader[Array]):
-    """Reads arguments with the library's own operations, so that it can differentiate those too."""
+class Framework(Reader[Array], abc.ABC):
+    """Reads arguments with the library's own operations, so that it can trace those too."""
+
+    # The module that has the library's `stack`.
+    lib: Any
+
+    @abc.abstractmethod
+    def is_complex(self, x: Array) -> bool: ...
 
     @abc.abstractmethod
     def signature(self, operation: Operation, arrays: Sequence[Array]) -> Signature:
