@@ -38,10 +38,10 @@ def counts(report):
 def test_numpys_own_tests_pass_and_reach_matstack(tmp_path):
     (tmp_path / "pytest.ini").touch()
     code = "import sys, pytest; sys.exit(pytest.main(sys.argv[1:]))"
-    options = ["-q", "-c", tmp_path / "pytest.ini", "-m", "not slow"]
+    options = ["-q", "-c", tmp_path / "pytest.ini"]
     done = run_script(tmp_path, code, "--pyargs", "numpy.linalg", *options, options=["--report"])
     assert done.returncode == 0, done.stdout + done.stderr
-    assert int(re.search(r"(\d+) passed", done.stdout).group(1)) > 400
+    assert int(re.search(r"(\d+) passed", done.stdout).group(1)) > 450
     found = counts(done.stderr)
     for name in TAKEN:
         taken, declined = found[f"numpy.linalg.{name}"]
