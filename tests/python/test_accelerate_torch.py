@@ -212,7 +212,9 @@ def test_transforms(where, transform, dtype):
         result = TRANSFORMS[transform](a, b)
     assert len(report.taken) >= 9
     assert not report.declined
-    torch.testing.assert_close(result, TRANSFORMS[transform](a, b))
+    # On CUDA, PyTorch 2.11's own complex SVD fails an internal assertion in forward mode.
+    expected = TRANSFORMS[transform](a.cpu(), b.cpu())
+    torch.testing.assert_close(result, expected, check_device=False)
 
 
 def test_the_original_kernels_come_back():

@@ -1,5 +1,8 @@
 """CuPy arrays, and other libraries' GPU arrays, which are read through CuPy."""
 
+import functools
+import sys
+
 import numpy as np
 import pytest
 
@@ -118,43 +121,34 @@ def test_failures_and_misuse(cupy, gpu, torch):
 
 
 class Foreign:
-    """An array of a library that matstack does not know, which has a stream of its own."""
+    """An array of a library that matstack does not know. PyTorch lends it a stream of its own."""
 
-    def __init__(self, array, stream):
-        self.array, self.stream = array, stream
+    def __init__(self, tensor):
+        self.tensor = tensor
 
     def __dlpack__(self, **options):
-        with self.stream:
-            return self.array.__dlpack__(**options)
+        return self.tensor.__dlpack__(**options)
 
     def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
+        return self.tensor.__dlpack_device__()
 
     def __array_namespace__(self):
-        return self.library
+        return Foreign
+
+    @staticmethod
+    def from_dlpack(array):
+        return Foreign(sys.modules["torch"].from_dlpack(array))
 
 
-def test_dlpack_orders_the_streams_both_ways(cupy, delay, monkeypatch):
-    theirs, ours = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
-
-    class Library:
-        def from_dlpack(array):
-            with theirs:
-                return Foreign(cupy.from_dlpack(array), theirs)
-
-    monkeypatch.setattr(Foreign, "library", Library, raising=False)
-    for slow in (ours, theirs, ours):  # The first round also loads the kernels.
-        with theirs:
-            a = cupy.ones((100, 1, 1))
-        with slow:
-            delay()
-        value = 2.0 if slow is ours else 4.0
-        with theirs:
-            a.fill(value)
-        with ours:
-            inverse = ms.inv(Foreign(a, theirs), check=False)
-        with theirs:
-            assert (inverse.array.get() == 1 / value).all()
+def test_dlpack_orders_the_streams_both_ways(cupy, torch, delay):
+    with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
+        a = torch.ones(100, 1, 1, device="cuda")
+        delay_theirs = functools.partial(torch.cuda._sleep, 20_000_000)
+        # The first two rounds also load the kernels.
+        for value, hold_up in zip((2, 4, 8, 16), (delay, delay_theirs) * 2, strict=True):
+            hold_up()
+            inverse = ms.inv(Foreign(a.fill_(value)), check=False)
+            assert (inverse.tensor.cpu() == 1 / value).all()
 
 
 @pytest.mark.parametrize("op", OPERATIONS, ids=str)
