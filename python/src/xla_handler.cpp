@@ -13,7 +13,8 @@
 namespace matstack::python {
 namespace {
 
-constexpr std::size_t kAlignment = 256;
+/// What an Allocator owes, and the most that XLA accepts.
+constexpr std::size_t kAlignment = 16;
 
 std::string_view view_of(const xla::Text* text) { return {text->data, text->size}; }
 
