@@ -1,5 +1,5 @@
 // Sends a problem to the SIMD kernels of the active instruction set, or to LAPACK.
-#include <algorithm>
+#include <cstdlib>
 #include <type_traits>
 
 #include "core/dtype.h"
@@ -48,13 +48,28 @@ Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem
 double nanoseconds_per_item(Route route, double work, DType dtype, int matrices_per_item) {
   const double multiply_adds = work * (is_complex(dtype) ? 4 : 1);
   if (route == Route::single) return matrices_per_item * (1000 + 0.02 * multiply_adds);
-  return matrices_per_item > 1 ? 150 + 0.4 * multiply_adds : 10 + 0.06 * multiply_adds;
+  return matrices_per_item > 1 ? 150 + 0.4 * multiply_adds : 4 + 0.06 * multiply_adds;
+}
+
+template <class Problem>
+const Problem& oriented(const Problem& problem) {
+  return problem;
+}
+
+/// Products run along the rows of b and of the result, so column-major ones are transposed.
+MatmulProblem oriented(const MatmulProblem& given) {
+  const auto by_columns = [](const Operand& x) {
+    return x.rows > 1 && std::abs(x.row_stride) < std::abs(x.col_stride);
+  };
+  if (!by_columns(given.product) || given.product.cols == 1) return given;
+  return {given.b.transposed(), given.a.transposed(), given.product.transposed()};
 }
 
 }  // namespace
 
 template <class Problem>
-void run(const Launch& launch, const Problem& problem) {
+void run(const Launch& launch, const Problem& given) {
+  const Problem& problem = oriented(given);
   const Route route = choose_route(launch, problem);
   if (route == Route::lapack) return run_large(launch, problem);
   const Plan<Problem> chosen = plan_for(route, launch, problem);

@@ -14,6 +14,7 @@ class TrackingAllocator : public Allocator {
     if (refusing) return nullptr;
     const Tensor block(DType::int32, {static_cast<std::int64_t>(bytes / 4 + 1)}, device);
     const std::lock_guard lock(mutex_);
+    bytes_requested += bytes;
     return live.emplace(block.raw_data(), block).first->first;
   }
 
@@ -24,6 +25,7 @@ class TrackingAllocator : public Allocator {
   }
 
   std::map<void*, Tensor> live;
+  std::size_t bytes_requested = 0;
   bool refusing = false;
 
  private:
@@ -77,6 +79,24 @@ TEST_P(Allocators, SupplyScratchOrRefuseIt) {
   matmul_into(a, a, a, options);
   expect_near(a, {7, 10, 15, 22});
   EXPECT_TRUE(allocator.live.empty());
+}
+
+TEST(CpuScratch, DoesNotGrowWithTheBatch) {
+  const auto bytes_for = [](std::int64_t count, std::int64_t n) {
+    Doubles elements(count + n * n);
+    for (std::size_t i = 0; i < elements.size(); ++i)
+      elements[i] = static_cast<double>(i * i % 101);
+    const Tensor values(DType::float64, {count, n});
+    const Tensor status(DType::int32, {count});
+    TrackingAllocator allocator;
+    svdvals_into(View(elements.data(), {count, n, n}, {1, n, 1}), values, status,
+                 {.context = {.threads = 1, .allocator = &allocator}});
+    return allocator.bytes_requested;
+  };
+  for (const std::int64_t n : {50, 70}) {
+    EXPECT_GT(bytes_for(8, n), 0U);
+    EXPECT_EQ(bytes_for(40, n), bytes_for(8, n));
+  }
 }
 
 TEST(Threads, ComeFromTheCallersExecutor) {

@@ -37,6 +37,21 @@ def test_the_environment_sets_the_defaults():
 
 
 @pytest.mark.once
+def test_the_environment_can_prefer_a_route():
+    code = """
+        import sys
+        try:
+            ms.inv(np.eye(100))
+            print("scipy" in sys.modules)
+        except ValueError as error:
+            print(error)
+    """
+    assert run_python(code, MATSTACK_CPU_ROUTE="") == "False"
+    assert run_python(code, MATSTACK_CPU_ROUTE="lapack") == "True"
+    assert "expected lanes, single or lapack" in run_python(code, MATSTACK_CPU_ROUTE="fast")
+
+
+@pytest.mark.once
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity masks here")
 def test_the_default_thread_count_follows_the_affinity_mask(monkeypatch):
     monkeypatch.delenv("MATSTACK_NUM_THREADS", raising=False)

@@ -39,6 +39,21 @@ def test_each_pair_of_transposes(device, rng, dtype, n):
         judge_matmul(device.call(ms.matmul, left(a), right(b)), a, b)
 
 
+@pytest.mark.usefixtures("restore_threads")
+@pytest.mark.parametrize("n", [2, 3, 4])
+def test_the_smallest_squares_broadcast_across_threads(rng, dtype, n):
+    ms.set_num_threads(3)
+    a, b = whole_numbers(rng, (101, 1, n, n), dtype), whole_numbers(rng, (1, 131, n, n), dtype)
+    assert np.array_equal(ms.matmul(a, b), a @ b)
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 3), (9, 5, 2), (2, 5, 9), (70, 50, 37)], ids=str)
+def test_a_column_major_product(rng, dtype, shape):
+    m, k, n = shape
+    a, b = whole_numbers(rng, (5, k, m), dtype).mT, whole_numbers(rng, (5, n, k), dtype).mT
+    assert np.array_equal(ms.matmul(a, b, out=np.empty((5, n, m), dtype).mT), a @ b)
+
+
 @pytest.mark.parametrize(
     ("left", "right"),
     [

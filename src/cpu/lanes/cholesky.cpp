@@ -1,12 +1,15 @@
 #include "kernels/cholesky.h"
 
 #include "cpu/lanes/driver.h"
+#include "cpu/lanes/packed_cholesky.h"
+#include "cpu/lanes/unrolled.h"
 
 namespace matstack::detail::cpu {
 
 template <>
 Plan<CholeskyProblem> plan<kThisSet>(const CholeskyProblem& problem, DType dtype) {
-  return plan_packs<CholeskyKernel>(problem, dtype);
+  if (problem.a.rows > kMostUnrolledSize) return plan_packs<AnyCholeskyKernel>(problem, dtype);
+  return plan_unrolled<PackedCholeskyKernel>(problem, dtype);
 }
 
 template <>

@@ -1,21 +1,9 @@
 #include "kernels/lu.h"
 
 #include "cpu/lanes/driver.h"
-#include "kernels/unrolled_lu.h"
+#include "cpu/lanes/unrolled.h"
 
 namespace matstack::detail::cpu {
-namespace {
-
-template <template <class, int> class Kernel, class Problem>
-Plan<Problem> plan_unrolled(const Problem& problem, DType dtype) {
-  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
-    return with_unrolled_size(problem.a.rows, [&]<int N>(Width<N>) {
-      return plan_packs<T, Kernel<Packed<T>, N>>(problem);
-    });
-  });
-}
-
-}  // namespace
 
 template <>
 Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {

@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include "cpu/lanes/driver.h"
+#include "cpu/lanes/fixed_matmul.h"
 #include "cpu/lanes/row_matmul.h"
 
 namespace matstack::detail::cpu {
@@ -21,8 +22,12 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
 
 template <>
 Plan<MatmulProblem> plan<kThisSet>(const MatmulProblem& problem, DType dtype) {
-  return visit_floating(dtype,
-                        [&]<class T>(std::type_identity<T>) { return plan_matmul<T>(problem); });
+  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
+    if (FixedMatmul<T, 2>::takes(problem)) return FixedMatmul<T, 2>::plan();
+    if (FixedMatmul<T, 3>::takes(problem)) return FixedMatmul<T, 3>::plan();
+    if (FixedMatmul<T, 4>::takes(problem)) return FixedMatmul<T, 4>::plan();
+    return plan_matmul<T>(problem);
+  });
 }
 
 }  // namespace matstack::detail::cpu

@@ -58,13 +58,19 @@ class Packer {
       std::int64_t offset = run * row_stride;
       const std::int64_t end = offset + length;
       const S* upcoming = matrices_[0] + ahead_;
-      for (; kTransposesSquares && offset + V::kLanes <= end; offset += V::kLanes) {
-        prefetch<V::kLanes>(upcoming);
-        move_square(cursor, offset);
-      }
-      for (; offset + kGroup <= end; offset += kGroup) {
-        prefetch<kGroup>(upcoming);
-        move_group(cursor, offset);
+      while (offset + kGroup <= end) {
+        // On a long run it pays to reach the start of a cache line first.
+        const bool in_step = length < 16 * V::kLanes ||
+                             reinterpret_cast<std::uintptr_t>(matrices_[0] + offset) % 64 < 16;
+        if (kTransposesSquares && offset + V::kLanes <= end && in_step) {
+          prefetch<V::kLanes>(upcoming);
+          move_square(cursor, offset);
+          offset += V::kLanes;
+        } else {
+          prefetch<kGroup>(upcoming);
+          move_group(cursor, offset);
+          offset += kGroup;
+        }
       }
       for (; offset < end; offset += kParts<T>) {
         V* const parts = cursor.next();

@@ -28,7 +28,7 @@ class RowMatmul {
   using Vector = Native<S, Bytes>;
   static constexpr int kWidth = Bytes / sizeof(S);
   /// With two vectors to a row, this fills half of AVX2's registers with sums.
-  static constexpr int kRows = (kVectorBytes == 64 ? 8 : 4) / kParts<T>;
+  static constexpr int kRows = kRegisters / 4 / kParts<T>;
 
   /// One product's operands. Rows of b and c are contiguous, and `length` scalars long.
   struct Product {
@@ -114,6 +114,11 @@ class RowMatmul {
 
   MATSTACK_INLINE static void multiply(const Product& product) {
     int row = 0;
+    if constexpr (kRegisters == 16 && Bytes == kVectorBytes) {
+      // Half as many sums again only just fit, and keep both multipliers busy.
+      constexpr int kMore = kRows * 3 / 2;
+      for (; row + kMore + kRows < product.rows; row += kMore) multiply_rows<kMore>(product, row);
+    }
     for (; row + kRows <= product.rows; row += kRows) multiply_rows<kRows>(product, row);
     if constexpr (kRows > 2) {
       for (; row + 2 <= product.rows; row += 2) multiply_rows<2>(product, row);

@@ -42,7 +42,8 @@ MATSTACK_INLINE void subtract_tile(Sheet<T> c, Elements<T> a, Sheet<T> b) {
 template <int Vectors, bool Conjugate, class T>
 [[gnu::noinline]] void subtract_strip(const Sheet<T>& c, const Elements<T>& a, const Sheet<T>& b,
                                       int j) {
-  for_each_rows<kTileRows<T>>(0, c.rows, [&]<int Rows>(int i, Width<Rows>) MATSTACK_INLINE_LAMBDA {
+  constexpr int kRows = Vectors == 1 ? kNarrowTileRows<T> : kTileRows<T>;
+  for_each_rows<kRows>(0, c.rows, [&]<int Rows>(int i, Width<Rows>) MATSTACK_INLINE_LAMBDA {
     subtract_tile<Rows, Vectors, Conjugate>(c.from(i, j), a.from(i, 0), b.from(0, j));
   });
 }
@@ -97,7 +98,7 @@ void solve_lower(Elements<T> l, Pivots pivots, Sheet<T> b) {
   constexpr int kStrip = 2 * kTileVectors<T> * kLanes<T>;
   for (int j = 0; j < b.cols; j += kStrip) {
     const Sheet<T> strip = b.from(0, j).head(b.rows, lesser(kStrip, b.cols - j));
-    for_each_rows<kTileRows<T>>(0, b.rows, [&]<int Rows>(int i, Width<Rows>) {
+    for_each_rows<8 / kParts<T>>(0, b.rows, [&]<int Rows>(int i, Width<Rows>) {
       subtract_product(strip.row_range(i, Rows), l.from(i, 0), strip.row_range(0, i));
       solve_tile<Rows>(l.from(i, i), pivots, strip.from(i, 0));
     });

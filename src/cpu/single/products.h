@@ -7,9 +7,12 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace single {
 
-/// Rows in a register tile.
+/// Rows in a register tile that is several vectors wide.
 template <class T>
 inline constexpr int kTileRows = kRegisters / 4 / kParts<T>;
+/// One vector wide, it needs more of them to hide the latency of its sums.
+template <class T>
+inline constexpr int kNarrowTileRows = kTileRows<T> < 8 ? 2 * kTileRows<T> : 8;
 
 /// c -= a·b. Each element takes its terms in order, as it would in unblocked elimination.
 template <class T>

@@ -1,0 +1,88 @@
+// Products of the smallest dense squares, where RowMatmul's loops would cost more than their work.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/lanes/native.h"
+#include "cpu/plan.h"
+#include "kernels/problems.h"
+#include "kernels/team.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+
+template <class T, int N>
+class FixedMatmul {
+ public:
+  static bool takes(const MatmulProblem& problem) {
+    const auto is_dense = [](const Operand& x) {
+      return x.rows == N && x.cols == N && x.row_stride == kLength && x.col_stride == kParts<T> &&
+             (!kIsComplex<T> || (x.imag_offset == 1 && !x.conjugate));
+    };
+    return is_dense(problem.a) && is_dense(problem.b) && is_dense(problem.product);
+  }
+
+  static cpu::Plan<MatmulProblem> plan() { return {run, 1, 0}; }
+
+ private:
+  using S = RealOf<T>;
+  /// Scalars in a row, and in the widest vector that it fills.
+  static constexpr int kLength = N * kParts<T>;
+  static constexpr int kWidth = [] {
+    int width = kVectorBytes / sizeof(S);
+    while (width > kLength) width /= 2;
+    return width;
+  }();
+  using Vector = Native<S, kWidth * sizeof(S)>;
+
+  static void run(const MatmulProblem& problem, const cpu::Share& share) {
+    const Grid& grid = share.grid;
+    const int axis = grid.rank - 1;
+    const std::int64_t a_step = problem.a.batch_strides[axis];
+    const std::int64_t b_step = problem.b.batch_strides[axis];
+    const std::int64_t c_step = problem.product.batch_strides[axis];
+    for (std::int64_t matrix = share.begin; matrix < share.end;) {
+      const auto start = [&](const Operand& x) {
+        return static_cast<S*>(x.data) + x.offset(grid, matrix);
+      };
+      const S* a = start(problem.a);
+      const S* b = start(problem.b);
+      S* c = start(problem.product);
+      const std::int64_t axis_end = (matrix / grid.extents[axis] + 1) * grid.extents[axis];
+      const std::int64_t end = axis_end < share.end ? axis_end : share.end;
+      for (; matrix < end; ++matrix, a += a_step, b += b_step, c += c_step) multiply(a, b, c);
+    }
+  }
+
+  /// A row's last vector overlaps its neighbour.
+  MATSTACK_INLINE static void multiply(const S* a, const S* b, S* c) {
+    MATSTACK_UNROLL
+    for (int next = 0; next < kLength; next += kWidth) {
+      const int first = next + kWidth < kLength ? next : kLength - kWidth;
+      Vector rows[N][kParts<T>];
+      MATSTACK_UNROLL
+      for (int k = 0; k < N; ++k) {
+        rows[k][0] = load_unaligned<Vector>(b + k * kLength + first);
+        if constexpr (kIsComplex<T>) rows[k][1] = times_i(rows[k][0]);
+      }
+      MATSTACK_UNROLL
+      for (int i = 0; i < N; ++i) {
+        Vector sum{};
+        MATSTACK_UNROLL
+        for (int k = 0; k < kLength; ++k)
+          sum += a[i * kLength + k] * rows[k / kParts<T>][k % kParts<T>];
+        store_unaligned(c + i * kLength + first, sum);
+      }
+    }
+  }
+
+  MATSTACK_INLINE static Vector times_i(Vector x) {
+    return [&]<int... I>(std::integer_sequence<int, I...>) {
+      return exchange_lanes<1>(x) * Vector{(I % 2 == 0 ? -1 : 1)...};
+    }
+    (std::make_integer_sequence<int, kWidth>{});
+  }
+};
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail
