@@ -1,0 +1,178 @@
+"""How matstack's time on the CPU changes with size, batch, threads and instruction set."""
+
+import argparse
+import functools
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import matstack as ms
+
+OPS = ("matmul", "solve", "inv", "cholesky", "qr", "svd", "eigh")
+DTYPES = ("float32", "float64", "complex64", "complex128")
+Call = Callable[[], object]
+
+
+def operands(op: str, dtype: str, count: int, n: int) -> tuple[Any, ...]:
+    """At most 48 distinct matrices, which is enough for the lanes of a pack to differ."""
+    rng = np.random.default_rng(n)
+
+    def draw(columns: int) -> Any:
+        real, imag = rng.standard_normal((2, min(count, 48), n, columns))
+        return (real + 1j * imag if "complex" in dtype else real).astype(dtype)
+
+    a = draw(n)
+    if op == "cholesky":
+        a = ms.matmul(a, a.mT.conj()) + n * np.eye(n, dtype=dtype)
+    elif op == "eigh":
+        a = a + a.mT.conj()
+    second = {"matmul": n, "solve": 1}.get(op)
+    arrays = (a, draw(second)) if second else (a,)
+    return tuple(array[np.arange(count) % len(array)] for array in arrays)
+
+
+def call_of(module: Any, op: str, arrays: tuple[Any, ...]) -> Call:
+    return functools.partial(getattr(module, op), *arrays)
+
+
+def fastest(
+    calls: list[Call], rounds: int, repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Seconds for each. They take turns, so that a busy spell of the machine slows them alike."""
+    best = [float("inf")] * len(calls)
+    for _, (index, call) in itertools.product(range(rounds), enumerate(calls)):
+        start = clock()
+        for _ in range(repeats):
+            call()
+        best[index] = min(best[index], (clock() - start) / repeats)
+    return best
+
+
+def count_for(op: str, n: int) -> int:
+    """Whole packs, for about a millisecond at the smaller sizes."""
+    return 16 * max(1, (32 if op in ("svd", "eigh") else 128) * 64 // (n * n))
+
+
+def steps() -> None:
+    """The largest rise in the time per matrix from n to n + 1, for n from 8 to 160."""
+    ms.set_num_threads(1)
+    for op, dtype in itertools.product(OPS, DTYPES):
+
+        def rises(sizes: range, rounds: int, op: str = op, dtype: str = dtype) -> list[float]:
+            calls = [call_of(ms, op, operands(op, dtype, count_for(op, n), n)) for n in sizes]
+            seconds = fastest(calls, rounds, clock=time.thread_time)
+            each = [taken / count_for(op, n) for taken, n in zip(seconds, sizes, strict=True)]
+            return [after / before for before, after in itertools.pairwise(each)]
+
+        # One quick pass finds the suspects, which are then timed with care.
+        rough = dict(zip(range(8, 160), rises(range(8, 161), 2), strict=True))
+        suspects = sorted(rough, key=rough.__getitem__)[-6:]
+        rise, n = max((rises(range(n, n + 2), 7)[0], n) for n in suspects)
+        print(f"{op:8} {dtype:10} {rise:.2f}x from {n} to {n + 1}", flush=True)
+
+
+def calls() -> None:
+    """One 3x3 solve, and batches of 100, beside NumPy, PyTorch and JAX."""
+    import jax
+    import torch
+
+    jax.config.update("jax_enable_x64", True)
+    a, b = (array[0] for array in operands("solve", "float64", 1, 3))
+    ours, theirs = fastest([call_of(m, "solve", (a, b[:, 0])) for m in (ms, np.linalg)], 30, 300)
+    print(f"one 3x3 solve: {ours * 1e6:.2f} us, NumPy {theirs * 1e6:.2f} us")
+
+    def jax_call(op: str, arrays: tuple[Any, ...]) -> Call:
+        function, inputs = jax.jit(getattr(jax.numpy.linalg, op)), jax.device_put(arrays)
+        return lambda: jax.block_until_ready(function(*inputs))
+
+    for op in OPS:
+        cells = []
+        for dtype, n in itertools.product(DTYPES, (2, 3, 4, 8)):
+            arrays = operands(op, dtype, 100, n)
+            contenders = [
+                call_of(ms, op, arrays),
+                call_of(np.linalg, op, arrays),
+                call_of(torch.linalg, op, tuple(map(torch.from_numpy, arrays))),
+                jax_call(op, arrays),
+            ]
+            ours, *peers = fastest(contenders, 8, 5)
+            cells.append((min(peers) / ours, f"{dtype} n={n}"))
+        mean = statistics.geometric_mean(ratio for ratio, _ in cells)
+        print(f"100 of {op:8} mean {mean:.1f}x, worst {min(cells)[0]:.2f}x at {min(cells)[1]}")
+
+
+def large() -> None:
+    """The speed-up over SciPy on one 1024x1024 matrix."""
+    import scipy.linalg
+
+    peers = {op: getattr(scipy.linalg, op) for op in OPS[1:]} | {"matmul": np.matmul}
+    for op in OPS:
+        ratios = []
+        for dtype in DTYPES:
+            arrays = tuple(array[0] for array in operands(op, dtype, 1, 1024))
+            contenders = [call_of(ms, op, arrays), functools.partial(peers[op], *arrays)]
+            ours, theirs = fastest(contenders, 2 if op in ("svd", "eigh") else 5)
+            ratios.append(f"{dtype} {theirs / ours:.2f}x")
+        print(f"{op:8}", *ratios, flush=True)
+
+
+def threads() -> None:
+    """The speed-up of all threads over one, and the cost of ten times the batch, in float32."""
+    most = ms.get_num_threads()
+
+    def with_threads(count: int, call: Call) -> Call:
+        return lambda: (ms.set_num_threads(count), call())  # type: ignore[func-returns-value]
+
+    for op, n in itertools.product(OPS, (8, 32, 128)):
+        count = 10 * most * max(8, 50_000 // (n * n))
+        arrays = operands(op, "float32", count, n)
+        whole = call_of(ms, op, arrays)
+        tenth = call_of(ms, op, tuple(array[: count // 10] for array in arrays))
+        contenders = [with_threads(1, tenth), with_threads(1, whole), with_threads(most, whole)]
+        few, alone, shared = fastest(contenders, 9)
+        print(f"{op:8} n={n:<3} {most} threads {alone / shared:.2f}x, 10x batch {alone / few:.1f}x")
+
+
+def cells() -> None:
+    """Seconds on one thread, as JSON, for the instruction set in use."""
+    ms.set_num_threads(1)
+    seconds = {}
+    for op, dtype, n in itertools.product(OPS, DTYPES, (3, 4, 8, 16, 32, 64, 128)):
+        call = call_of(ms, op, operands(op, dtype, count_for(op, n), n))
+        seconds[f"{op} {dtype} n={n}"] = fastest([call], 3, clock=time.thread_time)[0]
+    print(json.dumps(seconds))
+
+
+def sets() -> None:
+    """The speed of the AVX2 kernels, as a share of that of the AVX-512 ones."""
+    best: dict[tuple[str, str], float] = {}
+    for _, name in itertools.product(range(5), ("avx2", "avx512")):
+        environment = os.environ | {"MATSTACK_ISA": name}
+        output = subprocess.check_output([sys.executable, __file__, "cells"], env=environment)
+        for cell, seconds in json.loads(output).items():
+            best[name, cell] = min(seconds, best.get((name, cell), seconds))
+    for op in OPS:
+        own = {cell for _, cell in best if cell.startswith(op)}
+        shares = sorted((best["avx512", cell] / best["avx2", cell], cell) for cell in own)
+        mean = statistics.geometric_mean(share for share, _ in shares)
+        print(f"{op:8} mean {mean:.2f}, worst", *(f"{s:.2f} ({cell})" for s, cell in shares[:3]))
+
+
+if __name__ == "__main__":
+    reports = {report.__name__: report for report in (steps, calls, large, threads, cells, sets)}
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:8} {report.__doc__}" for name, report in reports.items()),
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    parser.add_argument("reports", nargs="+", choices=reports)
+    for name in parser.parse_args().reports:
+        reports[name]()
