@@ -27,7 +27,8 @@ run_tests() {
 
 x86() {
   build_tests "$work/x86"
-  run_tests qemu-x86_64 -cpu core2duo "$work/x86/tests/cpp/matstack_tests"
+  # OpenBLAS must choose its kernels for the emulated processor too.
+  run_tests qemu-x86_64 -cpu core2duo -U OPENBLAS_CORETYPE "$work/x86/tests/cpp/matstack_tests"
 }
 
 # With a state of its own, apt needs no root and leaves the system's architectures alone.
