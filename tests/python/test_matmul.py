@@ -40,7 +40,7 @@ def test_each_pair_of_transposes(device, rng, dtype, n):
 
 
 @pytest.mark.usefixtures("restore_threads")
-@pytest.mark.parametrize("n", [2, 3, 4])
+@pytest.mark.parametrize("n", range(2, 9))
 def test_the_smallest_squares_broadcast_across_threads(rng, dtype, n):
     ms.set_num_threads(3)
     a, b = whole_numbers(rng, (101, 1, n, n), dtype), whole_numbers(rng, (1, 131, n, n), dtype)

@@ -11,6 +11,8 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+inline constexpr int kLargestFixedMatmul = 7;
+
 template <class T, int N>
 class FixedMatmul {
  public:

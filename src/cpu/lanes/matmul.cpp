@@ -18,16 +18,22 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
   }
 }
 
+template <class T, int N = 2>
+Plan<MatmulProblem> plan_fixed_first(const MatmulProblem& problem) {
+  if constexpr (N > kLargestFixedMatmul) {
+    return plan_matmul<T>(problem);
+  } else {
+    return FixedMatmul<T, N>::takes(problem) ? FixedMatmul<T, N>::plan()
+                                             : plan_fixed_first<T, N + 1>(problem);
+  }
+}
+
 }  // namespace
 
 template <>
 Plan<MatmulProblem> plan<kThisSet>(const MatmulProblem& problem, DType dtype) {
-  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
-    if (FixedMatmul<T, 2>::takes(problem)) return FixedMatmul<T, 2>::plan();
-    if (FixedMatmul<T, 3>::takes(problem)) return FixedMatmul<T, 3>::plan();
-    if (FixedMatmul<T, 4>::takes(problem)) return FixedMatmul<T, 4>::plan();
-    return plan_matmul<T>(problem);
-  });
+  return visit_floating(
+      dtype, [&]<class T>(std::type_identity<T>) { return plan_fixed_first<T>(problem); });
 }
 
 }  // namespace matstack::detail::cpu

@@ -66,7 +66,8 @@ class Stage : public Lapack {
   /// rows, it takes a band of columns at a time, whose current lines all stay in the cache.
   template <class T, class Visit>
   [[gnu::noinline]] void pair_elements(const Operand& operand, Matrices<T> staged, Visit visit) {
-    constexpr Index kBand = 64;
+    constexpr Index kBand = 256;
+    constexpr Index kRowsAtOnce = 8;
     if (rehearsing()) return;
     const Index start = operand.offset(launch().grid, first());
     const Index down = operand.row_stride;
@@ -80,7 +81,16 @@ class Stage : public Lapack {
     }
     for (Index band = 0; band < staged.cols; band += kBand) {
       const Index end = std::min(band + kBand, staged.cols);
-      for (Index i = 0; i < staged.rows; ++i) {
+      Index i = 0;
+      for (; i + kRowsAtOnce <= staged.rows; i += kRowsAtOnce) {
+        for (Index j = band; j < end; ++j) {
+          MATSTACK_UNROLL
+          for (Index row = 0; row < kRowsAtOnce; ++row) {
+            visit(start + (i + row) * down + j * across, staged(0, i + row, j));
+          }
+        }
+      }
+      for (; i < staged.rows; ++i) {
         for (Index j = band; j < end; ++j) visit(start + i * down + j * across, staged(0, i, j));
       }
     }
