@@ -7,7 +7,12 @@ import torch
 
 import matstack as ms
 
-COUNTS = {"cpu": {3: 100_000, 8: 20_000}, "cuda": {3: 1_000_000, 8: 200_000}}
+FUNCTIONS = ["solve", "svd", "eigh"]
+# (n, count)
+STACKS = {
+    "cpu": [(3, 100_000), (8, 20_000)],
+    "cuda": [(3, 1_000_000), (8, 200_000), (8, 1_000_000)],
+}
 SECONDS_PER_CELL = 0.1
 
 
@@ -41,26 +46,39 @@ def best_seconds(step, device):
     return min(times)
 
 
+def seconds_in_pieces(function, point, device, pieces=1):
+    """Use the fewest that fit: on a GPU, torch's eigh wants 250 kB or more for each matrix."""
+    try:
+        parts = zip(*(x.chunk(pieces) for x in point), strict=True)
+        steps = [both_passes(function, [x.detach().requires_grad_() for x in p]) for p in parts]
+        return best_seconds(lambda: [step() for step in steps], device)
+    except torch.OutOfMemoryError:
+        pass
+    finally:
+        torch.cuda.empty_cache()
+    return seconds_in_pieces(function, point, device, 2 * pieces)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=list(COUNTS), default="cpu")
+    parser.add_argument("--device", choices=list(STACKS), default="cpu")
     parser.add_argument(
         "--dtypes", nargs="+", default=["float32", "float64", "complex64", "complex128"]
     )
+    parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=FUNCTIONS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the stacks' lengths")
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
     print("| Function | Type | Stack | matstack, ms | PyTorch, ms | Speed-up |")
     print("|---|---|---|---|---|---|")
-    for function in ("solve", "svd", "eigh"):
+    for function in arguments.functions:
         for dtype in arguments.dtypes:
-            for n, length in COUNTS[arguments.device].items():
+            for n, length in STACKS[arguments.device]:
                 count = max(1, round(length * arguments.scale))
                 point = operands(function, count, n, getattr(torch, dtype), arguments.device)
-                point = [x.requires_grad_() for x in point]
                 ours, theirs = (
-                    best_seconds(both_passes(getattr(library, function), point), arguments.device)
+                    seconds_in_pieces(getattr(library, function), point, arguments.device)
                     for library in (ms, torch.linalg)
                 )
                 times = f"{ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.1f}"
