@@ -37,7 +37,7 @@ target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
   PRIVATE MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
-target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp)
+target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp)
 # Linking an object library passes its objects on to direct users only, and not those of others.
 set(kernel_objects "")
 
@@ -63,8 +63,12 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   list(TRANSFORM families REPLACE ".+" "cuda/\\0.cu" OUTPUT_VARIABLE cuda_sources)
-  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/inverse.cu cuda/runtime.cpp
-                                       cuda/solve.cu cuda/status.cu cuda/tuning.cpp)
+  foreach(family matmul lu triangular cholesky qr eigh svd)
+    list(APPEND cuda_sources cuda/blocked/${family}.cu)
+  endforeach()
+  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/inverse.cu cuda/long_rows.cu
+                                       cuda/routing_table.cpp cuda/runtime.cpp cuda/solve.cu
+                                       cuda/status.cu)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
   target_compile_options(matstack_core PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)

@@ -90,11 +90,11 @@ Array Array::conjugated() const {
   return result;
 }
 
-Array Array::columns(std::int64_t first, std::int64_t count) const {
+Array Array::narrowed(int axis, std::int64_t first, std::int64_t count) const {
   Array result = *this;
   result.data = static_cast<char*>(data) +
-                first * strides[-1] * static_cast<std::int64_t>(scalar_size(dtype));
-  result.shape[-1] = count;
+                first * strides[axis] * static_cast<std::int64_t>(scalar_size(dtype));
+  result.shape[axis] = count;
   return result;
 }
 

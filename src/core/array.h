@@ -26,6 +26,7 @@ struct Array {
   [[nodiscard]] int rank() const { return shape.size(); }
   [[nodiscard]] bool empty() const;
   [[nodiscard]] bool is_contiguous() const;
+  [[nodiscard]] Array narrowed(int axis, std::int64_t first, std::int64_t count) const;
 
   // The rest treat the last two axes as a matrix.
   [[nodiscard]] std::int64_t rows() const { return shape[-2]; }
@@ -34,7 +35,9 @@ struct Array {
   [[nodiscard]] Array transposed() const;
   [[nodiscard]] Array conjugated() const;
   [[nodiscard]] Array adjoint() const { return transposed().conjugated(); }
-  [[nodiscard]] Array columns(std::int64_t first, std::int64_t count) const;
+  [[nodiscard]] Array columns(std::int64_t first, std::int64_t count) const {
+    return narrowed(-1, first, count);
+  }
   /// With a new axis before the last `axes_after` ones.
   [[nodiscard]] Array with_axis(int axes_after, std::int64_t extent = 1,
                                 std::int64_t stride = 0) const;

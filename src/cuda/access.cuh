@@ -11,10 +11,13 @@ namespace matstack::detail::cuda {
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
-/// Division of numbers below 2^31 / divisor by one multiplication.
+/// Division of numbers below 2^19, and below 2^30 / divisor, by one multiplication.
 class SmallDivisor {
  public:
-  __device__ explicit SmallDivisor(unsigned divisor) : factor_(0x80000000U / divisor + 1) {}
+  __device__ explicit SmallDivisor(int divisor) {
+    // The dividend is a little over 2^31, so that the quick division never errs low.
+    factor_ = static_cast<unsigned>(__fdividef(0x1.000008p31F, static_cast<float>(divisor))) + 1;
+  }
   [[nodiscard]] __device__ int quotient(int n) const {
     return static_cast<int>(__umulhi(2 * n, factor_));
   }
@@ -43,6 +46,27 @@ __device__ T broadcast_in_warp(T value, int member, int width = kWarpSize) {
   }
 }
 
+/// A warp as a team, for the serial steps of a block.
+struct WholeWarp {
+  __device__ static int rank() { return static_cast<int>(threadIdx.x % kWarpSize); }
+  __device__ static int size() { return kWarpSize; }
+  __device__ static void sync() { __syncwarp(); }
+  /// There is one matrix, and its members all hold the same mask.
+  __device__ static bool any_of(bool mask) { return mask; }
+  template <class T>
+  __device__ static T from_leader(T value) {
+    return broadcast_in_warp(value, 0);
+  }
+  template <class T, class Combine>
+  __device__ static T reduce(T value, Combine combine) {
+#pragma unroll
+    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
+      value = combine(value, exchange_in_warp(value, distance));
+    }
+    return value;
+  }
+};
+
 /// The widest access to shared memory.
 template <class T>
 struct alignas(16) Chunk {
@@ -62,11 +86,13 @@ __device__ __forceinline__ void visit_chunks(const T* row, Body body, int count 
   }
 }
 
-/// Writes the first `Count` values to an aligned row.
-template <int Count, class T, int N>
-__device__ __forceinline__ void write_chunks(T* row, const T (&values)[N]) {
+/// Writes at least the values from `start` to `count` to the same places in an aligned row.
+template <int Most, class T, int N>
+__device__ __forceinline__ void write_chunks(T* row, const T (&values)[N], int start = 0,
+                                             int count = Most) {
 #pragma unroll
-  for (int first = 0; first < Count; first += Chunk<T>::kSize) {
+  for (int first = 0; first < Most; first += Chunk<T>::kSize) {
+    if (first + Chunk<T>::kSize <= start || first >= count) continue;
     Chunk<T> chunk;
 #pragma unroll
     for (int j = 0; j < Chunk<T>::kSize; ++j) chunk.elements[j] = values[first + j];
@@ -79,22 +105,6 @@ template <class T>
 __device__ bool has_whole_elements(const Operand& operand) {
   const bool aligned = reinterpret_cast<std::uintptr_t>(operand.data) % sizeof(T) == 0;
   return !kIsComplex<T> || (operand.imag_offset == 1 && aligned);
-}
-
-/// Calls `body(slot, offset)` for this member's share of the matrix that starts `origin` scalars
-/// into the operand. Members step along whichever axis is closer in memory.
-template <class Team, class T, class Body>
-__device__ __forceinline__ void walk_matrix(const Team& team, Tile<T> tile, const Operand& operand,
-                                            std::int64_t origin, Body body) {
-  const bool by_rows = llabs(operand.col_stride) <= llabs(operand.row_stride);
-  const SmallDivisor by_line(by_rows ? tile.cols : tile.rows);
-#pragma unroll 2
-  for (int at = team.rank(); at < tile.rows * tile.cols; at += team.size()) {
-    const int line = by_line.quotient(at);
-    const int i = by_rows ? line : at - line * tile.rows;
-    const int j = by_rows ? at - line * tile.cols : line;
-    body(tile(i, j), origin + element_offset(operand, i, j));
-  }
 }
 
 }  // namespace matstack::detail::cuda

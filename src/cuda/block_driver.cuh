@@ -3,15 +3,23 @@
 
 #include <algorithm>
 
+#include "core/visit.h"
 #include "cuda/block_team.cuh"
 #include "cuda/check.h"
 #include "cuda/limits.h"
+#include "cuda/routing_table.h"
 #include "cuda/tuning.h"
 
 namespace matstack::detail::cuda {
 
 /// Whether tiles that do not fit on chip may live in device memory.
 enum class Overflow { never, allowed };
+
+/// Some of a launch's matrices.
+struct Span {
+  std::int64_t first;
+  std::int64_t count;
+};
 
 struct BlockLayout {
   int capacity = 0;
@@ -20,26 +28,26 @@ struct BlockLayout {
   int overflow_pitch = 0;
 };
 
-template <class Kernel, Overflow Spill, int MostThreads>
-__global__ void __launch_bounds__(MostThreads)
+template <class T, class Kernel, Overflow Spill>
+__global__ void __launch_bounds__(kMostBlockThreads<T>, kResidentThreads<T> / kMostBlockThreads<T>)
     run_blocks(const __grid_constant__ typename Kernel::Problem problem,
-               const __grid_constant__ Grid grid, BlockLayout layout) {
+               const __grid_constant__ Grid grid, Span span, BlockLayout layout) {
   extern __shared__ __align__(16) char shared_memory[];
   char* const overflow = layout.overflow + std::int64_t{blockIdx.x} * layout.overflow_pitch;
   Arena arena = Spill == Overflow::never ? Arena(shared_memory)
                                          : Arena(shared_memory, layout.capacity, overflow);
   const Kernel kernel(problem, arena);
-  for (std::int64_t matrix = blockIdx.x; matrix < grid.count; matrix += gridDim.x) {
-    kernel.run(BlockTeam(grid, matrix), problem);
+  for (std::int64_t matrix = blockIdx.x; matrix < span.count; matrix += gridDim.x) {
+    kernel.run(BlockTeam(grid, span.first + matrix), problem);
     __syncthreads();
   }
 }
 
-/// False, with nothing launched, unless a multiprocessor holds the tiles of `least_resident`
-/// blocks.
-template <class Kernel, Overflow Spill = Overflow::never, int MostThreads = kMostBlockThreads>
+/// False, with nothing launched, if the plan is against it or the kernel does not fit on chip.
+template <class T, class Kernel, Overflow Spill = Overflow::allowed>
 bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem,
-                   std::int64_t threads, int least_resident = 1) {
+                   const BlockPlan& plan, Span span) {
+  if (!plan.suits || plan.least_threads > kMostBlockThreads<T>) return false;
   const DeviceLimits limits = limits_of(launch.execution.device);
   const int available = limits.shared_bytes_per_block - kStaticSharedBytes;
   const auto measure = [&](int capacity) {
@@ -47,30 +55,51 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
     const Kernel measured(problem, arena);
     return arena;
   };
+  const int rounds = static_cast<int>(
+      std::min<std::int64_t>((span.count - 1) / limits.multiprocessors + 1, kResidentThreads<T>));
   BlockLayout layout;
-  // The vectors always stay on chip, so their room is set aside first.
-  if (Spill == Overflow::allowed)
-    layout.capacity = std::max(1, available - measure(1).bytes_used());
+  if (Spill == Overflow::allowed) {
+    // Everything but the tiles stays on chip, so its room is set aside first.
+    const int share = available / std::min(plan.least_resident, rounds) - kStaticSharedBytes;
+    layout.capacity = std::max(1, share - measure(1).bytes_used());
+  }
   const Arena arena = measure(layout.capacity);
-  if (arena.bytes_used() * least_resident > available) return false;
+  if (arena.bytes_used() > available) return false;
 
+  const int least_warps = (plan.least_threads - 1) / kWarpSize + 1;
+  const int most_warps =
+      std::max(least_warps, std::min(plan.most_threads, kMostBlockThreads<T>) / kWarpSize);
+  constexpr int kResidentWarps = kResidentThreads<T> / kWarpSize;
+  int resident =
+      std::min({limits.shared_bytes_per_block / (arena.bytes_used() + kStaticSharedBytes),
+                kResidentWarps / least_warps, rounds});
   layout.overflow_pitch = arena.overflow_used();
-  std::int64_t blocks = std::min<std::int64_t>(launch.grid.count, kMostBlocks);
+  // A block that takes several matrices lays out its tiles only once.
+  const int turns = std::clamp(rounds / resident / 8, 1, 4);
+  std::int64_t blocks = std::min<std::int64_t>((span.count - 1) / turns + 1, kMostBlocks);
   if (layout.overflow_pitch > 0) {
-    const int resident = std::min(available / arena.bytes_used(), kMostOverflowingBlocks);
+    resident = std::min(resident, plan.most_overflowing);
     const int affordable = std::max(1, kMostOverflowBytes / layout.overflow_pitch);
     blocks = std::min<std::int64_t>({blocks, resident * limits.multiprocessors, affordable});
   }
   const Buffer overflow(static_cast<std::size_t>(blocks * layout.overflow_pitch), launch.execution);
   layout.overflow = static_cast<char*>(overflow.data());
 
-  const auto kernel = run_blocks<Kernel, Spill, MostThreads>;
+  // Where few blocks share a multiprocessor, each takes more of its threads.
+  const int warps = std::clamp(kResidentWarps / resident, least_warps, most_warps);
+  const auto kernel = run_blocks<T, Kernel, Spill>;
   allow_shared_bytes(reinterpret_cast<const void*>(kernel), available);
-  const std::int64_t warps = (std::min<std::int64_t>(threads, MostThreads) - 1) / kWarpSize + 1;
-  kernel<<<static_cast<unsigned>(blocks), static_cast<unsigned>(warps * kWarpSize),
-           arena.bytes_used(), stream_of(launch.execution)>>>(problem, launch.grid, layout);
+  kernel<<<static_cast<unsigned>(blocks), warps * kWarpSize, arena.bytes_used(),
+           stream_of(launch.execution)>>>(problem, launch.grid, span, layout);
   check(cudaGetLastError(), "launching a kernel");
   return true;
+}
+
+template <template <class> class Kernel, Overflow Spill = Overflow::allowed, class Problem>
+bool run_in_blocks(const Launch& launch, const Problem& problem, const BlockPlan& plan) {
+  return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+    return launch_blocks<T, Kernel<T>, Spill>(launch, problem, plan, {0, launch.grid.count});
+  });
 }
 
 }  // namespace matstack::detail::cuda

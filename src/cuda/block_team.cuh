@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "cuda/access.cuh"
+#include "cuda/walk.cuh"
 
 namespace matstack::detail::cuda {
 
@@ -14,6 +14,7 @@ class BlockTeam {
  public:
   __device__ BlockTeam(const Grid& grid, std::int64_t matrix) : grid_(grid), matrix_(matrix) {}
 
+  [[nodiscard]] __device__ std::int64_t matrix() const { return matrix_; }
   __device__ static int size() { return static_cast<int>(blockDim.x); }
   __device__ static int rank() { return static_cast<int>(threadIdx.x); }
   __device__ static void sync() { __syncthreads(); }
@@ -31,9 +32,7 @@ class BlockTeam {
 
   template <class T, class Combine>
   __device__ static T reduce(T value, Combine combine) {
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
-      value = combine(value, exchange_in_warp(value, distance));
-    }
+    value = WholeWarp::reduce(value, combine);
     T* const partial = mailboxes<T>();
     if (rank() % kWarpSize == 0) partial[rank() / kWarpSize] = value;
     sync();
@@ -44,17 +43,57 @@ class BlockTeam {
     return value;
   }
 
-  /// The tile may be used after loaded().
+  /// Does not wait for the block.
+  template <class T>
+  __device__ __forceinline__ void copy(Tile<T> from, Tile<T> to) const {
+    Walk(from).transfer(*this, from, [&](int i, int j, T entry) { to(i, j) = entry; });
+  }
+
+  /// The tile may be used after loaded(). Elements that are not `wanted(i, j)` are left
+  /// meaningless. In each row, those come after the others.
+  template <class T, class Wanted>
+  __device__ __forceinline__ void load(Tile<T> tile, const Operand& from, Wanted wanted) const {
+    load_from(tile, from, from.offset(grid_, matrix_), wanted);
+  }
+
+  /// The same, from `origin` scalars into the operand.
+  template <class T, class Wanted>
+  __device__ __forceinline__ void load_from(Tile<T> tile, const Operand& from, std::int64_t origin,
+                                            Wanted wanted) const {
+    const auto* const first = static_cast<const RealOf<T>*>(from.data) + origin;
+    const auto fetch = [&]<class Unit>(Tile<Unit> units, const Walk& walk,
+                                       std::int64_t col_stride) {
+      constexpr int kSize = sizeof(Unit) / sizeof(T);
+      const auto source = [&](int i, int j) {
+        return reinterpret_cast<const Unit*>(first + i * from.row_stride + j * col_stride);
+      };
+      if (__isShared(tile.data)) {
+        walk.share<4>(*this, [&](int i, int j) {
+          if (wanted(i, j * kSize))
+            __pipeline_memcpy_async(&units(i, j), source(i, j), sizeof(Unit));
+        });
+      } else {
+        walk.transfer(
+            *this, [&](int i, int j) { return wanted(i, j * kSize) ? *source(i, j) : Unit(); },
+            [&](int i, int j, const Unit& unit) {
+              if (wanted(i, j * kSize)) units(i, j) = unit;
+            });
+      }
+    };
+    if (Chunk<T>::kSize > 1 && has_whole_chunks(tile, from, origin)) {
+      fetch(chunks_of(tile), Walk(chunks_of(tile)), Chunk<T>::kSize * kParts<T>);
+    } else if (moves_whole<T>(from, origin)) {
+      fetch(tile, Walk(tile, from), from.col_stride);
+    } else {
+      Walk(tile, from).share<1>(*this, [&](int i, int j) {
+        if (wanted(i, j)) tile(i, j) = read_element<T>(from, origin + element_offset(from, i, j));
+      });
+    }
+  }
+
   template <class T>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from) const {
-    const bool direct = __isShared(tile.data) && !from.conjugate && moves_whole<T>(from);
-    walk(tile, from, [&](T& slot, std::int64_t offset) {
-      if (direct) {
-        __pipeline_memcpy_async(&slot, static_cast<RealOf<T>*>(from.data) + offset, sizeof(T));
-      } else {
-        slot = read_element<T>(from, offset);
-      }
-    });
+    load(tile, from, [](int, int) { return true; });
   }
 
   __device__ static void loaded() {
@@ -63,18 +102,28 @@ class BlockTeam {
     sync();
   }
 
+  /// Stores `value(i, j)` for each element of `shape`.
+  template <class T, class Value>
+  __device__ __forceinline__ void store_each(const Operand& to, Tile<T> shape, Value value) const {
+    const std::int64_t origin = to.offset(grid_, matrix_);
+    auto* const first = static_cast<RealOf<T>*>(to.data) + origin;
+    const Walk walk(shape, to);
+    sync();
+    if (moves_whole<T>(to, origin)) {
+      walk.transfer(*this, value, [&](int i, int j, T entry) {
+        *reinterpret_cast<T*>(first + element_offset(to, i, j)) = entry;
+      });
+    } else {
+      walk.share<1>(*this, [&](int i, int j) {
+        write_element(to, origin + element_offset(to, i, j), value(i, j));
+      });
+    }
+    sync();
+  }
+
   template <class T>
   __device__ __forceinline__ void store(const Operand& to, Tile<T> tile) const {
-    const bool direct = !to.conjugate && moves_whole<T>(to);
-    sync();
-    walk(tile, to, [&](T& slot, std::int64_t offset) {
-      if (direct) {
-        *reinterpret_cast<T*>(static_cast<RealOf<T>*>(to.data) + offset) = slot;
-      } else {
-        write_element(to, offset, slot);
-      }
-    });
-    sync();
+    store_each(to, tile, tile);
   }
 
   template <class T>
@@ -84,14 +133,14 @@ class BlockTeam {
 
   template <class V>
   __device__ void load_indices(Strip<V> indices, const Operand& from) const {
-    walk(indices.as_column(), from, [&](V& slot, std::int64_t offset) {
+    along(indices, from, [&](V& slot, std::int64_t offset) {
       slot = static_cast<V>(read_element<std::int32_t>(from, offset));
     });
   }
 
   template <class V>
   __device__ void store_indices(const Operand& to, Strip<V> indices) const {
-    walk(indices.as_column(), to, [&](V& slot, std::int64_t offset) {
+    along(indices, to, [&](V& slot, std::int64_t offset) {
       write_element(to, offset, static_cast<std::int32_t>(slot));
     });
   }
@@ -103,6 +152,14 @@ class BlockTeam {
   }
 
  private:
+  /// Whether each element can be copied as it is, in one access.
+  template <class T>
+  __device__ static bool moves_whole(const Operand& operand, std::int64_t origin) {
+    const std::int64_t steps = origin | operand.row_stride | operand.col_stride;
+    return !kIsComplex<T> ||
+           (!operand.conjugate && has_whole_elements<T>(operand) && steps % 2 == 0);
+  }
+
   /// One for each warp.
   template <class T>
   __device__ static T* mailboxes() {
@@ -113,20 +170,34 @@ class BlockTeam {
     return memory;
   }
 
-  template <class T>
-  [[nodiscard]] __device__ bool moves_whole(const Operand& operand) const {
-    const std::int64_t steps =
-        operand.offset(grid_, matrix_) | operand.row_stride | operand.col_stride;
-    return has_whole_elements<T>(operand) && steps % kParts<T> == 0;
-  }
-
   template <class T, class Body>
-  __device__ __forceinline__ void walk(Tile<T> tile, const Operand& operand, Body body) const {
-    walk_matrix(*this, tile, operand, operand.offset(grid_, matrix_), body);
+  __device__ __forceinline__ void along(Strip<T> strip, const Operand& operand, Body body) const {
+    const std::int64_t origin = operand.offset(grid_, matrix_);
+    for (int i = rank(); i < strip.size; i += size())
+      body(strip[i], origin + i * operand.row_stride);
   }
 
   const Grid& grid_;
   std::int64_t matrix_;
 };
+
+// A block shares out a tile's elements in the order of its memory, rather than by rows.
+
+template <class T, class Body>
+__device__ __forceinline__ void for_each(const BlockTeam& team, Tile<T> tile, Body body) {
+  team.sync();
+  Walk(tile).share<2>(team, body);
+  team.sync();
+}
+
+template <class T, class Measure, class Combine>
+__device__ __forceinline__ RealOf<T> fold(const BlockTeam& team, Tile<T> tile, RealOf<T> total,
+                                          Measure measure, Combine combine) {
+  team.sync();
+  Walk(tile).share<4>(team, [&](int i, int j) { total = combine(total, measure(tile(i, j))); });
+  return team.reduce(total, combine);
+}
+
+using detail::for_each;
 
 }  // namespace matstack::detail::cuda

@@ -5,12 +5,12 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const CholeskyProblem& problem) {
-  route_to_teams<CholeskyKernel>(launch, problem, problem.a.rows);
+  route<CholeskyKernel>(launch, problem);
 }
 
 template <>
 void run(const Launch& launch, const CholeskySolveProblem& problem) {
-  route_to_teams<CholeskySolveKernel>(launch, problem, problem.a.rows);
+  route<CholeskySolveKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

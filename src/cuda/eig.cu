@@ -5,7 +5,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const EigProblem& problem) {
-  route_to_warps<EigKernel>(launch, problem);
+  route<EigKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

@@ -5,7 +5,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const EighProblem& problem) {
-  route_to_teams<EighKernel>(launch, problem, problem.a.rows);
+  route<EighKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

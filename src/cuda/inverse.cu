@@ -3,7 +3,7 @@
 namespace matstack::detail::cuda {
 
 void invert(const Launch& launch, const SolveProblem& problem) {
-  route_lu<UnrolledInverseKernel, RegisterInverseKernel, BlockInverseKernel>(launch, problem);
+  route_lu<UnrolledInverseKernel, RegisterInverseKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

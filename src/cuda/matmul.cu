@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "cuda/route.cuh"
 
 namespace matstack::detail::cuda {
@@ -8,11 +6,7 @@ namespace {
 /// Each thread sums a square of this side in registers.
 constexpr int kSide = 4;
 
-__host__ __device__ int threads_across(std::int64_t extent) {
-  int threads = 1;
-  while (threads * kSide < extent) threads *= 2;
-  return threads;
-}
+__host__ __device__ int threads_across(std::int64_t size) { return (extent(size) - 1) / kSide + 1; }
 
 /// The team spans the product's columns and steps down its rows. Finished rows overwrite those of
 /// `a`, which saves a third of the shared memory.
@@ -35,14 +29,17 @@ class TiledMatmulKernel {
 
     // Neighbouring threads take neighbouring rows and columns, which lie in different banks.
     const int across = threads_across(b_.cols);
-    const int down = team.size() / across;
+    const SmallDivisor by_row(across);
+    const int down = by_row.quotient(team.size());
+    const int own_row = by_row.quotient(team.rank());
+    const int own_col = team.rank() - own_row * across;
     for (int top = 0; top < a.rows; top += down * kSide) {
       int rows[kSide];
       int cols[kSide];
       T sums[kSide][kSide];
       for_square([&](int i, int j) {
-        rows[i] = top + team.rank() / across + i * down;
-        cols[j] = team.rank() % across + j * across;
+        rows[i] = top + own_row + i * down;
+        cols[j] = own_col + j * across;
         sums[i][j] = constant<T>(0);
       });
 #pragma unroll 4
@@ -54,7 +51,7 @@ class TiledMatmulKernel {
       }
       team.sync();
       for_square([&](int i, int j) {
-        if (rows[i] < product.rows && cols[j] < product.cols)
+        if (own_row < down && rows[i] < product.rows && cols[j] < product.cols)
           product(rows[i], cols[j]) = sums[i][j];
       });
     }
@@ -89,10 +86,10 @@ void run(const Launch& launch, const MatmulProblem& problem) {
                                      ? MatmulProblem{problem.b.transposed(), problem.a.transposed(),
                                                      problem.product.transposed()}
                                      : problem;
-    launch_teams<T, TiledMatmulKernel<T>>(
+    return launch_teams<T, TiledMatmulKernel<T>>(
         launch, chosen, threads_across(chosen.a.rows) * threads_across(chosen.b.cols));
   };
-  route(launch, problem, in_warps, kNoBlocks);
+  route(launch, problem, in_warps, suits_warps(Family::matmul, launch, problem.a, problem.b));
 }
 
 }  // namespace matstack::detail::cuda

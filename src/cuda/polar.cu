@@ -5,7 +5,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const PolarProblem& problem) {
-  route_to_warps<PolarKernel>(launch, problem);
+  route<PolarKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

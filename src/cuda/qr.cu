@@ -5,13 +5,12 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const QrProblem& problem) {
-  route_to_teams<QrKernel, Overflow::allowed>(launch, problem,
-                                              std::max(problem.a.cols, problem.q.cols));
+  route<QrKernel>(launch, problem, suits_warps(Family::qr, launch, problem.a, problem.q));
 }
 
 template <>
 void run(const Launch& launch, const QrSolveProblem& problem) {
-  route_to_warps<QrSolveKernel>(launch, problem);
+  route<QrSolveKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

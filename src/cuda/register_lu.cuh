@@ -12,6 +12,7 @@ class RegisterVectorSolveKernel {
  public:
   using Problem = SolveProblem;
   using Rows = RowElimination<T, N>;
+  static constexpr int kHeldRegisters = RowLayout<T, N>::kRegisters;
 
   MATSTACK_INLINE RegisterVectorSolveKernel(const Problem& problem, Arena& arena)
       : a_(extent(problem.a.rows), arena),
@@ -73,6 +74,7 @@ class RegisterInverseKernel {
  public:
   using Problem = SolveProblem;
   using Rows = RowElimination<T, N>;
+  static constexpr int kHeldRegisters = RowLayout<T, N>::kRegisters;
 
   MATSTACK_INLINE RegisterInverseKernel(const Problem& problem, Arena& arena)
       : a_(extent(problem.a.rows), arena),

@@ -20,7 +20,14 @@ template <class T, int N>
 struct RowLayout {
   static constexpr int kRowBytes = N * sizeof(T);
   /// More rows to a thread share each broadcast and each pivot search, while registers last.
-  static constexpr int kRows = kRowBytes <= 32 ? 4 : kRowBytes <= 128 ? 2 : 1;
+  static constexpr int kRows = N > kWarpSize ? 2
+                               : N % 3 == 0  ? (kRowBytes <= 96    ? 3
+                                                : kRowBytes <= 192 ? 2
+                                                                   : 1)
+                                             : (kRowBytes <= 32    ? 4
+                                                : kRowBytes <= 128 ? 2
+                                                                   : 1);
+  static constexpr int kRegisters = kRows * kRowBytes / 4;
   static constexpr int kTeamSize = std::bit_ceil(static_cast<unsigned>(N / kRows));
   using Team = WarpTeam<kTeamSize>;
 };
@@ -174,7 +181,7 @@ class RowElimination {
 template <int N = 8, class Launcher>
 void with_row_length(std::int64_t n, const Launcher& launcher) {
   if (n <= N) return launcher(Width<N>{});
-  if constexpr (N < kWarpSize) with_row_length<N + 8>(n, launcher);
+  if constexpr (N < kWarpSize) with_row_length<N + (N < 16 ? 4 : 8)>(n, launcher);
 }
 
 }  // namespace matstack::detail::cuda

@@ -6,7 +6,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const SvdProblem& problem) {
-  route_to_teams<SvdKernel, Overflow::allowed>(launch, problem, problem.a.rows);
+  route<SvdKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

@@ -5,7 +5,7 @@ namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const TriangularSolveProblem& problem) {
-  route_to_teams<TriangularSolveKernel>(launch, problem, problem.a.rows);
+  route<TriangularSolveKernel>(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda

@@ -1,8 +1,7 @@
 // The sizes that shape a launch, measured on an H100.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include <cstddef>
 #include <type_traits>
 
 #include "kernels/problems.h"
@@ -11,65 +10,55 @@ namespace matstack::detail::cuda {
 
 /// Shared memory for one warp's matrices. Smaller teams waste fewer threads on serial steps, but
 /// take more of it, which leaves fewer warps to hide latency.
-int warp_budget(bool prefers_small_teams);
+constexpr int warp_budget(bool prefers_small_teams) {
+  return prefers_small_teams ? 20 << 10 : 10 << 10;
+}
+/// With too few matrices for this many warps on each multiprocessor, teams grow. The smallest do
+/// not, since their launch takes longer than their work.
+inline constexpr int kLeastBusyWarps = 2;
+inline constexpr int kLeastGrowingTeam = 3;
 
 /// These have long serial steps, or register tiles that a larger team would leave half empty.
 template <class Problem>
 inline constexpr bool kPrefersSmallTeams =
     std::is_same_v<Problem, MatmulProblem> || std::is_same_v<Problem, SvdProblem> ||
     std::is_same_v<Problem, RankProblem> || std::is_same_v<Problem, PolarProblem> ||
-    std::is_same_v<Problem, EighProblem> || std::is_same_v<Problem, EigProblem> ||
-    std::is_same_v<Problem, QrProblem>;
+    std::is_same_v<Problem, EighProblem> || std::is_same_v<Problem, EigProblem>;
 
 /// Small blocks pack a multiprocessor's shared memory tightly, and free it as soon as they finish.
 inline constexpr int kBlockBudgetBytes = 16 << 10;
 inline constexpr int kMostWarpsPerBlock = 4;
-/// Caps a thread at 128 registers, except where a row of 32 elements already takes that many.
-template <class T>
-inline constexpr int kLeastResidentBlocks = sizeof(T) == 16 ? 2 : 4;
-
-inline constexpr int kMostBlockThreads = 512;
-/// Alone on a multiprocessor, a matrix worked on in shared memory loses to the vendor's routines.
-inline constexpr int kLeastResidentMatrices = 2;
-inline constexpr int kMostBlocks = 1 << 20;
-/// Set aside for BlockTeam's mailboxes, and for the alignment of tiles.
-inline constexpr int kStaticSharedBytes = 1 << 10;
-/// For tiles that overflow into device memory: blocks to a multiprocessor, and their total.
-inline constexpr int kMostOverflowingBlocks = 4;
-inline constexpr int kMostOverflowBytes = 640 << 20;
-
-/// Beyond this, matrices are factored one after another.
-inline constexpr std::int64_t kLargestBatchedLu = 1024;
-
-/// Few problems beyond this side fit on chip, and it keeps a tile's size within an int.
-constexpr bool within_blocks(const Operand& operand) {
-  return operand.rows <= 256 && operand.cols <= 256;
-}
-
-/// Whether a block for each matrix should be tried before the vendor's routines.
-template <class Problem>
-constexpr bool suits_blocks(const Problem& problem, std::int64_t /*count*/) {
-  if constexpr (requires { problem.x; }) {
-    if (!within_blocks(problem.x)) return false;
+/// Caps a thread at 128 registers, except where its rows of the matrix take nearly that many.
+template <class T, class Kernel>
+constexpr int least_resident_blocks() {
+  if constexpr (requires { Kernel::kHeldRegisters; }) {
+    if (Kernel::kHeldRegisters > 128) return 2;
+    if (Kernel::kHeldRegisters >= 96 && sizeof(T) < 16) return 3;
   }
-  if constexpr (requires { problem.a; }) return within_blocks(problem.a);
-  return true;
+  return sizeof(T) == 16 ? 2 : 4;
+}
+/// For the LU kernels that keep whole rows in a warp's registers.
+constexpr int longest_register_row(std::size_t element_bytes) {
+  return element_bytes == 4 ? 64 : element_bytes == 8 ? 48 : 32;
 }
 
-constexpr bool suits_blocks(const LuFactorProblem& problem, std::int64_t /*count*/) {
-  return problem.a.rows <= kLargestBatchedLu;
-}
+/// Threads that fit a multiprocessor's registers, and the most in one block.
+template <class T>
+inline constexpr int kResidentThreads = sizeof(T) == 4 ? 768 : 512;
+template <class T>
+inline constexpr int kMostBlockThreads = sizeof(T) == 4 ? 384 : 512;
+/// The rows of one thread share each pivot search.
+inline constexpr int kPanelRowsPerThread = 2;
+inline constexpr int kMostBlocks = 1 << 20;
+/// Set aside in each block for BlockTeam's mailboxes, the driver and the alignment of tiles.
+inline constexpr int kStaticSharedBytes = 1536;
+inline constexpr int kMostOverflowBytes = 640 << 20;
+inline constexpr std::size_t kMostLogBytes = std::size_t{736} << 20;
+inline constexpr int kLeastLoggingTeam = 4;
 
-/// The vendor has no batched SVD of these sizes, so blocks win once a few can run side by side.
-constexpr bool suits_blocks(const SvdProblem& problem, std::int64_t count) {
-  const std::int64_t elements = problem.a.rows * std::max(problem.a.cols, problem.u.cols);
-  return problem.a.rows <= 1024 && elements <= 512 * 512 && elements <= 96 * 96 * count;
-}
-
-/// Beyond this the tiles overflow, and the blocked routines win.
-constexpr bool suits_blocks(const QrProblem& problem, std::int64_t /*count*/) {
-  return within_blocks(problem.a) &&
-         problem.a.rows * std::max(problem.a.cols, problem.q.cols) <= 160 * 160;
+/// Entries for the rotations of one side of a matrix, a little more than a random one needs.
+constexpr int log_capacity(int order, std::size_t real_bytes) {
+  return order * (order + 8) * (real_bytes == 4 ? 9 : 10) / 8 + 2;
 }
 
 }  // namespace matstack::detail::cuda

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "cuda/check.h"
-#include "cuda/large.h"
 #include "cuda/limits.h"
 #include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
@@ -13,7 +12,7 @@
 namespace matstack::detail::cuda {
 
 template <class T, class Kernel, int TeamSize>
-__global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, kLeastResidentBlocks<T>)
+__global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, least_resident_blocks<T, Kernel>())
     run_teams(const __grid_constant__ typename Kernel::Problem problem,
               const __grid_constant__ Grid grid, TeamLayout layout) {
   extern __shared__ __align__(16) char shared_memory[];
@@ -30,17 +29,24 @@ inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes, int 
   return {team_size, (team_size == kWarpSize ? units : units | 1) * unit};
 }
 
-/// Runs `Kernel`, whose elements are T, or the vendor's routines if its tiles do not fit on chip.
-/// Without a `TeamSize`, teams are the smallest from `least_size` that leave room for enough warps.
+/// Runs `Kernel`, whose elements are T, or returns false if its tiles do not fit on chip.
+/// Without a `TeamSize`, teams are the smallest from `least_size` that leave room for enough warps,
+/// and that give the device enough of them.
 template <class T, class Kernel, int TeamSize = 0>
-void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
+bool launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
                   int least_size = 1) {
   Arena arena;
   const Kernel measured(problem, arena);
   const int bytes = arena.bytes_used();
   const int budget = warp_budget(kPrefersSmallTeams<typename Kernel::Problem>);
-  const int roomy = static_cast<int>(std::bit_ceil(1U + (kWarpSize * bytes - 1) / budget));
-  const int size = TeamSize > 0 ? TeamSize : std::min(std::max(least_size, roomy), kWarpSize);
+  const DeviceLimits limits = limits_of(launch.execution.device);
+  const int roomy = (kWarpSize * bytes - 1) / budget + 1;
+  const std::int64_t busy_threads = limits.multiprocessors * kLeastBusyWarps * kWarpSize;
+  const auto busy =
+      static_cast<int>(roomy < kLeastGrowingTeam ? 0 : busy_threads / launch.grid.count);
+  const auto wanted = static_cast<unsigned>(std::max({least_size, roomy, busy}));
+  const int size =
+      TeamSize > 0 ? TeamSize : std::min(static_cast<int>(std::bit_ceil(wanted)), kWarpSize);
   const TeamLayout layout = spread_teams(size, bytes, sizeof(T), arena.alignment());
 
   const int teams_per_warp = kWarpSize / size;
@@ -48,14 +54,15 @@ void launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
   const auto kernel = run_teams<T, Kernel, TeamSize>;
   if (warp_bytes > kDefaultSharedBytes) {
-    const int most = limits_of(launch.execution.device).shared_bytes_per_block;
-    if (warp_bytes > most) return run_large(launch, problem);
+    const int most = limits.shared_bytes_per_block;
+    if (warp_bytes > most) return false;
     allow_shared_bytes(reinterpret_cast<const void*>(kernel), most);
   }
   const auto blocks = static_cast<unsigned>((launch.grid.count - 1) / (warps * teams_per_warp) + 1);
   kernel<<<blocks, warps * kWarpSize, warps * warp_bytes, stream_of(launch.execution)>>>(
       problem, launch.grid, layout);
   check(cudaGetLastError(), "launching a kernel");
+  return true;
 }
 
 }  // namespace matstack::detail::cuda

@@ -8,7 +8,7 @@
 
 #include <cstdint>
 
-#include "cuda/access.cuh"
+#include "cuda/walk.cuh"
 
 namespace matstack::detail::cuda {
 
@@ -29,6 +29,13 @@ class WarpTeam {
   [[nodiscard]] __device__ int rank() const { return lane() & (size() - 1); }
   /// False for a warp past the end of the batch.
   [[nodiscard]] __device__ bool has_work() const { return first_in_warp() < grid_.count; }
+  [[nodiscard]] __device__ bool has_matrix() const {
+    return first_in_warp() + per_team(lane()) < grid_.count;
+  }
+  /// A team past the end of the batch reads the last matrix, to keep in step with its warp.
+  [[nodiscard]] __device__ std::int64_t matrix() const {
+    return has_matrix() ? first_in_warp() + per_team(lane()) : grid_.count - 1;
+  }
   /// Bytes into the block's shared memory.
   [[nodiscard]] __device__ int memory_offset() const {
     return per_team(static_cast<int>(threadIdx.x)) * layout_.pitch;
@@ -59,7 +66,11 @@ class WarpTeam {
   /// The tile may be used after loaded().
   template <class T>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from) const {
-    const bool moved = move_dense(tile, from, [&](T* slot, T* element) {
+    const auto fetch = [](Chunk<T>* slot, Chunk<T>* chunk, bool) {
+      __pipeline_memcpy_async(slot, chunk, sizeof(Chunk<T>));
+    };
+    if (move_chunks(tile, from, fetch)) return;
+    const bool moved = move_dense(tile, from, [&](T* slot, T* element, bool) {
       if (kIsComplex<T> && from.conjugate) {
         *slot = conj(*element);
       } else {
@@ -80,12 +91,17 @@ class WarpTeam {
   template <class T>
   __device__ __forceinline__ void store(const Operand& to, Tile<T> tile) const {
     __syncwarp();
-    const bool moved = move_dense(
-        tile, to, [&](T* slot, T* element) { *element = to.conjugate ? conj(*slot) : *slot; });
-    if (!moved && has_matrix()) {
-      for_each_strided(tile, to,
-                       [&](T& slot, std::int64_t offset) { write_element(to, offset, slot); });
+    if (!move_chunks(tile, to, [](Chunk<T>* slot, Chunk<T>* chunk, bool) { *chunk = *slot; })) {
+      store_elements(to, tile, [](T entry, bool) { return entry; });
     }
+    __syncwarp();
+  }
+
+  /// Stores zeros in place of what lies below the diagonal.
+  template <class T>
+  __device__ __forceinline__ void store_upper(const Operand& to, Tile<T> tile) const {
+    __syncwarp();
+    store_elements(to, tile, [](T entry, bool below) { return below ? constant<T>(0) : entry; });
     __syncwarp();
   }
 
@@ -124,36 +140,71 @@ class WarpTeam {
     const unsigned warps = blockDim.x / kWarpSize;
     return (std::int64_t{blockIdx.x} * warps + threadIdx.x / kWarpSize) * per_team(kWarpSize);
   }
-  [[nodiscard]] __device__ bool has_matrix() const {
-    return first_in_warp() + per_team(lane()) < grid_.count;
-  }
-  /// A team past the end of the batch reads the last matrix, to keep in step with its warp.
   [[nodiscard]] __device__ std::int64_t matrix_offset(const Operand& operand) const {
-    return operand.offset(grid_,
-                          has_matrix() ? first_in_warp() + per_team(lane()) : grid_.count - 1);
+    return operand.offset(grid_, matrix());
   }
 
-  /// If the warp's matrices are one aligned run in memory, by rows or by columns, calls
-  /// `move(slot, element)` along that run.
-  template <class T, class Move>
-  __device__ __forceinline__ bool move_dense(Tile<T> tile, const Operand& operand,
-                                             Move move) const {
+  template <class T, class Value>
+  __device__ __forceinline__ void store_elements(const Operand& to, Tile<T> tile,
+                                                 Value value) const {
+    const bool moved = move_dense(tile, to, [&](T* slot, T* element, bool below) {
+      *element = to.conjugate ? conj(value(*slot, below)) : value(*slot, below);
+    });
+    if (moved || !has_matrix()) return;
+    const std::int64_t origin = matrix_offset(to);
+    Walk(tile, to).share<1>(*this, [&](int i, int j) {
+      write_element(to, origin + element_offset(to, i, j), value(tile(i, j), i > j));
+    });
+  }
+
+  /// Where the warp's matrices start, if they are one aligned run in memory.
+  template <class T>
+  [[nodiscard]] __device__ __forceinline__ T* run_of(Tile<T> tile, const Operand& operand) const {
     const int elements = tile.rows * tile.cols;
     const bool one_run = grid_.rank == 1 && operand.batch_strides[0] == elements * kParts<T> &&
                          first_in_warp() + per_team(kWarpSize) <= grid_.count;
-    if (!one_run || !has_whole_elements<T>(operand)) return false;
-    T* const run = static_cast<T*>(operand.data) + first_in_warp() * elements;
-    if (operand.col_stride == kParts<T> && operand.row_stride == tile.cols * kParts<T>) {
-      move_run(tile, run, move);
-    } else if (operand.row_stride == kParts<T> && operand.col_stride == tile.rows * kParts<T>) {
-      move_run(tile.transposed(), run, move);
+    if (!one_run || !has_whole_elements<T>(operand)) return nullptr;
+    return static_cast<T*>(operand.data) + first_in_warp() * elements;
+  }
+
+  template <class T>
+  __device__ static bool is_row_major(Tile<T> shape, const Operand& operand) {
+    return operand.col_stride == kParts<T> && operand.row_stride == shape.cols * kParts<T>;
+  }
+
+  /// If there is a run, by rows or by columns, calls `move(slot, element, below_diagonal)` along
+  /// it.
+  template <class T, class Move>
+  __device__ __forceinline__ bool move_dense(Tile<T> tile, const Operand& operand,
+                                             Move move) const {
+    T* const run = run_of(tile, operand);
+    if (run == nullptr) return false;
+    if (is_row_major(tile, operand)) {
+      move_run<false>(tile, run, move);
+    } else if (is_row_major(tile.transposed(), operand.transposed())) {
+      move_run<true>(tile.transposed(), run, move);
     } else {
       return false;
     }
     return true;
   }
 
+  /// The same in chunks, for the register kernels, which align their rows.
   template <class T, class Move>
+  __device__ __forceinline__ bool move_chunks(Tile<T> tile, const Operand& operand,
+                                              Move move) const {
+    if constexpr (FixedSize > 1 && Chunk<T>::kSize > 1) {
+      T* const run = run_of(tile, operand);
+      if (run != nullptr && is_row_major(tile, operand) && has_whole_chunks(tile, operand, 0) &&
+          layout_.pitch % sizeof(Chunk<T>) == 0) {
+        move_run<false>(chunks_of(tile), reinterpret_cast<Chunk<T>*>(run), move);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  template <bool Transposed, class T, class Move>
   __device__ __forceinline__ void move_run(Tile<T> tile, T* run, Move move) const {
     constexpr int kBytes = sizeof(T);
     const int elements = tile.rows * tile.cols;
@@ -166,16 +217,21 @@ class WarpTeam {
     const int count = per_team(kWarpSize) * elements;
 #pragma unroll 4
     for (int at = lane(); at < count; at += kWarpSize) {
-      const int bytes = at * tile.col_stride * kBytes + by_row.quotient(at) * row_gap +
-                        by_matrix.quotient(at) * matrix_gap;
-      move(reinterpret_cast<T*>(origin + bytes), run + at);
+      const int row = by_row.quotient(at);
+      const int matrix = by_matrix.quotient(at);
+      const int bytes = at * tile.col_stride * kBytes + row * row_gap + matrix * matrix_gap;
+      const int depth = row - matrix * tile.rows - (at - row * tile.cols);
+      move(reinterpret_cast<T*>(origin + bytes), run + at, Transposed ? depth < 0 : depth > 0);
     }
   }
 
   template <class T, class Body>
   __device__ __forceinline__ void for_each_strided(Tile<T> tile, const Operand& operand,
                                                    Body body) const {
-    walk_matrix(*this, tile, operand, matrix_offset(operand), body);
+    const std::int64_t origin = matrix_offset(operand);
+    Walk(tile, operand).share<1>(*this, [&](int i, int j) {
+      body(tile(i, j), origin + element_offset(operand, i, j));
+    });
   }
 
   const Grid& grid_;

@@ -38,6 +38,14 @@ class Bidiagonal {
   /// Its last element is a zero that saves testing for the end.
   Strip<V> above;
 
+  // The steps of diagonalise(), for a caller that logs them.
+  static constexpr int kSides = 2;
+  MATSTACK_INLINE Sweep advance(Progress<V>& progress) const { return next_sweep(progress); }
+  [[nodiscard]] MATSTACK_INLINE Strip<V> off_diagonal() const { return above; }
+  [[nodiscard]] MATSTACK_INLINE Strip<Rotation<V>> rotations(int side) const {
+    return {side == 0 ? left_.data : right_.data, left_.size, 1};
+  }
+
  private:
   using Mask = MaskOf<V>;
 
@@ -84,10 +92,12 @@ class Bidiagonal {
     V e = above[sweep.first];
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
       const Mask active = block.rotating(lanes, index);
+      // Read before any store, which they would otherwise have to wait behind.
+      const V next_d = diagonal[i + 1];
+      const V next_e = above[i + 1];
       const auto [right, chased] = annihilate(x, y, active);
       if (i > sweep.first)
         above[i - 1] = select(block.chasing(active, index), chased, above[i - 1]);
-      const V next_d = diagonal[i + 1];
       const auto [left, pivot] = annihilate(right.c * d + right.s * e, right.s * next_d, active);
       const V rotated_e = right.c * e - right.s * d;
       const V rotated_d = right.c * next_d;
@@ -97,9 +107,9 @@ class Bidiagonal {
       right_[i] = right;
       left_[i] = left;
       x = select(active, new_e, x);
-      y = select(active, left.s * above[i + 1], y);
+      y = select(active, left.s * next_e, y);
       d = left.c * rotated_d - left.s * rotated_e;
-      e = left.c * above[i + 1];
+      e = left.c * next_e;
     }
     diagonal[sweep.last] = d;
     above[sweep.last] = e;

@@ -8,22 +8,22 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class V>
-struct CholeskyOutcome {
-  /// The factor is multiplied by 2^exponent.
-  V exponent;
-  V status;
-};
-
-/// Reads the lower triangle. Leaves L there, and Lᴴ in the upper one.
+/// Scales a matrix by the square of a power of two, and returns that power's exponent. The diagonal
+/// of a positive definite matrix bounds the rest of it.
 template <class Team, class T>
-MATSTACK_INLINE CholeskyOutcome<RealOf<T>> factor_cholesky(const Team& team, Tile<T> a) {
+MATSTACK_INLINE RealOf<T> centre_positive_definite(const Team& team, Tile<T> a) {
+  const RealOf<T> exponent = half_exponent(safe_exponent(team, a.diagonal().as_column()));
+  rescale(team, a, exponent + exponent);
+  return exponent;
+}
+
+/// Reads the lower triangle. Leaves L there and Lᴴ in the upper one, times the outcome's scale.
+template <class Team, class T>
+MATSTACK_INLINE Normalised<RealOf<T>> factor_cholesky(const Team& team, Tile<T> a) {
   using V = RealOf<T>;
   mirror_lower(team, a);
   V status = select(has_non_finite(team, a), V(kStatusNonFinite), V(0));
-  // The diagonal of a positive definite matrix bounds the rest of it.
-  const V exponent = half_exponent(safe_exponent(team, a.diagonal().as_column()));
-  rescale(team, a, exponent + exponent);
+  const V exponent = centre_positive_definite(team, a);
 
   for (int k = 0; k < a.rows; ++k) {
     const Strip<T> column = a.col(k);
@@ -66,14 +66,25 @@ class CholeskyKernel {
 };
 
 template <class T>
+struct TileCholesky : TileSubstitution<T> {
+  using TileSubstitution<T>::TileSubstitution;
+
+  template <class Team>
+  MATSTACK_INLINE static Normalised<RealOf<T>> factor(const Team& team, Tile<T> a) {
+    return factor_cholesky(team, a);
+  }
+};
+
+template <class T, class Method = TileCholesky<T>>
 class CholeskySolveKernel {
  public:
   using Problem = CholeskySolveProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE CholeskySolveKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
-        b_(arena.tile<T>(a_.rows, extent(problem.b.cols))) {}
+      : a_(Method::tile(arena, extent(problem.a.rows), extent(problem.a.rows))),
+        b_(Method::tile(arena, a_.rows, extent(problem.b.cols))),
+        method_(b_.rows, b_.cols, arena) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -81,16 +92,15 @@ class CholeskySolveKernel {
     team.load(b_, problem.b);
     team.loaded();
     const auto [exponent, status] =
-        problem.factored ? adopt_factor(team) : factor_cholesky(team, a_);
+        problem.factored ? adopt_factor(team) : method_.factor(team, a_);
     const V b_exponent = centre_range(team, b_);
-    solve_lower(team, a_, Diagonal::stored, b_);
-    solve_upper(team, a_, Diagonal::stored, b_);
+    solve_lower_and_upper(method_, team, a_, Diagonal::stored, Diagonal::stored, b_);
     store_solution(team, problem, b_, exponent + exponent - b_exponent, status);
   }
 
  private:
   template <class Team>
-  MATSTACK_INLINE CholeskyOutcome<V> adopt_factor(const Team& team) const {
+  MATSTACK_INLINE Normalised<V> adopt_factor(const Team& team) const {
     mirror_lower(team, a_);
     const V finite = select(has_non_finite(team, a_), V(kStatusNonFinite), V(0));
     return {centre_range(team, a_), first_failure(finite, zero_pivot_status(team, a_))};
@@ -98,6 +108,7 @@ class CholeskySolveKernel {
 
   Tile<T> a_;
   Tile<T> b_;
+  Method method_;
 };
 
 }  // namespace MATSTACK_TARGET

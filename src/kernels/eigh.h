@@ -33,7 +33,7 @@ class EighKernel {
 
     V factor_exponent(0);
     if (generalised) {
-      const CholeskyOutcome<V> factor = factor_cholesky(team, b_);
+      const Normalised<V> factor = factor_cholesky(team, b_);
       const Normalised<V> reduced = reduce_to_ordinary(team);
       status = first_failure(status, first_failure(factor.status, reduced.status));
       factor_exponent = factor.exponent;

@@ -70,11 +70,7 @@ MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem
     if (problem.logabsdet.present()) team.store_value(problem.logabsdet, determinant.log_abs());
     return;
   }
-  if (team.any_of(!is_zero(exponent))) {
-    for_each(team, lu, [&](int i, int j) {
-      if (j >= i) lu(i, j) = times_power_of_two(lu(i, j), -exponent);
-    });
-  }
+  rescale_upper(team, lu, -exponent);
   team.store_index(problem.status, zero_pivot_status(team, lu));
   team.store_indices(problem.pivots, pivots);
   team.store(problem.lu, lu);
@@ -225,15 +221,16 @@ class InverseKernel {
   Strip<V> origins_;
 };
 
-template <class T>
+template <class T, class Method = TileSubstitution<T>>
 class LuSolveKernel {
  public:
   using Problem = LuSolveProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE LuSolveKernel(const Problem& problem, Arena& arena)
-      : lu_(arena.tile<T>(extent(problem.lu.rows), extent(problem.lu.rows))),
-        b_(arena.tile<T>(lu_.rows, extent(problem.b.cols))),
+      : lu_(Method::tile(arena, extent(problem.lu.rows), extent(problem.lu.rows))),
+        b_(Method::tile(arena, lu_.rows, extent(problem.b.cols))),
+        method_(b_.rows, b_.cols, arena),
         pivots_(arena.strip<V>(lu_.rows)) {}
 
   template <class Team>
@@ -248,8 +245,8 @@ class LuSolveKernel {
     const V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
 
     if (!adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/false);
-    solve_lower(team, lu_, adjoint ? Diagonal::stored : Diagonal::unit, b_);
-    solve_upper(team, lu_, adjoint ? Diagonal::unit : Diagonal::stored, b_);
+    solve_lower_and_upper(method_, team, lu_, adjoint ? Diagonal::stored : Diagonal::unit,
+                          adjoint ? Diagonal::unit : Diagonal::stored, b_);
     if (adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/true);
     store_solution(team, problem, b_, exponent, status);
   }
@@ -280,6 +277,7 @@ class LuSolveKernel {
 
   Tile<T> lu_;
   Tile<T> b_;
+  Method method_;
   Strip<V> pivots_;
 };
 

@@ -34,7 +34,7 @@ class QrKernel {
       : both_(arena.tile<T>(
             extent(problem.a.rows),
             extent(problem.r.rows > problem.a.cols ? problem.r.rows : problem.a.cols))),
-        r_(arena.tile<T>(extent(problem.r.rows), extent(problem.a.cols))),
+        r_(arena.tile<T>(kStoresUpper ? 0 : extent(problem.r.rows), extent(problem.a.cols))),
         taus_(arena.strip<T>(both_.rows < r_.cols ? both_.rows : r_.cols)) {}
 
   template <class Team>
@@ -44,16 +44,24 @@ class QrKernel {
     team.loaded();
     const RealOf<T> exponent = centre_range(team, a);
     factor_qr(team, a, taus_);
-    for_each(team, r_, [&](int i, int j) { r_(i, j) = i <= j ? a(i, j) : constant<T>(0); });
-    rescale(team, r_, -exponent);
-    team.store(problem.r, r_);
+    const Tile<T> upper = a.head(extent(problem.r.rows), a.cols);
+    rescale_upper(team, upper, -exponent);
+    if constexpr (kStoresUpper) {
+      team.store_upper(problem.r, upper);
+    } else {
+      for_each(team, r_, [&](int i, int j) { r_(i, j) = i <= j ? a(i, j) : constant<T>(0); });
+      team.store(problem.r, r_);
+    }
     if (!problem.q.present()) return;
-    const Tile<T> q = both_.head(both_.rows, r_.rows);
+    const Tile<T> q = both_.head(both_.rows, upper.rows);
     expand_reflectors(team, q, taus_);
     team.store(problem.q, q);
   }
 
  private:
+  /// A GPU is short of room for a second tile, and its teams clear R's lower part as they store it.
+  static constexpr bool kStoresUpper = LaneTraits<RealOf<T>>::lanes == 1;
+
   /// Holds a, and then q.
   Tile<T> both_;
   Tile<T> r_;

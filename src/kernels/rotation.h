@@ -76,7 +76,9 @@ MATSTACK_INLINE T without_negative_zero(T x) {
 
 template <class Team, class T>
 MATSTACK_INLINE void clear_negative_zeros(const Team& team, Tile<T> tile) {
-  for_each(team, tile, [&](int i, int j) { tile(i, j) = without_negative_zero(tile(i, j)); });
+  if constexpr (LaneTraits<RealOf<T>>::lanes > 1) {
+    for_each(team, tile, [&](int i, int j) { tile(i, j) = without_negative_zero(tile(i, j)); });
+  }
 }
 
 /// The lowest run of a matrix's off-diagonal that has not yet converged: rows `low` to `high`.
@@ -148,6 +150,12 @@ struct OpenBlock {
     high = index_lane<V>(top);
     if (exists) visit(--top, true, V(1));
     if (open_above(top)) visit(--top, true, V(2));
+    // Four at a time, since a GPU waits out each read that a branch depends on.
+    const auto open = [&](int i) { return static_cast<int>(abs(off[i]) > tolerance); };
+    while (top >= 4 && (open(top - 1) & open(top - 2) & open(top - 3) & open(top - 4)) != 0) {
+      MATSTACK_UNROLL
+      for (int step = 0; step < 4; ++step) visit(--top, true, V(3));
+    }
     while (open_above(top)) visit(--top, true, V(3));
     low = index_lane<V>(top);
   }

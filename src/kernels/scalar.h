@@ -111,7 +111,10 @@ MATSTACK_INLINE R inverse_sqrt(R x) {
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
     return fmaf(0.5F * estimate, fmaf(-x * estimate, estimate, 1.0F), estimate);
   } else {
-    return ::rsqrt(x);
+    double estimate;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const double error = fma(-x * estimate, estimate, 1.0);
+    return fma(estimate * error, fma(error, 0.375, 0.5), estimate);
   }
 #else
   return 1 / sqrt(x);

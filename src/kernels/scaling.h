@@ -39,14 +39,18 @@ MATSTACK_HD MaskOf<RealOf<T>> has_nan(const Team& team, Tile<T> tile) {
       team, tile, V(0), [](T x) { return abs1(x); }, [](V x, V y) { return x + y; }));
 }
 
+/// Zero for a finite number, and otherwise NaN.
+template <class T>
+MATSTACK_INLINE RealOf<T> finite_probe(T x) {
+  using V = RealOf<T>;
+  return kIsComplex<T> ? real(x) * V(0) + imag(x) * V(0) : real(x) * V(0);
+}
+
 template <class Team, class T>
 MATSTACK_INLINE MaskOf<RealOf<T>> has_non_finite(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
-  // Zero times anything but a finite number is NaN.
-  const auto probe = [](T x) {
-    return kIsComplex<T> ? real(x) * V(0) + imag(x) * V(0) : real(x) * V(0);
-  };
-  return is_nan(fold(team, tile, V(0), probe, [](V x, V y) { return x + y; }));
+  return is_nan(fold(
+      team, tile, V(0), [](T x) { return finite_probe(x); }, [](V x, V y) { return x + y; }));
 }
 
 /// Multiplies by 2^exponent.
@@ -55,6 +59,15 @@ MATSTACK_INLINE void rescale(const Team& team, Tile<T> tile, RealOf<T> exponent)
   if (!team.any_of(!is_zero(exponent))) return;
   for_each(team, tile,
            [&](int i, int j) { tile(i, j) = times_power_of_two(tile(i, j), exponent); });
+}
+
+/// The same, on and above the diagonal.
+template <class Team, class T>
+MATSTACK_INLINE void rescale_upper(const Team& team, Tile<T> tile, RealOf<T> exponent) {
+  if (!team.any_of(!is_zero(exponent))) return;
+  for_each(team, tile, [&](int i, int j) {
+    if (j >= i) tile(i, j) = times_power_of_two(tile(i, j), exponent);
+  });
 }
 
 /// For elimination: the exponent to scale by, which is 0 unless the matrix is huge or tiny.

@@ -48,6 +48,34 @@ MATSTACK_INLINE void solve_upper(const Team& team, Tile<T> u, Diagonal diagonal,
   solve_lower(team, u.reversed(), diagonal, b.upside_down());
 }
 
+/// How a kernel lays out its tiles and solves on them. The GPU has a blocked one of the same form.
+template <class T>
+struct TileSubstitution {
+  MATSTACK_INLINE TileSubstitution(int /*rows*/, int /*cols*/, Arena& /*arena*/) {}
+
+  MATSTACK_INLINE static Tile<T> tile(Arena& arena, int rows, int cols) {
+    return arena.tile<T>(rows, cols);
+  }
+
+  template <class Team>
+  MATSTACK_INLINE static void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal,
+                                          Tile<T> b) {
+    detail::solve_lower(team, l, diagonal, b);
+  }
+};
+
+/// Solves with the lower triangle of `factors`, and then with the upper one.
+template <class Method, class Team, class T>
+MATSTACK_INLINE void solve_lower_and_upper(const Method& method, const Team& team, Tile<T> factors,
+                                           Diagonal lower, Diagonal upper, Tile<T> b) {
+  MATSTACK_NO_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    method.solve_lower(team, factors, half == 0 ? lower : upper, b);
+    factors = factors.reversed();
+    b = b.upside_down();
+  }
+}
+
 /// The position, counted from 1, of the first element for which `is_bad(i)` holds; or 0.
 template <class V, class Team, class Test>
 MATSTACK_INLINE V first_position(const Team& team, int count, Test is_bad) {

@@ -44,21 +44,27 @@ class SvdTiles {
   /// Descending.
   [[nodiscard]] MATSTACK_INLINE Strip<V> values() const { return bidiagonal_.diagonal; }
 
-  template <class Team>
-  MATSTACK_HD SvdOutcome<V> decompose(const Team& team) const {
-    const Tile<T> a = input();
-    const int n = a.cols;
-    const Normalised<V> scaling = normalise(team, a);
-    bidiagonalise(team);
+  [[nodiscard]] MATSTACK_INLINE const Bidiagonal<V>& bidiagonal() const { return bidiagonal_; }
 
-    // The right reflectors were made on aᵀ, so their product is vhᵀ and needs no conjugation.
-    const bool vectors = vh.rows > 0;
-    const Tile<T> left = a.head(vectors ? a.rows : 0, n);
-    const Tile<T> right = vh.transposed().head(vh.rows, n);
-    if (vectors) {
-      expand_shifted_reflectors(team, right, a.transposed(), right_taus_);
+  /// The first half of decompose(), after which the scaled matrix is u·bidiagonal()·vh.
+  template <class Team>
+  MATSTACK_INLINE Normalised<V> reduce(const Team& team) const {
+    const Normalised<V> scaling = normalise(team, input());
+    bidiagonalise(team);
+    if (vh.rows > 0) {
+      // The right reflectors were made on aᵀ, so their product is vhᵀ and needs no conjugation.
+      expand_shifted_reflectors(team, vh.transposed(), input().transposed(), right_taus_);
       expand_reflectors(team, u, left_taus_);
     }
+    return scaling;
+  }
+
+  template <class Team>
+  MATSTACK_HD SvdOutcome<V> decompose(const Team& team) const {
+    const int n = vh.cols;
+    const Normalised<V> scaling = reduce(team);
+    const Tile<T> left = u.head(vh.rows > 0 ? u.rows : 0, n);
+    const Tile<T> right = vh.transposed().head(vh.rows, n);
     const V convergence = bidiagonal_.diagonalise(team, left, right);
 
     const Strip<V> s = values();

@@ -89,13 +89,18 @@ class Arena {
   MATSTACK_INLINE Tile<T> tile(int rows, int cols) {
     constexpr int kBadMultiple = LaneTraits<RealOf<T>>::lanes == 1 ? 2 : 16;
     const int pitch = cols > 0 && cols % kBadMultiple == 0 ? cols + 1 : cols;
+    return tile<T>(rows, cols, pitch, alignof(T));
+  }
+
+  template <class T>
+  MATSTACK_INLINE Tile<T> tile(int rows, int cols, int pitch, int alignment) {
     const int bytes = rows * pitch * static_cast<int>(sizeof(T));
     if (capacity_ > 0 && used_ + bytes > capacity_) {
       T* const data = reinterpret_cast<T*>(overflow_ + overflow_used_);
       overflow_used_ += (bytes + 255) / 256 * 256;
       return {data, rows, cols, pitch, 1};
     }
-    return {strip<T>(rows * pitch).data, rows, cols, pitch, 1};
+    return {strip<T>(rows * pitch, alignment).data, rows, cols, pitch, 1};
   }
 
   [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }

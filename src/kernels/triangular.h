@@ -8,15 +8,16 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class T>
+template <class T, class Method = TileSubstitution<T>>
 class TriangularSolveKernel {
  public:
   using Problem = TriangularSolveProblem;
   using V = RealOf<T>;
 
   MATSTACK_INLINE TriangularSolveKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
-        x_(arena.tile<T>(a_.rows, extent(problem.x.cols))) {}
+      : a_(Method::tile(arena, extent(problem.a.rows), extent(problem.a.rows))),
+        x_(Method::tile(arena, a_.rows, extent(problem.x.cols))),
+        method_(x_.rows, x_.cols, arena) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -30,7 +31,7 @@ class TriangularSolveKernel {
     clear_above_diagonal(team, lower);
     if (problem.unit_diagonal) for_each(team, a_.rows, [&](int i) { a_(i, i) = constant<T>(1); });
     const V exponent = centre_range(team, a_) - centre_range(team, x_);
-    solve_lower(team, lower, Diagonal::stored, problem.upper ? x_.upside_down() : x_);
+    method_.solve_lower(team, lower, Diagonal::stored, problem.upper ? x_.upside_down() : x_);
     if (inverse) clear_above_diagonal(team, problem.upper ? x_.transposed() : x_);
     store_solution(team, problem, x_, exponent, zero_pivot_status(team, a_));
   }
@@ -38,6 +39,7 @@ class TriangularSolveKernel {
  private:
   Tile<T> a_;
   Tile<T> x_;
+  Method method_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -35,6 +35,14 @@ class Tridiagonal {
   /// Its last element is a zero that saves testing for the end.
   Strip<V> off;
 
+  // The steps of diagonalise(), in the same form as Bidiagonal's, for a caller that logs them.
+  static constexpr int kSides = 1;
+  MATSTACK_INLINE Sweep advance(Progress<V>& progress) const { return next_sweep(progress); }
+  [[nodiscard]] MATSTACK_INLINE Strip<V> off_diagonal() const { return off; }
+  [[nodiscard]] MATSTACK_INLINE Strip<Rotation<V>> rotations(int /*side*/) const {
+    return rotations_;
+  }
+
  private:
   using Mask = MaskOf<V>;
 
@@ -67,18 +75,21 @@ class Tridiagonal {
     V e = off[sweep.first];
     for (int i = sweep.first; i < sweep.last; ++i, index = index + V(1)) {
       const Mask active = block.rotating(lanes, index);
+      // Read before any store, which they would otherwise have to wait behind.
+      const V next_d = diagonal[i + 1];
+      const V next_e = off[i + 1];
       const auto [rotation, chased] = annihilate(x, y, active);
       if (i > sweep.first) off[i - 1] = select(block.chasing(active, index), chased, off[i - 1]);
       // The diagonal changes by one correction, which keeps the trace and is small near the end.
-      const V blend = (diagonal[i + 1] - d) * rotation.s + (e + e) * rotation.c;
+      const V blend = (next_d - d) * rotation.s + (e + e) * rotation.c;
       const V new_e = rotation.c * blend - e;
       diagonal[i] = d + rotation.s * blend;
-      d = diagonal[i + 1] - rotation.s * blend;
+      d = next_d - rotation.s * blend;
       off[i] = new_e;
       rotations_[i] = rotation;
       x = select(active, new_e, x);
-      y = select(active, rotation.s * off[i + 1], y);
-      e = rotation.c * off[i + 1];
+      y = select(active, rotation.s * next_e, y);
+      e = rotation.c * next_e;
     }
     diagonal[sweep.last] = d;
     off[sweep.last] = e;

@@ -47,16 +47,20 @@ void dispatch_column_blocks(const Execution& execution, const Array& a, const Ar
   if (whole_blocks > 0) launch(leading, kSmallSize, whole_blocks);
 }
 
-/// Whether factoring each distinct matrix of `a` ahead of solving for `x` pays. A small matrix must
-/// be used often enough to repay more launches, and its factors must stay in cache.
-inline bool worth_factoring_once(const Array& a, const Array& x) {
+/// Whether factoring each distinct matrix of `a` ahead of solving for `x` pays, if that takes
+/// `factors` matrices of its size. A small matrix must be used often enough to repay more launches,
+/// and its factors must stay in cache.
+inline bool worth_factoring_once(const Array& a, const Array& x, int factors = 1) {
   constexpr std::int64_t kLeastUses = 8;
   constexpr std::int64_t kMostCachedElements = 16 << 10;
+  constexpr std::int64_t kMostLargeElements = 4 << 20;
   const std::int64_t distinct = element_count(a.distinct_matrices().batch_shape());
   const std::int64_t uses = element_count(x.batch_shape()) / distinct;
-  if (!is_small(a.rows(), a.cols())) return uses > 1;
-  return uses * ((x.cols() - 1) / kSmallSize + 1) >= kLeastUses &&
-         distinct * a.rows() * a.cols() <= kMostCachedElements;
+  const std::int64_t elements = distinct * a.rows() * a.cols() * factors;
+  if (!is_small(a.rows(), a.cols())) {
+    return uses > 1 && (distinct == 1 || elements <= kMostLargeElements);
+  }
+  return uses * ((x.cols() - 1) / kSmallSize + 1) >= kLeastUses && elements <= kMostCachedElements;
 }
 
 }  // namespace matstack::detail::ops

@@ -7,6 +7,7 @@
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
 #include "ops/operations.h"
+#include "ops/pieces.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -37,27 +38,38 @@ void solve_each(const Execution& execution, const Array& a, const Array& b, cons
   });
 }
 
-/// `between` has min(rows, cols) rows, and otherwise x's shape.
-void apply_shared_qr(const Execution& execution, const Array& a, const Array& b,
-                     const Array& between, const Array& x) {
+/// Calls `solve(piece, between)` over x, where `between` has `rows` of its rows.
+template <class Solve>
+void solve_in_two_steps(const Execution& execution, const Array& x, std::int64_t rows,
+                        const Solve& solve) {
+  fill_in_pieces(execution, x, 1, Split::columns, [&](const Piece& piece, Spares spare) {
+    solve(piece, spare(0).narrowed(-2, 0, rows));
+  });
+}
+
+void apply_shared_qr(const Execution& execution, const Array& a, const Array& b, const Array& x) {
   const bool wide = a.rows() < a.cols();
   const Array tall = wide ? a.adjoint() : a;
   const Scratch q(a.dtype, tall.shape, execution);
   const Scratch r(a.dtype, a, tall.cols(), tall.cols(), execution);
   factor_qr(execution, tall, q.array(), r.array());
-  if (wide) {
-    solve_triangle(execution, r.array().adjoint(), b, between, {}, /*upper=*/false);
-    multiply(execution, q.array(), between, x);
-  } else {
-    multiply(execution, q.array().adjoint(), b, between);
-    solve_triangle(execution, r.array(), between, x, {}, /*upper=*/true);
-  }
+  solve_in_two_steps(execution, x, tall.cols(), [&](const Piece& at, const Array& between) {
+    const Array own_q = at.matrices(q.array());
+    const Array own_r = at.matrices(r.array());
+    if (wide) {
+      solve_triangle(execution, own_r.adjoint(), at.columns(b), between, {}, /*upper=*/false);
+      multiply(execution, own_q, between, at.columns(x));
+    } else {
+      multiply(execution, own_q.adjoint(), at.columns(b), between);
+      solve_triangle(execution, own_r, between, at.columns(x), {}, /*upper=*/true);
+    }
+  });
 }
 
 /// x = (V·S⁺)·(Uᴴ·b). One product with the whole pseudo-inverse would not be backward stable.
 void apply_shared_svd(const Execution& execution, const Array& a, const Array& b,
-                      const Tolerance& tolerance, const Array& between, const Array& x) {
-  const std::int64_t k = between.rows();
+                      const Tolerance& tolerance, const Array& x) {
+  const std::int64_t k = std::min(a.rows(), a.cols());
   const Scratch u(a.dtype, a, a.rows(), k, execution);
   const Scratch s(a.dtype, a, k, k, execution);
   const Scratch vh(a.dtype, a, k, a.cols(), execution);
@@ -71,8 +83,10 @@ void apply_shared_svd(const Execution& execution, const Array& a, const Array& b
   const Scratch scaled_v(a.dtype, a, a.cols(), k, execution);
   pseudo_invert(execution, s.array(), tolerance, inverse_s.array(), {});
   multiply(execution, vh.array().adjoint(), inverse_s.array(), scaled_v.array());
-  multiply(execution, u.array().adjoint(), b, between);
-  multiply(execution, scaled_v.array(), between, x);
+  solve_in_two_steps(execution, x, k, [&](const Piece& at, const Array& between) {
+    multiply(execution, at.matrices(u.array()).adjoint(), at.columns(b), between);
+    multiply(execution, at.matrices(scaled_v.array()), between, at.columns(x));
+  });
 }
 
 /// For small matrices with many right-hand sides each. The large route sees to that itself.
@@ -87,9 +101,8 @@ void solve_shared(const Execution& execution, const Array& a, const Array& b, co
   copy_matrices(execution, own_rank.array(), rank);
   copy_matrices(execution, own_status.array(), status);
 
-  const Scratch between(a.dtype, x, std::min(a.rows(), a.cols()), x.cols(), execution);
-  if (method) return apply_shared_svd(execution, a, b, *method, between.array(), x);
-  apply_shared_qr(execution, a, b, between.array(), x);
+  if (method) return apply_shared_svd(execution, a, b, *method, x);
+  apply_shared_qr(execution, a, b, x);
 }
 
 }  // namespace
@@ -106,7 +119,8 @@ void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
   call.run([&](const Execution& execution) {
     if (x.empty()) return measure_spectrum(execution, a, tolerance, rank, {}, status);
     const Method method = options.full_rank ? Method() : tolerance;
-    if (rtols == nullptr && is_small(a.rows(), a.cols()) && worth_factoring_once(a, x)) {
+    if (rtols == nullptr && is_small(a.rows(), a.cols()) &&
+        worth_factoring_once(a, x, /*factors=*/5)) {
       return solve_shared(execution, a.distinct_matrices(), columns, method, x, rank, status);
     }
     solve_each(execution, a, columns, method, x, rank, status);

@@ -4,23 +4,26 @@
 #include "core/dispatch.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
+#include "ops/pieces.h"
 #include "ops/steps.h"
 
 namespace matstack {
 namespace detail::ops {
 namespace {
 
-/// By repeated squaring. The products alternate between `power` and one scratch array.
+int products_for(std::uint64_t exponent) {
+  return static_cast<int>(std::bit_width(exponent)) + std::popcount(exponent) - 2;
+}
+
+/// By repeated squaring, for an exponent above 1. The products alternate between `power` and
+/// `spare`.
 void raise(const Execution& execution, const Array& base, std::uint64_t exponent,
-           const Array& power) {
-  if (exponent == 0) return fill_matrices(execution, power, 1);
-  if (exponent == 1) return copy_matrices(execution, base, power);
+           const Array& power, const Array& spare) {
   const int squarings = static_cast<int>(std::bit_width(exponent)) - 1;
-  int products_left = squarings + std::popcount(exponent) - 1;
-  const Scratch spare(base.dtype, products_left > 1 ? base.shape : Dims{0}, execution);
+  int products_left = products_for(exponent);
   const Array* current = &base;
   const auto multiply_by = [&](const Array& factor) {
-    const Array& next = --products_left % 2 == 0 ? power : spare.array();
+    const Array& next = --products_left % 2 == 0 ? power : spare;
     multiply(execution, *current, factor, next);
     current = &next;
   };
@@ -62,14 +65,21 @@ void matrix_power(Caller& caller, const Array& a, std::int64_t exponent,
   const Array status = call.status(kSingular);
   call.run([&](const Execution& execution) {
     if (exponent == -1) return invert(execution, a, power, status);
-    const auto magnitude = static_cast<std::uint64_t>(exponent);
-    if (exponent < 0) {
-      const Scratch inverse(a.dtype, a.shape, execution);
-      invert(execution, a, inverse.array(), status);
-      return raise(execution, inverse.array(), -magnitude, power);
-    }
-    fill_matrices(execution, status, 0);
-    raise(execution, a, magnitude, power);
+    const bool inverts = exponent < 0;
+    if (!inverts) fill_matrices(execution, status, 0);
+    if (exponent == 0) return fill_matrices(execution, power, 1);
+    if (exponent == 1) return copy_matrices(execution, a, power);
+
+    const auto bits = static_cast<std::uint64_t>(exponent);
+    const std::uint64_t magnitude = inverts ? -bits : bits;
+    const bool alternates = products_for(magnitude) > 1;
+    const int spares = int{inverts} + int{alternates};
+    fill_in_pieces(
+        execution, power, spares, Split::matrices, [&](const Piece& piece, Spares spare) {
+          const Array base = inverts ? spare(spares - 1) : piece.matrices(a);
+          if (inverts) invert(execution, piece.matrices(a), base, piece.matrices(status));
+          raise(execution, base, magnitude, piece.matrices(power), alternates ? spare(0) : Array());
+        });
   });
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import matstack as ms
-from operations import BY_NAME, OPERATIONS
+from operations import BY_NAME, IN_BLOCKS, OPERATIONS
 
 pytestmark = pytest.mark.cuda
 
@@ -55,7 +55,7 @@ def test_threads_with_a_stream_each(torch, gpu, n):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("n", [2, 12])
+@pytest.mark.parametrize("n", [2, 12, 40])
 def test_offsets_beyond_32_bits(torch, n):
     count = 2**31 // n**2 + 1000
     if torch.cuda.mem_get_info()[0] < 32 * 2**30:
@@ -93,7 +93,8 @@ def capture(torch, function):
         (op, shape)
         for op in OPERATIONS
         for shape in [(2, 2), (12, 12), (32, 32)] + [(65, 7), (5, 9)] * op.rectangular
-    ],
+    ]
+    + [(op, (40, 40)) for op in IN_BLOCKS],
     ids=str,
 )
 def test_graph_capture(torch, gpu, rng, op, shape):

@@ -9,7 +9,7 @@
 #include "cuda/large/solver_call.h"
 #include "cuda/large/tuning.h"
 #include "cuda/large/vendor.h"
-#include "cuda/tuning.h"
+#include "cuda/routing_table.h"
 #include "kernels/footprint.h"
 #include "staged/operands.h"
 
@@ -45,9 +45,11 @@ void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
   const int parts = parts_of(dtype());
   const SvdProblem own{operand_of(a, parts), operand_of(u, parts), operand_of(s, 1),
                        operand_of(vh, parts), operand_of(info, 1)};
-  if ((footprint(own).small || suits_blocks(own, count())) && !Delegation::under_way()) {
+  const Launch chunk = staged::with_count(launch(), count());
+  const bool suits = footprint(own).small || plan_blocks(Family::svd, chunk, own.a, own.u).suits;
+  if (suits && !Delegation::under_way()) {
     const Delegation delegation;
-    return run(staged::with_count(launch(), count()), own);
+    return run(chunk, own);
   }
   Handles handles(execution());
   clear(info);

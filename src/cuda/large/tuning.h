@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "cuda/tuning.h"
+#include "cuda/routing_table.h"
 #include "staged/matrices.h"
 
 namespace matstack::detail::cuda::large {

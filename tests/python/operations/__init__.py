@@ -14,6 +14,10 @@ BY_NAME = {str(operation): operation for operation in OPERATIONS}
 # For behaviour that no option changes: each function's first entry.
 FUNCTIONS = [operation for name, operation in BY_NAME.items() if not operation.variant]
 
+# Above 32x32 on a GPU, these run on the library's own kernels alone.
+_WITH_VENDOR_STEPS = ("eig", "eigvals", "lstsq", "pinv", "matrix_rank", "cond", "polar")
+IN_BLOCKS = [operation for operation in OPERATIONS if operation.function not in _WITH_VENDOR_STEPS]
+
 
 def with_dtypes(operations=OPERATIONS, dtypes=DTYPES):
     """The valid (operation, dtype) pairs."""

@@ -1,0 +1,158 @@
+// The LU family from 33×33 on. Each step factors a panel, makes all its swaps at once in the other
+// columns, solves for their entries in its rows, and updates the rest by a product.
+#pragma once
+
+#include "cuda/blocked/panel_lu.cuh"
+#include "cuda/blocked/triangular.cuh"
+#include "kernels/lu.h"
+
+namespace matstack::detail::cuda {
+
+/// What elimination leaves below the diagonal: nothing of use, L, or L⁻¹.
+enum class Below { scrap, factor, inverse };
+
+template <class T, Below Lower>
+class BlockedLu {
+ public:
+  using Element = T;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE BlockedLu(int n, Arena& arena, int sides = 0)
+      : both_(aligned_tile<T>(arena, n, sides > 0 ? whole_patches(n) + sides : n)),
+        substitution_(n + (Lower == Below::inverse ? kPanelWidth<T> : 0), both_.cols, arena),
+        panel_(n, arena),
+        swaps_(arena.strip<V>(n)),
+        origins_(arena.strip<int>(Lower == Below::inverse ? n : 0)) {}
+
+  [[nodiscard]] __device__ Tile<T> input() const { return both_.head(both_.rows, both_.rows); }
+  [[nodiscard]] __device__ Tile<T> lu() const { return input(); }
+  /// factor() multiplies these by L⁻¹·P.
+  [[nodiscard]] __device__ Tile<T> sides() const {
+    return both_.from(0, whole_patches(both_.rows));
+  }
+  [[nodiscard]] __device__ Strip<V> swaps() const { return swaps_; }
+  /// With Below::inverse, the row of the input that each row of the factors came from.
+  [[nodiscard]] __device__ Strip<int> origins() const { return origins_; }
+  [[nodiscard]] __device__ const BlockedSubstitution<T>& substitution() const {
+    return substitution_;
+  }
+
+  /// Returns the exponent by which it scaled the matrix.
+  __device__ __forceinline__ V factor(const BlockTeam& team, bool pivoting) const {
+    const V exponent = centre_range(team, input());
+    for (int i = team.rank(); i < origins_.size; i += team.size()) origins_[i] = i;
+    team.sync();
+    for (int first = 0; first < both_.rows; first += kPanelWidth<T>) {
+      const int width = ::min(kPanelWidth<T>, both_.rows - first);
+      const Tile<T> columns = both_.from(first, first).head(both_.rows - first, width);
+      const Tile<T> multipliers = panels().tall(columns.rows, width);
+      panel_.factor(columns, multipliers, pivoting, swaps_.from(first), first,
+                    origins_.from(::min(first, origins_.size)));
+      team.sync();
+      if constexpr (Lower != Below::scrap) {
+        // For L⁻¹ these columns start again as the identity's, and are then updated like the rest.
+        Walk(multipliers).share<2>(team, [&](int i, int j) {
+          if (Lower == Below::factor && i > j) columns(i, j) = multipliers(i, j);
+          if (Lower == Below::inverse && i >= width) columns(i, j) = constant<T>(0);
+        });
+      }
+      const int start = Lower == Below::scrap ? first + width : 0;
+      for (int j = start + team.rank(); j < both_.cols; j += team.size()) {
+        finish_column(first, width, j);
+      }
+      team.sync();
+      const int left = Lower == Below::inverse ? 0 : first + width;
+      panels().subtract_product(both_.from(first + width, left), width, left);
+      team.sync();
+    }
+    return exponent;
+  }
+
+ private:
+  [[nodiscard]] __device__ const Panels<T>& panels() const { return substitution_.panels; }
+
+  /// Makes the panel's swaps in column j, and solves for its entries in the panel's rows.
+  __device__ __forceinline__ void finish_column(int first, int width, int j) const {
+    const Strip<T> column = both_.col(j).from(first);
+    const int in_panel = Lower != Below::scrap && j >= first && j < first + width ? j - first : -1;
+    if (in_panel >= 0 && Lower != Below::inverse) return;
+    PanelLine<T> x;
+    if (in_panel < 0) {
+      panel_.take_pivot_rows(column, x);
+    } else {
+#pragma unroll
+      for (int i = 0; i < kPanelWidth<T>; ++i) x[i] = constant<T>(i == in_panel ? 1 : 0);
+    }
+    if (Lower == Below::inverse || j >= first) {
+      substitute(panels().tall(width), width, x, [](int, T entry) { return entry; });
+      panels().set_wide_column(j, x);
+    }
+#pragma unroll
+    for (int i = 0; i < kPanelWidth<T>; ++i) {
+      if (i > in_panel && i < width) column[i] = x[i];
+    }
+  }
+
+  Tile<T> both_;
+  BlockedSubstitution<T> substitution_;
+  PanelLu<T> panel_;
+  Strip<V> swaps_;
+  Strip<int> origins_;
+};
+
+template <class T>
+using BlockedFactorKernel = FactorKernel<BlockedLu<T, Below::factor>>;
+
+template <class T>
+class BlockedSolveKernel {
+ public:
+  using Problem = SolveProblem;
+
+  MATSTACK_INLINE BlockedSolveKernel(const Problem& problem, Arena& arena)
+      : lu_(extent(problem.a.rows), arena, extent(problem.b.cols)) {}
+
+  __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
+    const Tile<T> b = lu_.sides();
+    team.load(lu_.input(), problem.a);
+    team.load(b, problem.b);
+    team.loaded();
+    const RealOf<T> b_exponent = centre_range(team, b);
+    const RealOf<T> exponent = lu_.factor(team, problem.pivot);
+    lu_.substitution().solve_lower(team, lu_.lu().reversed(), Diagonal::stored, b.upside_down());
+    store_solution(team, problem, b, exponent - b_exponent, zero_pivot_status(team, lu_.lu()));
+  }
+
+ private:
+  BlockedLu<T, Below::scrap> lu_;
+};
+
+/// Solves against the identity, in place.
+template <class T>
+class BlockedInverseKernel {
+ public:
+  using Problem = SolveProblem;
+
+  MATSTACK_INLINE BlockedInverseKernel(const Problem& problem, Arena& arena)
+      : lu_(extent(problem.a.rows), arena), places_(arena.strip<int>(extent(problem.a.rows))) {}
+
+  __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
+    const Tile<T> a = lu_.input();
+    team.load(a, problem.a);
+    team.loaded();
+    const RealOf<T> exponent = lu_.factor(team, problem.pivot);
+    const RealOf<T> status = zero_pivot_status(team, a);
+    for (int k = team.rank(); k < a.rows; k += team.size()) places_[lu_.origins()[k]] = k;
+    lu_.substitution().solve_upper_in_place(team, a);
+    rescale(team, a, exponent);
+    team.store_each(problem.x, a, [&](int i, int j) {
+      return is_zero(status) ? a(i, places_[j]) : not_a_number<T>();
+    });
+    team.store_index(problem.status, status);
+  }
+
+ private:
+  BlockedLu<T, Below::inverse> lu_;
+  Strip<int> places_;
+};
+
+}  // namespace matstack::detail::cuda

@@ -1,0 +1,146 @@
+// Products whose sizes leave cuBLAS's fixed tiles half empty. The result is cut into equal parts, a
+// block sums each in registers, and the operands stream through two pairs of panels.
+#include <algorithm>
+#include <limits>
+
+#include "core/dtype.h"
+#include "core/visit.h"
+#include "cuda/blocked/launchers.h"
+#include "cuda/blocked/panels.cuh"
+#include "cuda/check.h"
+#include "cuda/large.h"
+#include "cuda/limits.h"
+#include "cuda/routing_table.h"
+
+namespace matstack::detail::cuda {
+namespace {
+
+template <class T>
+constexpr int kMostPartSide = sizeof(T) == 16 ? 48 : 68;
+template <class T>
+constexpr int kMostThreads = (kMostPartSide<T> * kMostPartSide<T> / (kPatchSide * Patch<T>::kCols) +
+                              31) /
+                             32 * 32;
+
+struct Parts {
+  int rows;
+  int cols;
+  int down;
+  int across;
+};
+
+template <class T>
+__global__ void __launch_bounds__(kMostThreads<T>, 2)
+    multiply_parts(const __grid_constant__ MatmulProblem problem, const __grid_constant__ Grid grid,
+                   Parts parts) {
+  extern __shared__ __align__(16) char shared_memory[];
+  constexpr int kCols = Patch<T>::kCols;
+  const Operand& a = problem.a;
+  const Operand& b = problem.b;
+  const Operand& product = problem.product;
+  const unsigned matrix = blockIdx.x / (parts.down * parts.across);
+  const int part = static_cast<int>(blockIdx.x - matrix * parts.down * parts.across);
+  const int top = part / parts.across * parts.rows;
+  const int left = part % parts.across * parts.cols;
+  const int rows = ::min(parts.rows, extent(product.rows) - top);
+  const int cols = ::min(parts.cols, extent(product.cols) - left);
+  const int depth = extent(a.cols);
+  const BlockTeam team(grid, matrix);
+
+  const int stage_bytes = Panels<T>::bytes(parts.rows, parts.cols);
+  const auto panels_at = [&](int k) {
+    Arena arena(shared_memory + k / kPanelWidth<T> % 2 * stage_bytes);
+    return Panels<T>(parts.rows, parts.cols, arena);
+  };
+  const std::int64_t a_origin = a.offset(grid, matrix) + top * a.row_stride;
+  const std::int64_t b_origin = b.offset(grid, matrix) + left * b.col_stride;
+
+  const int across = parts.cols / kCols;
+  const int first_row = ::min(team.rank() / across * kPatchSide, parts.rows);
+  const Patch<T> patch(team.rank() % across);
+  T sums[kPatchSide][kCols] = {};
+  for (int k = -kPanelWidth<T>; k < depth; k += kPanelWidth<T>) {
+    if (k >= 0) team.loaded();
+    if (const int next = k + kPanelWidth<T>; next < depth) {
+      const Panels<T> panels = panels_at(next);
+      const int terms = ::min(kPanelWidth<T>, depth - next);
+      const auto all = [](int, int) { return true; };
+      team.load_from(panels.tall(rows, terms), a, a_origin + next * a.col_stride, all);
+      team.load_from(panels.wide_head(cols).head(terms, cols), b, b_origin + next * b.row_stride,
+                     all);
+      // Terms are taken a patch's side at a time.
+      for (int spare = terms; spare % kPatchSide != 0; ++spare) {
+        for (int i = team.rank(); i < rows; i += team.size())
+          panels.tall_row(i)[spare] = constant<T>(0);
+        for (int j = team.rank(); j < cols; j += team.size())
+          panels.wide(spare, j) = constant<T>(0);
+      }
+    }
+    if (k >= 0 && first_row < rows) {
+      panels_at(k).accumulate(sums, first_row, patch, 0, depth - k,
+                              [](T sum, T x, T y) { return add_product(sum, x, y); });
+    }
+  }
+
+  team.sync();
+  const Tile<T> result{reinterpret_cast<T*>(shared_memory), rows, cols, parts.cols, 1};
+#pragma unroll
+  for (int i = 0; i < kPatchSide; ++i) {
+    if (first_row + i < rows) patch.write(&result(first_row + i, 0), sums[i]);
+  }
+  Operand corner = product;
+  corner.data = static_cast<RealOf<T>*>(corner.data) + element_offset(product, top, left);
+  team.store(corner, result);
+}
+
+bool multiply_in_parts(const Launch& launch, const MatmulProblem& problem) {
+  return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+    const auto side_of = [](std::int64_t size) {
+      return whole_patches(extent((size - 1) / ((size - 1) / kMostPartSide<T> + 1) + 1));
+    };
+    Parts parts{.rows = side_of(problem.product.rows), .cols = side_of(problem.product.cols)};
+    parts.down = extent(problem.product.rows - 1) / parts.rows + 1;
+    parts.across = extent(problem.product.cols - 1) / parts.cols + 1;
+    const std::int64_t blocks = launch.grid.count * parts.down * parts.across;
+    const int patches = parts.rows / kPatchSide * (parts.cols / Patch<T>::kCols);
+    const int bytes = std::max<int>(2 * Panels<T>::bytes(parts.rows, parts.cols),
+                                    parts.rows * parts.cols * sizeof(T));
+    const int available = limits_of(launch.execution.device).shared_bytes_per_block;
+    if (bytes > available || blocks > std::numeric_limits<int>::max()) return false;
+    const auto kernel = multiply_parts<T>;
+    allow_shared_bytes(reinterpret_cast<const void*>(kernel), available);
+    kernel<<<static_cast<unsigned>(blocks), (patches + kWarpSize - 1) / kWarpSize * kWarpSize,
+             bytes, stream_of(launch.execution)>>>(problem, launch.grid, parts);
+    check(cudaGetLastError(), "launching a kernel");
+    return true;
+  });
+}
+
+Operand part_of(Operand operand, DType dtype, std::int64_t top, std::int64_t left,
+                std::int64_t rows, std::int64_t cols) {
+  const auto bytes = static_cast<std::int64_t>(scalar_size(dtype));
+  operand.data = static_cast<char*>(operand.data) + element_offset(operand, top, left) * bytes;
+  operand.rows = rows;
+  operand.cols = cols;
+  return operand;
+}
+
+}  // namespace
+
+bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
+  const ProductCore core = vendor_core(launch, problem);
+  const auto multiply = [&](std::int64_t top, std::int64_t left, std::int64_t rows,
+                            std::int64_t cols, bool own) {
+    if (rows == 0 || cols == 0) return;
+    const MatmulProblem part{part_of(problem.a, launch.dtype, top, 0, rows, problem.a.cols),
+                             part_of(problem.b, launch.dtype, 0, left, problem.b.rows, cols),
+                             part_of(problem.product, launch.dtype, top, left, rows, cols)};
+    if (!own || !multiply_in_parts(launch, part)) run_large(launch, part);
+  };
+  multiply(0, 0, core.rows, core.cols, false);
+  multiply(0, core.cols, core.rows, problem.product.cols - core.cols, true);
+  multiply(core.rows, 0, problem.product.rows - core.rows, problem.product.cols, true);
+  return true;
+}
+
+}  // namespace matstack::detail::cuda

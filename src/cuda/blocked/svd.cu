@@ -1,0 +1,43 @@
+#include "kernels/svd.h"
+
+#include "cuda/blocked/launchers.h"
+#include "cuda/blocked/rotation_log.cuh"
+
+namespace matstack::detail::cuda {
+namespace {
+
+template <class T>
+class SvdReducer {
+ public:
+  using Problem = Reduction<SvdProblem, RealOf<T>>;
+
+  MATSTACK_INLINE SvdReducer(const Problem& problem, Arena& arena)
+      : svd_(extent(problem.given.a.rows), problem.log.order, extent(problem.given.u.cols), arena) {
+  }
+
+  __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
+    team.load(svd_.input(), problem.given.a);
+    team.loaded();
+    const auto [exponent, status] = svd_.reduce(team);
+    problem.log.save(team, team.matrix() - problem.first, svd_.bidiagonal().diagonal,
+                     svd_.bidiagonal().above, {exponent, status, false});
+    if (problem.log.sides == 0) return;
+    team.store(problem.given.u, svd_.u);
+    team.store(problem.given.vh, svd_.vh);
+  }
+
+ private:
+  SvdTiles<T> svd_;
+};
+
+}  // namespace
+
+bool run_blocked(const Launch& launch, const SvdProblem& problem) {
+  return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+    return launch_logged<T, SvdReducer<T>, Bidiagonal<RealOf<T>>>(
+        launch, problem, plan_blocks(Family::svd, launch, problem.a, problem.u),
+        {problem.s, {problem.u, problem.vh.transposed()}, problem.status});
+  });
+}
+
+}  // namespace matstack::detail::cuda

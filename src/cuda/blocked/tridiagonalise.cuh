@@ -1,0 +1,124 @@
+// Householder tridiagonalisation by a block. Each step's update of the matrix waits for the next
+// step's reflector, so that one pass both updates the matrix and multiplies by it.
+#pragma once
+
+#include "cuda/blocked/panels.cuh"
+#include "kernels/householder.h"
+
+namespace matstack::detail::cuda {
+
+/// The block needs a thread for each chunk of a row.
+template <class T>
+class Tridiagonaliser {
+ public:
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE Tridiagonaliser(int n, Arena& arena)
+      : diagonal(arena.strip<V>(n)),
+        off(arena.strip<V>(n)),
+        taus(arena.strip<T>(n)),
+        v_(arena.strip<T>(whole_patches(n), sizeof(Chunk<T>))),
+        w_(arena.strip<T>(whole_patches(n), sizeof(Chunk<T>))),
+        next_(arena.strip<T>(n)),
+        sums_(arena.strip<T>(kMostGroups * whole_patches(n), sizeof(Chunk<T>))) {}
+
+  /// `a` is an aligned_tile() with both triangles. It keeps the reflectors below its subdiagonal.
+  __device__ __forceinline__ void reduce(const BlockTeam& team, Tile<T> a) const {
+    for_each(team, v_.size, [&](int i) { v_[i] = w_[i] = constant<T>(0); });
+    const bool leads = team.rank() < kWarpSize;
+    for (int k = 0;; ++k) {
+      if (leads) next_reflector(a, k);
+      team.sync();
+      if (k + 1 == a.rows) return;
+      const int first_chunk = (k + 1) / kSize;
+      const int across = (a.cols - 1) / kSize + 1 - first_chunk;
+      const SmallDivisor by_group(across);
+      const int groups = ::min(by_group.quotient(team.size()), kMostGroups);
+      if (const int group = by_group.quotient(team.rank()); group < groups) {
+        const int column = (first_chunk + team.rank() - group * across) * kSize;
+        update_and_multiply(a, k + 1 + group, groups, column, &sums_[group * v_.size + column]);
+      }
+      team.sync();
+      if (leads) next_update(a.rows, k, groups);
+    }
+  }
+
+  Strip<V> diagonal;
+  Strip<V> off;
+  Strip<T> taus;
+
+ private:
+  static constexpr int kSize = Chunk<T>::kSize;
+  /// Threads that share a column, each taking some of its rows.
+  static constexpr int kMostGroups = 8;
+
+  __device__ __forceinline__ void next_reflector(Tile<T> a, int k) const {
+    const WholeWarp warp;
+    const Strip<T> column = next_.from(k);
+    for_each(warp, column.size, [&](int i) {
+      column[i] = sub_product(sub_product(conj(a(k, k + i)), v_[k + i], conj(w_[k])), w_[k + i],
+                              conj(v_[k]));
+    });
+    Reflection<T> reflection{constant<T>(0), V(0)};
+    if (column.size > 1) reflection = make_reflector(warp, column.from(1));
+    for (int i = 2 + warp.rank(); i < column.size; i += warp.size()) a(k + i, k) = column[i];
+    if (warp.rank() > 0) return;
+    diagonal[k] = real(column[0]);
+    off[k] = reflection.beta;
+    taus[k] = reflection.tau;
+    if (column.size > 1) column[1] = constant<T>(1);
+    // A pass covers whole chunks, and must not change the finished columns among them.
+    v_[k] = w_[k] = constant<T>(0);
+  }
+
+  /// Takes v·wᴴ + w·vᴴ from every `step`-th row of a chunk of columns, and sums aᴴ·next over them.
+  __device__ __forceinline__ void update_and_multiply(Tile<T> a, int first_row, int step,
+                                                      int column, T* to) const {
+    const auto chunk_at = [](T& first) -> Chunk<T>& { return reinterpret_cast<Chunk<T>&>(first); };
+    const Chunk<T> v = chunk_at(v_[column]);
+    const Chunk<T> w = chunk_at(w_[column]);
+    T sums[kSize] = {};
+    read_then_write(
+        0, (a.rows - first_row + step - 1) / step,
+        [&](int at) {
+          const int i = first_row + at * step;
+          Chunk<T> chunk = chunk_at(a(i, column));
+#pragma unroll
+          for (int j = 0; j < kSize; ++j) {
+            T& entry = chunk.elements[j];
+            entry = sub_product(sub_product(entry, v_[i], conj(w.elements[j])), w_[i],
+                                conj(v.elements[j]));
+            sums[j] = add_product(sums[j], conj(entry), next_[i]);
+          }
+          return chunk;
+        },
+        [&](int at, const Chunk<T>& chunk) { chunk_at(a(first_row + at * step, column)) = chunk; });
+    write_chunks<kSize>(to, sums);
+  }
+
+  /// Makes v and w such that Hᴴ·a·H = a - v·wᴴ - w·vᴴ.
+  __device__ __forceinline__ void next_update(int n, int k, int groups) const {
+    const WholeWarp warp;
+    const T tau = taus[k];
+    V overlap(0);
+    for (int i = k + 1 + warp.rank(); i < n; i += warp.size()) {
+      T sum = sums_[i];
+#pragma unroll
+      for (int group = 1; group < kMostGroups; ++group) {
+        if (group < groups) sum = sum + sums_[group * v_.size + i];
+      }
+      v_[i] = next_[i];
+      w_[i] = sum * tau;
+      overlap = overlap + real(conj(next_[i]) * sum);
+    }
+    const V correction = V(0.5) * abs2(tau) * team_sum(warp, overlap);
+    for (int i = k + 1 + warp.rank(); i < n; i += warp.size()) w_[i] = w_[i] - v_[i] * correction;
+  }
+
+  Strip<T> v_;
+  Strip<T> w_;
+  Strip<T> next_;
+  Strip<T> sums_;
+};
+
+}  // namespace matstack::detail::cuda

@@ -1,0 +1,63 @@
+"""The GPU chooses kernels and teams by the count of matrices. These batches fill the device."""
+
+import numpy as np
+import pytest
+
+from operations import BY_NAME, IN_BLOCKS, with_dtypes
+from operations.operation import select
+from support.checks import assert_same_bits
+from support.matrices import OUTER_DTYPES
+
+pytestmark = [pytest.mark.cuda, pytest.mark.once]
+
+
+def check_repeated(gpu, op, distinct, count=700):
+    """Runs many copies of a few matrices, which must be right and the same wherever they stand."""
+    kinds = len(distinct[0])
+    index = gpu.torch.arange(count, device="cuda") % kinds
+    result = op(*select(gpu.put(distinct), index))
+    first = gpu.get(select(result, slice(kinds)))
+    op.verify(first, distinct)
+    last = slice(count - 5, None)
+    assert_same_bits(gpu.get(select(result, last)), select(first, np.arange(count)[last] % kinds))
+
+
+@pytest.mark.parametrize("n", [11, 16, 23, 32])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
+def test_small_squares(gpu, rng, op, dtype, n):
+    check_repeated(gpu, op, op.operands(rng, dtype, (3,), n), count=9001)
+
+
+@pytest.mark.parametrize("n", [33, 47, 66, 131])
+@pytest.mark.parametrize(("op", "dtype"), with_dtypes(IN_BLOCKS), ids=str)
+def test_large_squares(gpu, rng, op, dtype, n):
+    check_repeated(gpu, op, op.operands(rng, dtype, (2,), n))
+
+
+@pytest.mark.parametrize(
+    ("op", "kind"), [(op, kind) for op in IN_BLOCKS if not op.minor for kind in op.kinds], ids=str
+)
+def test_hard_matrices(gpu, rng, op, kind):
+    check_repeated(gpu, op, op.operands(rng, np.float32, (2,), 70, kind=kind))
+
+
+@pytest.mark.parametrize("n", [33, 40, 41, 48, 49, 56, 57, 64, 65])
+def test_one_right_hand_side(gpu, rng, dtype, n):
+    op = BY_NAME["solve"]
+    check_repeated(gpu, op, op.operands(rng, dtype, (2,), n, right_hand_sides=1))
+
+
+@pytest.mark.parametrize("shape", [(200, 9), (70, 35), (20, 150)], ids=str)
+@pytest.mark.parametrize(
+    ("op", "dtype"), with_dtypes([op for op in IN_BLOCKS if op.rectangular]), ids=str
+)
+def test_rectangles(gpu, rng, op, dtype, shape):
+    check_repeated(gpu, op, op.operands(rng, dtype, (2,), *shape))
+
+
+@pytest.mark.parametrize("n", [257, 512])
+@pytest.mark.parametrize("name", ["solve", "inv", "lu_factor", "cholesky", "qr"])
+@pytest.mark.parametrize("dtype", OUTER_DTYPES, ids=str)
+def test_the_largest_sizes(gpu, rng, dtype, name, n):
+    op = BY_NAME[name]
+    check_repeated(gpu, op, op.operands(rng, dtype, (1,), n), count=30)
