@@ -11,9 +11,11 @@ FUNCTIONS = ["solve", "svd", "eigh"]
 # (n, count)
 STACKS = {
     "cpu": [(3, 100_000), (8, 20_000)],
-    "cuda": [(3, 1_000_000), (8, 200_000), (8, 1_000_000)],
+    "cuda": [(3, 25_000), (3, 1_000_000), (8, 25_000), (8, 200_000), (8, 1_000_000)],
 }
 SECONDS_PER_CELL = 0.1
+# On a GPU, torch's eigh fails on much longer stacks, so it gets them in pieces.
+LONGEST_TORCH_EIGH = 25_000
 
 
 def operands(function, count, n, dtype, device):
@@ -46,17 +48,13 @@ def best_seconds(step, device):
     return min(times)
 
 
-def seconds_in_pieces(function, point, device, pieces=1):
-    """Use the fewest that fit: on a GPU, torch's eigh wants 250 kB or more for each matrix."""
-    try:
-        parts = zip(*(x.chunk(pieces) for x in point), strict=True)
-        steps = [both_passes(function, [x.detach().requires_grad_() for x in p]) for p in parts]
-        return best_seconds(lambda: [step() for step in steps], device)
-    except torch.OutOfMemoryError:
-        pass
-    finally:
-        torch.cuda.empty_cache()
-    return seconds_in_pieces(function, point, device, 2 * pieces)
+def seconds(function, point, device):
+    is_limited = function is torch.linalg.eigh and device == "cuda"
+    pieces = (
+        zip(*(x.split(LONGEST_TORCH_EIGH) for x in point), strict=True) if is_limited else [point]
+    )
+    steps = [both_passes(function, [x.detach().requires_grad_() for x in p]) for p in pieces]
+    return best_seconds(lambda: [step() for step in steps], device)
 
 
 def main():
@@ -78,7 +76,7 @@ def main():
                 count = max(1, round(length * arguments.scale))
                 point = operands(function, count, n, getattr(torch, dtype), arguments.device)
                 ours, theirs = (
-                    seconds_in_pieces(getattr(library, function), point, arguments.device)
+                    seconds(getattr(library, function), point, arguments.device)
                     for library in (ms, torch.linalg)
                 )
                 times = f"{ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.1f}"
