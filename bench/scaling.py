@@ -124,9 +124,19 @@ def large() -> None:
         print(f"{op:8}", *ratios, flush=True)
 
 
+def pin_threads() -> None:
+    """Some virtual machines' schedulers would keep the pool on the caller's processor."""
+    others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+    ms.svd(*operands("svd", "float32", 10_000, 8))
+    own = sorted(map(int, set(os.listdir("/proc/self/task")) - others))
+    for thread, processor in zip(own, sorted(os.sched_getaffinity(0)), strict=False):
+        os.sched_setaffinity(thread, [processor])
+
+
 def threads() -> None:
     """The speed-up of all threads over one, and the cost of ten times the batch, in float32."""
     most = ms.get_num_threads()
+    pin_threads()
 
     def with_threads(count: int, call: Call) -> Call:
         return lambda: (ms.set_num_threads(count), call())  # type: ignore[func-returns-value]
@@ -137,7 +147,7 @@ def threads() -> None:
         whole = call_of(ms, op, arrays)
         tenth = call_of(ms, op, tuple(array[: count // 10] for array in arrays))
         contenders = [with_threads(1, tenth), with_threads(1, whole), with_threads(most, whole)]
-        few, alone, shared = fastest(contenders, 9)
+        few, alone, shared = fastest(contenders, 25)
         print(f"{op:8} n={n:<3} {most} threads {alone / shared:.2f}x, 10x batch {alone / few:.1f}x")
 
 
@@ -173,6 +183,5 @@ if __name__ == "__main__":
         epilog="\n".join(f"{name:8} {report.__doc__}" for name, report in reports.items()),
         formatter_class=argparse.RawTextHelpFormatter,
     )
-    parser.add_argument("reports", nargs="+", choices=reports)
-    for name in parser.parse_args().reports:
-        reports[name]()
+    parser.add_argument("report", choices=reports)
+    reports[parser.parse_args().report]()

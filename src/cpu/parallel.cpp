@@ -1,6 +1,7 @@
 #include "cpu/parallel.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cmath>
@@ -40,6 +41,47 @@ class WorkerScratch {
   std::size_t pitch_;
   Buffer heap_;
   std::atomic<std::size_t> taken_{0};
+};
+
+/// Hands out chunks. Each worker has a stretch of the batch to itself, and then helps with the
+/// others. Side by side, they would all wait for the same fresh page of the output to be cleared.
+class ChunkQueue {
+ public:
+  ChunkQueue(std::int64_t items, std::int64_t chunk, int workers)
+      : chunk_(chunk), count_(std::min(workers, kMostStretches)) {
+    std::int64_t begin = 0;
+    for (int i = 0; i < count_; ++i) {
+      stretches_[i].next.store(begin, std::memory_order_relaxed);
+      stretches_[i].end = begin += (items - begin) / (count_ - i);
+    }
+  }
+
+  /// Calls `take(begin, end)` until there is nothing left, or it returns false.
+  template <class Take>
+  void drain(const Take& take) {
+    const int own = arrivals_++;
+    for (int step = 0; step < count_; ++step) {
+      Stretch& stretch = stretches_[(own + step) % count_];
+      while (true) {
+        const std::int64_t begin = stretch.next.fetch_add(chunk_, std::memory_order_relaxed);
+        if (begin >= stretch.end) break;
+        if (!take(begin, std::min(begin + chunk_, stretch.end))) return;
+      }
+    }
+  }
+
+ private:
+  static constexpr int kMostStretches = 64;
+
+  struct alignas(kCacheLine) Stretch {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  std::array<Stretch, kMostStretches> stretches_;
+  std::int64_t chunk_;
+  int count_;
+  std::atomic<int> arrivals_{0};
 };
 
 class InterruptPoller {
@@ -88,7 +130,7 @@ void parallel_for(const Execution& execution, const Workload& workload, RangeTas
   const std::int64_t chunk = chunk_size(workload, workers);
   WorkerScratch scratch(workload.scratch_bytes, workers, execution);
   InterruptPoller poller(chunk < workload.items ? execution.caller : nullptr);
-  std::atomic<std::int64_t> next{0};
+  ChunkQueue queue(workload.items, chunk, workers);
   std::atomic<bool> stopped{false};
   std::exception_ptr failure;
 
@@ -96,12 +138,11 @@ void parallel_for(const Execution& execution, const Workload& workload, RangeTas
     alignas(kCacheLine) std::byte stack[kStackScratchBytes];
     void* const memory = scratch.take(stack);
     try {
-      while (!stopped) {
-        const std::int64_t begin = next.fetch_add(chunk, std::memory_order_relaxed);
-        if (begin >= workload.items) break;
-        task(begin, std::min(begin + chunk, workload.items), memory);
+      queue.drain([&](std::int64_t begin, std::int64_t end) {
+        task(begin, end, memory);
         poller.poll_if_due();
-      }
+        return !stopped;
+      });
     } catch (...) {
       if (!stopped.exchange(true)) failure = std::current_exception();
     }
