@@ -123,6 +123,12 @@ Route fastest_route(const Launch& launch, const QrSolveProblem& p) {
 Route fastest_route(const Launch& launch, const SvdSolveProblem& p) {
   return least_squares(launch, p);
 }
+Route fastest_route(const Launch& launch, const CholeskyProblem& p) {
+  // It works on half of a pack, so narrower packs stay ahead for longer.
+  const bool widest = active_instruction_set() == InstructionSet::avx512;
+  return route_of(launch, footprint(p).small, p.a, {},
+                  widest ? kCrossover : kCrossoverOfSubstitutions);
+}
 Route fastest_route(const Launch& launch, const QrProblem& p) {
   return factorisation(launch, p, p.q);
 }

@@ -39,7 +39,7 @@ def test_either_side_of_what_a_block_holds(device, rng, op, dtype, n):
 
 # Of the CPU's routes: packs end at 48, 64 or 96, products and eig at 160, and the rest at 256.
 CPU_THRESHOLDS = [(17, n) for n in (15, 47, 48, 63, 64)] + [(2, 16), (2, 71)]
-SUBSTITUTIONS = [op for op in OPERATIONS if re.search("_solve|triangular", str(op))]
+LONGEST_IN_PACKS = [op for op in OPERATIONS if re.search("_solve|triangular|cholesky", str(op))]
 
 
 @pytest.mark.parametrize(("count", "n"), CPU_THRESHOLDS)
@@ -55,7 +55,7 @@ def test_either_side_of_what_a_pack_holds(rng, op, dtype, count, n):
 @pytest.mark.once
 @pytest.mark.parametrize(
     ("op", "count", "shape"),
-    [(op, 16, (n,)) for op in SUBSTITUTIONS for n in (95, 96)]
+    [(op, 16, (n,)) for op in LONGEST_IN_PACKS for n in (95, 96)]
     + [(op, 8, (n,)) for op in OPERATIONS if re.match("matmul|eig$", str(op)) for n in (160, 161)]
     + [(op, 1, (n,)) for op in FUNCTIONS for n in (256, 257)]
     + [(op, 9, (rows, 12)) for op in RECTANGULAR if op in FUNCTIONS for rows in (768, 769)],
