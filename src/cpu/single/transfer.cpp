@@ -186,28 +186,28 @@ void mirror_upper(Sheet<T> sheet, Sheet<T> spare) {
 }
 
 template <class S>
-S safe_exponent(Tile<Pack<S>> tile) {
+S safe_exponent(VectorTile<S> tile) {
   return detail::safe_exponent(AllLanes{}, tile)[0];
 }
 
 template <class S>
-void rescale(Tile<Pack<S>> tile, S exponent) {
+void rescale(VectorTile<S> tile, S exponent) {
   detail::rescale(AllLanes{}, tile, Pack<S>(exponent));
 }
 
 template <class S>
-Normalised<S> normalise(Tile<Pack<S>> tile) {
+Normalised<S> normalise(VectorTile<S> tile) {
   const auto [exponent, status] = detail::normalise(AllLanes{}, tile);
   return {exponent[0], status[0]};
 }
 
 template <class S>
-bool has_nan(Tile<Pack<S>> tile) {
+bool has_nan(VectorTile<S> tile) {
   return any(detail::has_nan(AllLanes{}, tile));
 }
 
 template <class S>
-bool has_non_finite(Tile<Pack<S>> tile) {
+bool has_non_finite(VectorTile<S> tile) {
   return any(detail::has_non_finite(AllLanes{}, tile));
 }
 
@@ -221,11 +221,11 @@ MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
 #define MATSTACK_INSTANTIATE_REAL(S)                                                              \
   template void transpose_scalars<S>(std::add_pointer_t<S>, std::int64_t, const S*, std::int64_t, \
                                      int, int);                                                   \
-  template S safe_exponent(Tile<Pack<S>>);                                                        \
-  template void rescale(Tile<Pack<S>>, S);                                                        \
-  template Normalised<S> normalise(Tile<Pack<S>>);                                                \
-  template bool has_nan(Tile<Pack<S>>);                                                           \
-  template bool has_non_finite(Tile<Pack<S>>);
+  template S safe_exponent(VectorTile<S>);                                                        \
+  template void rescale(VectorTile<S>, S);                                                        \
+  template Normalised<S> normalise(VectorTile<S>);                                                \
+  template bool has_nan(VectorTile<S>);                                                           \
+  template bool has_non_finite(VectorTile<S>);
 MATSTACK_INSTANTIATE_REAL(float)
 MATSTACK_INSTANTIATE_REAL(double)
 

@@ -85,21 +85,24 @@ void keep_triangle(Sheet<T> sheet, bool upper);
 template <class T>
 void mirror_upper(Sheet<T> sheet, Sheet<T> spare);
 
+template <class S>
+using VectorTile = Tile<Pack<S>>;
+
 // These are those of kernels/scaling.h, on Sheet::tile().
 
 template <class S>
-S safe_exponent(Tile<Pack<S>> tile);
+S safe_exponent(VectorTile<S> tile);
 template <class S>
-void rescale(Tile<Pack<S>> tile, S exponent);
+void rescale(VectorTile<S> tile, S exponent);
 template <class S>
-Normalised<S> normalise(Tile<Pack<S>> tile);
+Normalised<S> normalise(VectorTile<S> tile);
 template <class S>
-bool has_nan(Tile<Pack<S>> tile);
+bool has_nan(VectorTile<S> tile);
 template <class S>
-bool has_non_finite(Tile<Pack<S>> tile);
+bool has_non_finite(VectorTile<S> tile);
 
 template <class S>
-MATSTACK_INLINE S centre_range(Tile<Pack<S>> tile) {
+MATSTACK_INLINE S centre_range(VectorTile<S> tile) {
   const S exponent = safe_exponent(tile);
   rescale(tile, exponent);
   return exponent;
