@@ -46,7 +46,7 @@ def tensors_in(result):
 
 
 def invariants(name, result):
-    """What is left of a result without its freedom of sign, phase and order."""
+    """What is left of a result without its freedom of sign, phase, order and pivots."""
     if name == "svd":
         u, s, vh = result
         k = s.shape[-1]
@@ -57,6 +57,9 @@ def invariants(name, result):
     if name == "eig":
         w, v = result
         return [torch.linalg.solve(v, v * w[..., None, :], left=False), v.norm(dim=-2)]
+    if name.startswith("lu_factor"):
+        p, lower, upper = torch.lu_unpack(*result[:2])
+        return [p @ lower @ upper, *result[2:]]
     if name == "eigvals":
         return [(result**power).sum(-1) for power in (1, 2, 3)]
     return tensors_in(result)
@@ -102,7 +105,7 @@ def test_gradients_of_opinfo_samples(where, key, dtype):
     def gradients(sample):
         inputs = [x for x in (sample.input, *sample.args) if getattr(x, "requires_grad", False)]
         outputs = tensors_in(sample.output_process_fn_grad(call(op, sample)))
-        if key in ("eig", "eigvals"):
+        if key in ("eig", "eigvals", "lu_factor", "lu_factor_ex"):
             outputs = invariants(key, call(op, sample))
         loss = sum((x + 1).abs().square().sum() for x in outputs if x.requires_grad)
         return torch.autograd.grad(loss, inputs, allow_unused=True) if torch.is_tensor(loss) else ()

@@ -209,8 +209,10 @@ def _eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Any:
     return _run("eigh", {"a": a}, True, upper=upper)
 
 
-def _eig(a: Tensor) -> Any:
-    return _run("eig", {"a": a}, True)
+def _eig(a: Tensor) -> tuple[Tensor, Tensor]:
+    values, vectors = _run("eig", {"a": a}, True)
+    # On CUDA, PyTorch's are row-major.
+    return values, vectors.contiguous() if a.is_cuda else vectors
 
 
 def _eigvals(a: Tensor) -> Any:
