@@ -8,6 +8,19 @@ constexpr int kSide = 4;
 
 __host__ __device__ int threads_across(std::int64_t size) { return (extent(size) - 1) / kSide + 1; }
 
+/// The size of team that leaves the fewest threads idle, and the largest of those.
+int fullest_team(const Operand& product) {
+  const int across = threads_across(product.cols);
+  const auto cost = [&](int size) {
+    return ((threads_across(product.rows) - 1) / (size / across) + 1) * size;
+  };
+  int best = kWarpSize;
+  for (int size = kWarpSize / 2; size >= across; size /= 2) {
+    if (cost(size) < cost(best)) best = size;
+  }
+  return best;
+}
+
 /// The team spans the product's columns and steps down its rows. Finished rows overwrite those of
 /// `a`, which saves a third of the shared memory.
 template <class T>
@@ -79,6 +92,7 @@ class TiledMatmulKernel {
 
 template <>
 void run(const Launch& launch, const MatmulProblem& problem) {
+  if (is_few_products(launch, problem) && run_blocked(launch, problem)) return;
   const auto in_warps = [&]<class T>(std::type_identity<T>) {
     // A small product is never long both ways.
     const bool too_wide = threads_across(problem.b.cols) > kWarpSize;
@@ -86,8 +100,7 @@ void run(const Launch& launch, const MatmulProblem& problem) {
                                      ? MatmulProblem{problem.b.transposed(), problem.a.transposed(),
                                                      problem.product.transposed()}
                                      : problem;
-    return launch_teams<T, TiledMatmulKernel<T>>(
-        launch, chosen, threads_across(chosen.a.rows) * threads_across(chosen.b.cols));
+    return launch_teams<T, TiledMatmulKernel<T>>(launch, chosen, fullest_team(chosen.product));
   };
   route(launch, problem, in_warps, suits_warps(Family::matmul, launch, problem.a, problem.b));
 }

@@ -37,19 +37,22 @@ constexpr ByType all(int value) { return {value, value, value, value}; }
 // clang-format off
 constexpr std::array kTable{
 //     in warps          alone                 crowd  in blocks             least resident
-  Row{{40, 40, 40, 36}, {36, 36, 48, 40},        0,  {36, 36, 48, 40},     all(1)},        // matmul
+  Row{{40, 36, 40, 40}, {40, 36, 48, 40},        0,  {40, 36, 48, 40},     all(1)},        // matmul
   Row{{64, 48, 48, 32}, {320, 320, 256, 224},    1,  all(512),             {4, 2, 2, 4}},  // lu
   Row{kNone,            all(512),                0,  all(512),             {4, 2, 2, 4}},  // kept_lu
   Row{kNone,            all(kLargestBatchedLu),  0,  all(kLargestBatchedLu), all(1)},      // unblocked_lu
   Row{{64, 48, 40, 32}, {256, 256, 224, 160},    2,  all(512),             {2, 1, 2, 2}},  // inverse
   Row{kNone,            all(256),                2,  all(512),             all(2)},        // substitution
-  Row{kNone,            {256, 240, 224, 176},    4,  all(512),             all(1)},        // cholesky
-  Row{{40, 40, 44, 40}, {240, 208, 192, 176},    1,  all(512),             all(4)},        // qr
+  Row{kNone,            {256, 240, 224, 176},    4,  {512, 512, 512, 400}, all(1)},        // cholesky
+  Row{{44, 48, 48, 44}, {240, 208, 192, 176},    1,  all(512),             all(4)},        // qr
   Row{kNone,            all(48),               250,  {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
   Row{kNone,            {104, 80, 80, 56},       0,  {104, 80, 80, 56},    all(1)},        // generalised_eigh
   Row{kNone,            all(96),                 4,  all(512),             all(1)},        // svd
 };
 // clang-format on
+
+/// The largest complex128 matrix for which narrow panels win.
+constexpr int kLargestNarrow = 64;
 
 const Row& row_of(Family family) { return kTable.at(static_cast<std::size_t>(family)); }
 
@@ -63,7 +66,7 @@ int least_threads(Family family, int side, DType dtype) {
     case Family::lu:
     case Family::kept_lu:
     case Family::inverse:
-      return (side - 1) / kPanelRowsPerThread + 1;
+      return dtype == DType::complex128 && side > kLargestNarrow ? side : (side + 1) / 2;
     case Family::eigh:
       return (side * static_cast<int>(size_of(dtype)) - 1) / 16 + 1;
     case Family::unblocked_lu:
@@ -76,6 +79,14 @@ int least_threads(Family family, int side, DType dtype) {
 }
 
 }  // namespace
+
+bool is_few_products(const Launch& launch, const MatmulProblem& problem) {
+  constexpr std::int64_t kLeastWork = 20 * 20 * 20;
+  return problem.a.rows * problem.a.cols * problem.b.cols >= kLeastWork &&
+         std::min(problem.product.rows, problem.product.cols) > kSmallSize / 2 &&
+         longest_side(problem.a, problem.b) <= kSmallSize &&
+         launch.grid.count <= 2 * limits_of(launch.execution.device).multiprocessors;
+}
 
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other) {
   return longest_side(a, other) <= for_type(row_of(family).in_warps, launch.dtype);
@@ -102,7 +113,8 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
           .least_threads = least_threads(family, order, launch.dtype),
           .most_threads = kThreadsPerColumn * static_cast<int>(side),
           .least_resident = for_type(row.least_resident, launch.dtype),
-          .most_overflowing = outgrows_cache ? 1 : usual};
+          .most_overflowing = outgrows_cache ? 1 : usual,
+          .narrow_panels = order <= kLargestNarrow};
 }
 
 ProductCore vendor_core(const Launch& launch, const MatmulProblem& problem) {
@@ -111,7 +123,7 @@ ProductCore vendor_core(const Launch& launch, const MatmulProblem& problem) {
   constexpr std::int64_t kTile = 64;
   constexpr std::int64_t kLargestSplit = 256;
   const ProductCore whole{problem.product.rows, problem.product.cols};
-  const std::int64_t most_spare = for_type({12, 0, 16, 4}, launch.dtype);
+  const std::int64_t most_spare = for_type({8, 1, 16, 4}, launch.dtype);
   const auto core_of = [&](std::int64_t size) {
     return size > kTile && size % kTile <= most_spare ? size / kTile * kTile : size;
   };

@@ -30,6 +30,9 @@ enum class Family {
 /// Whether a warp for each matrix still wins, a little above the small sizes.
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other);
 
+/// Whether small products are so few that a block for each finishes sooner than a warp.
+bool is_few_products(const Launch& launch, const MatmulProblem& problem);
+
 struct BlockPlan {
   /// Whether a block for each matrix should be tried before the vendor's routines.
   bool suits;
@@ -39,13 +42,14 @@ struct BlockPlan {
   int least_resident;
   /// Blocks to a multiprocessor once they do. More would push each other out of the cache.
   int most_overflowing;
+  bool narrow_panels;
 };
 
 /// `other` is the problem's largest matrix besides `a`.
 BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a,
                       const Operand& other = {});
 
-/// The top left corner of a product that cuBLAS should take. Our own kernel takes the rest.
+/// The top left corner of a product that cuBLAS should take. The edges are products of their own.
 struct ProductCore {
   std::int64_t rows;
   std::int64_t cols;

@@ -47,8 +47,8 @@ template <class T>
 inline constexpr int kResidentThreads = sizeof(T) == 4 ? 768 : 512;
 template <class T>
 inline constexpr int kMostBlockThreads = sizeof(T) == 4 ? 384 : 512;
-/// The rows of one thread share each pivot search.
-inline constexpr int kPanelRowsPerThread = 2;
+/// The rows of one thread share each pivot search, while registers last.
+constexpr int panel_rows_per_thread(std::size_t row_bytes) { return row_bytes > 128 ? 1 : 2; }
 inline constexpr int kMostBlocks = 1 << 20;
 /// Set aside in each block for BlockTeam's mailboxes, the driver and the alignment of tiles.
 inline constexpr int kStaticSharedBytes = 1536;

@@ -10,8 +10,9 @@ namespace matstack::detail::staged {
 template <class T, class Stage>
 Matrices<T> load_lower(Stage& stage, const Operand& operand) {
   const auto a = load<T>(stage, operand);
-  make_diagonal_real(stage, a);
-  clear(stage, a, Part::strictly_upper);
+  stage.for_each(a.region(Part::upper), [=] MATSTACK_HD(Index k, Index i, Index j) {
+    a(k, i, j) = i == j ? T(real(a(k, i, j))) : constant<T>(0);
+  });
   return a;
 }
 
@@ -30,13 +31,26 @@ TriangularFactor<T> factor_cholesky(Stage& stage, const Operand& operand, Outcom
   return {a, kLower, exponents * RealOf<T>(0.5), outcomes};
 }
 
+/// In one pass, since the launches are much of the time of one matrix on a GPU.
+template <class T, class Stage>
+void unscale_or_spoil(Stage& stage, TriangularFactor<T> l) {
+  stage.for_each(
+      l.values.region(),
+      [=] MATSTACK_HD(Index k, Index i, Index j) {
+        T& entry = l.values(k, i, j);
+        entry =
+            l.outcomes(k) != 0 ? not_a_number<T>() : times_power_of_two(entry, -l.exponents(k, j));
+      },
+      [=] MATSTACK_HD(Index k, Index j) { return l.outcomes(k) != 0 || l.exponents(k, j) != 0; });
+}
+
 template <class T, class Stage>
 void run(const Launch& launch, const CholeskyProblem& problem) {
   Stage::for_each_chunk(launch, [&](Stage& stage) {
     const auto factor = factor_cholesky<T>(stage, problem.a, start_outcomes(stage));
     clear(stage, factor.values, Part::strictly_upper);
-    scale(stage, factor.values, -factor.exponents, Part::lower);
-    store_result(stage, factor.values, problem.factor, {factor.outcomes});
+    unscale_or_spoil(stage, factor);
+    stage.write(factor.values, problem.factor);
     store_status(stage, factor.outcomes, problem.status, NonFinite::fails);
   });
 }

@@ -45,13 +45,6 @@ Matrices<T> identity(Stage& stage, Index order) {
   return result;
 }
 
-template <class T, class Stage>
-void make_diagonal_real(Stage& stage, Matrices<T> a) {
-  if (!kIsComplex<T>) return;
-  stage.for_each({a.rows, 1},
-                 [=] MATSTACK_HD(Index k, Index i, Index) { a(k, i, i) = T(real(a(k, i, i))); });
-}
-
 /// Keeps the lower triangle and the real part of the diagonal.
 template <class T, class Stage>
 void make_hermitian(Stage& stage, Matrices<T> a) {

@@ -7,14 +7,14 @@
 namespace matstack::detail::cuda {
 
 /// In the form that the Cholesky kernels expect.
-template <class T>
-class BlockedCholesky : public BlockedSubstitution<T> {
+template <class T, int W>
+class BlockedCholesky : public BlockedSubstitution<T, W> {
  public:
   using V = RealOf<T>;
 
   MATSTACK_INLINE BlockedCholesky(int rows, int cols, Arena& arena)
-      : BlockedSubstitution<T>(rows, rows > cols ? rows : cols, arena),
-        scales_(arena.strip<V>(kPanelWidth<T>)) {}
+      : BlockedSubstitution<T, W>(rows, rows > cols ? rows : cols, arena),
+        scales_(arena.strip<V>(W)) {}
 
   __device__ __forceinline__ Normalised<V> factor(const BlockTeam& team, Tile<T> a) const {
     const Normalised<V> outcome = factor_lower(team, a);
@@ -32,9 +32,9 @@ class BlockedCholesky : public BlockedSubstitution<T> {
     V status = is_nan(team_sum(team, probe)) ? V(kStatusNonFinite) : V(0);
     const V exponent = centre_positive_definite(team, a);
 
-    for (int first = 0; first < a.rows; first += kPanelWidth<T>) {
+    for (int first = 0; first < a.rows; first += W) {
       const Tile<T> rest = a.from(first, first);
-      const int width = ::min(kPanelWidth<T>, rest.rows);
+      const int width = ::min(W, rest.rows);
       if (team.rank() < kWarpSize) factor_first_rows(rest, width, first, status);
       team.sync();
       for (int i = kWarpSize + team.rank(); i < rest.rows; i += team.size()) solve_row(rest, i);
@@ -50,13 +50,13 @@ class BlockedCholesky : public BlockedSubstitution<T> {
   __device__ __forceinline__ void factor_first_rows(Tile<T> a, int width, int first,
                                                     V& status) const {
     const int own = BlockTeam::rank();
-    PanelLine<T> row = {};
+    PanelLine<T, W> row = {};
     if (own < a.rows) {
-      visit_chunks<kPanelWidth<T>>(
+      visit_chunks<W>(
           &a(own, 0), [&](int j, T entry) { row[j] = entry; }, width);
     }
 #pragma unroll
-    for (int k = 0; k < kPanelWidth<T>; ++k) {
+    for (int k = 0; k < W; ++k) {
       if (k >= width) break;
       const V square = broadcast_in_warp(real(row[k]), k);
       if (!(square > 0)) status = first_failure(status, index_lane<V>(first + k + 1));
@@ -66,31 +66,30 @@ class BlockedCholesky : public BlockedSubstitution<T> {
       if (own == 0) scales_[k] = scale;
       if (own < a.rows) this->panels.wide(k, own) = conj(row[k]);
       __syncwarp();
-      visit_chunks<kPanelWidth<T>>(&this->panels.wide(k, 0), [&](int j, T above) {
+      visit_chunks<W>(&this->panels.wide(k, 0), [&](int j, T above) {
         if (j > k) row[j] = sub_product(row[j], row[k], above);
       });
     }
     if (own >= a.rows) return;
-    write_chunks<kPanelWidth<T>>(this->panels.tall_row(own), row);
-    write_chunks<kPanelWidth<T>>(&a(own, 0), row, 0, width);
+    write_chunks<W>(this->panels.tall_row(own), row);
+    write_chunks<W>(&a(own, 0), row, 0, width);
   }
 
   __device__ __forceinline__ void solve_row(Tile<T> a, int i) const {
-    PanelLine<T> x;
-    visit_chunks<kPanelWidth<T>>(&a(i, 0), [&](int j, T entry) { x[j] = conj(entry); });
-    substitute(this->panels.tall(kPanelWidth<T>), kPanelWidth<T>, x,
-               [&](int k, T entry) { return entry * scales_[k]; });
+    PanelLine<T, W> x;
+    visit_chunks<W>(&a(i, 0), [&](int j, T entry) { x[j] = conj(entry); });
+    substitute(this->panels.tall(W), W, x, [&](int k, T entry) { return entry * scales_[k]; });
     this->panels.set_wide_column(i, x);
 #pragma unroll
-    for (int j = 0; j < kPanelWidth<T>; ++j) x[j] = conj(x[j]);
-    write_chunks<kPanelWidth<T>>(this->panels.tall_row(i), x);
-    write_chunks<kPanelWidth<T>>(&a(i, 0), x);
+    for (int j = 0; j < W; ++j) x[j] = conj(x[j]);
+    write_chunks<W>(this->panels.tall_row(i), x);
+    write_chunks<W>(&a(i, 0), x);
   }
 
   Strip<V> scales_;
 };
 
-template <class T>
+template <class T, int W>
 class BlockedCholeskyKernel {
  public:
   using Problem = CholeskyProblem;
@@ -112,10 +111,10 @@ class BlockedCholeskyKernel {
 
  private:
   Tile<T> a_;
-  BlockedCholesky<T> method_;
+  BlockedCholesky<T, W> method_;
 };
 
-template <class T>
-using BlockedCholeskySolveKernel = CholeskySolveKernel<T, BlockedCholesky<T>>;
+template <class T, int W>
+using BlockedCholeskySolveKernel = CholeskySolveKernel<T, BlockedCholesky<T, W>>;
 
 }  // namespace matstack::detail::cuda

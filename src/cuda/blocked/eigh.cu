@@ -36,7 +36,7 @@ class EighReducer {
  private:
   Tile<T> a_;
   Tridiagonaliser<T> tridiagonal_;
-  BlockedReflectors<T> reflectors_;
+  BlockedReflectors<T, kPanelWidth> reflectors_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace matstack::detail::cuda {
 /// What elimination leaves below the diagonal: nothing of use, L, or L⁻¹.
 enum class Below { scrap, factor, inverse };
 
-template <class T, Below Lower>
+template <class T, int W, Below Lower>
 class BlockedLu {
  public:
   using Element = T;
@@ -19,7 +19,7 @@ class BlockedLu {
 
   MATSTACK_INLINE BlockedLu(int n, Arena& arena, int sides = 0)
       : both_(aligned_tile<T>(arena, n, sides > 0 ? whole_patches(n) + sides : n)),
-        substitution_(n + (Lower == Below::inverse ? kPanelWidth<T> : 0), both_.cols, arena),
+        substitution_(n + (Lower == Below::inverse ? W : 0), both_.cols, arena),
         panel_(n, arena),
         swaps_(arena.strip<V>(n)),
         origins_(arena.strip<int>(Lower == Below::inverse ? n : 0)) {}
@@ -33,7 +33,7 @@ class BlockedLu {
   [[nodiscard]] __device__ Strip<V> swaps() const { return swaps_; }
   /// With Below::inverse, the row of the input that each row of the factors came from.
   [[nodiscard]] __device__ Strip<int> origins() const { return origins_; }
-  [[nodiscard]] __device__ const BlockedSubstitution<T>& substitution() const {
+  [[nodiscard]] __device__ const BlockedSubstitution<T, W>& substitution() const {
     return substitution_;
   }
 
@@ -42,8 +42,8 @@ class BlockedLu {
     const V exponent = centre_range(team, input());
     for (int i = team.rank(); i < origins_.size; i += team.size()) origins_[i] = i;
     team.sync();
-    for (int first = 0; first < both_.rows; first += kPanelWidth<T>) {
-      const int width = ::min(kPanelWidth<T>, both_.rows - first);
+    for (int first = 0; first < both_.rows; first += W) {
+      const int width = ::min(W, both_.rows - first);
       const Tile<T> columns = both_.from(first, first).head(both_.rows - first, width);
       const Tile<T> multipliers = panels().tall(columns.rows, width);
       panel_.factor(columns, multipliers, pivoting, swaps_.from(first), first,
@@ -69,41 +69,41 @@ class BlockedLu {
   }
 
  private:
-  [[nodiscard]] __device__ const Panels<T>& panels() const { return substitution_.panels; }
+  [[nodiscard]] __device__ const Panels<T, W>& panels() const { return substitution_.panels; }
 
   /// Makes the panel's swaps in column j, and solves for its entries in the panel's rows.
   __device__ __forceinline__ void finish_column(int first, int width, int j) const {
     const Strip<T> column = both_.col(j).from(first);
     const int in_panel = Lower != Below::scrap && j >= first && j < first + width ? j - first : -1;
     if (in_panel >= 0 && Lower != Below::inverse) return;
-    PanelLine<T> x;
+    PanelLine<T, W> x;
     if (in_panel < 0) {
       panel_.take_pivot_rows(column, x);
     } else {
 #pragma unroll
-      for (int i = 0; i < kPanelWidth<T>; ++i) x[i] = constant<T>(i == in_panel ? 1 : 0);
+      for (int i = 0; i < W; ++i) x[i] = constant<T>(i == in_panel ? 1 : 0);
     }
     if (Lower == Below::inverse || j >= first) {
       substitute(panels().tall(width), width, x, [](int, T entry) { return entry; });
       panels().set_wide_column(j, x);
     }
 #pragma unroll
-    for (int i = 0; i < kPanelWidth<T>; ++i) {
+    for (int i = 0; i < W; ++i) {
       if (i > in_panel && i < width) column[i] = x[i];
     }
   }
 
   Tile<T> both_;
-  BlockedSubstitution<T> substitution_;
-  PanelLu<T> panel_;
+  BlockedSubstitution<T, W> substitution_;
+  PanelLu<T, W> panel_;
   Strip<V> swaps_;
   Strip<int> origins_;
 };
 
-template <class T>
-using BlockedFactorKernel = FactorKernel<BlockedLu<T, Below::factor>>;
+template <class T, int W>
+using BlockedFactorKernel = FactorKernel<BlockedLu<T, W, Below::factor>>;
 
-template <class T>
+template <class T, int W>
 class BlockedSolveKernel {
  public:
   using Problem = SolveProblem;
@@ -123,11 +123,11 @@ class BlockedSolveKernel {
   }
 
  private:
-  BlockedLu<T, Below::scrap> lu_;
+  BlockedLu<T, W, Below::scrap> lu_;
 };
 
 /// Solves against the identity, in place.
-template <class T>
+template <class T, int W>
 class BlockedInverseKernel {
  public:
   using Problem = SolveProblem;
@@ -151,7 +151,7 @@ class BlockedInverseKernel {
   }
 
  private:
-  BlockedLu<T, Below::inverse> lu_;
+  BlockedLu<T, W, Below::inverse> lu_;
   Strip<int> places_;
 };
 

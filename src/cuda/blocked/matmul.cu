@@ -47,10 +47,10 @@ __global__ void __launch_bounds__(kMostThreads<T>, 2)
   const int depth = extent(a.cols);
   const BlockTeam team(grid, matrix);
 
-  const int stage_bytes = Panels<T>::bytes(parts.rows, parts.cols);
+  const int stage_bytes = Panels<T, kPanelWidth>::bytes(parts.rows, parts.cols);
   const auto panels_at = [&](int k) {
-    Arena arena(shared_memory + k / kPanelWidth<T> % 2 * stage_bytes);
-    return Panels<T>(parts.rows, parts.cols, arena);
+    Arena arena(shared_memory + k / kPanelWidth % 2 * stage_bytes);
+    return Panels<T, kPanelWidth>(parts.rows, parts.cols, arena);
   };
   const std::int64_t a_origin = a.offset(grid, matrix) + top * a.row_stride;
   const std::int64_t b_origin = b.offset(grid, matrix) + left * b.col_stride;
@@ -59,11 +59,11 @@ __global__ void __launch_bounds__(kMostThreads<T>, 2)
   const int first_row = ::min(team.rank() / across * kPatchSide, parts.rows);
   const Patch<T> patch(team.rank() % across);
   T sums[kPatchSide][kCols] = {};
-  for (int k = -kPanelWidth<T>; k < depth; k += kPanelWidth<T>) {
+  for (int k = -kPanelWidth; k < depth; k += kPanelWidth) {
     if (k >= 0) team.loaded();
-    if (const int next = k + kPanelWidth<T>; next < depth) {
-      const Panels<T> panels = panels_at(next);
-      const int terms = ::min(kPanelWidth<T>, depth - next);
+    if (const int next = k + kPanelWidth; next < depth) {
+      const Panels<T, kPanelWidth> panels = panels_at(next);
+      const int terms = ::min(kPanelWidth, depth - next);
       const auto all = [](int, int) { return true; };
       team.load_from(panels.tall(rows, terms), a, a_origin + next * a.col_stride, all);
       team.load_from(panels.wide_head(cols).head(terms, cols), b, b_origin + next * b.row_stride,
@@ -103,7 +103,7 @@ bool multiply_in_parts(const Launch& launch, const MatmulProblem& problem) {
     parts.across = extent(problem.product.cols - 1) / parts.cols + 1;
     const std::int64_t blocks = launch.grid.count * parts.down * parts.across;
     const int patches = parts.rows / kPatchSide * (parts.cols / Patch<T>::kCols);
-    const int bytes = std::max<int>(2 * Panels<T>::bytes(parts.rows, parts.cols),
+    const int bytes = std::max<int>(2 * Panels<T, kPanelWidth>::bytes(parts.rows, parts.cols),
                                     parts.rows * parts.cols * sizeof(T));
     const int available = limits_of(launch.execution.device).shared_bytes_per_block;
     if (bytes > available || blocks > std::numeric_limits<int>::max()) return false;
@@ -135,7 +135,9 @@ bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
     const MatmulProblem part{part_of(problem.a, launch.dtype, top, 0, rows, problem.a.cols),
                              part_of(problem.b, launch.dtype, 0, left, problem.b.rows, cols),
                              part_of(problem.product, launch.dtype, top, left, rows, cols)};
-    if (!own || !multiply_in_parts(launch, part)) run_large(launch, part);
+    // cuBLAS has quicker kernels for a vector.
+    const bool is_edge_vector = core.rows > 0 && std::min(rows, cols) == 1;
+    if (!own || is_edge_vector || !multiply_in_parts(launch, part)) run_large(launch, part);
   };
   multiply(0, 0, core.rows, core.cols, false);
   multiply(0, core.cols, core.rows, problem.product.cols - core.cols, true);

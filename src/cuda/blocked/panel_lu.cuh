@@ -9,33 +9,33 @@
 
 namespace matstack::detail::cuda {
 
-template <class T>
+template <class T, int W>
 class PanelLu {
  public:
   using V = RealOf<T>;
 
   MATSTACK_INLINE PanelLu(int rows, Arena& arena)
-      : most_warps_((rows - 1) / (kPanelRowsPerThread * kWarpSize) + 1),
+      : most_warps_((rows - 1) / (kMostRows * kWarpSize) + 1),
         offers_(arena.strip<Offer>(2 * most_warps_).data),
-        sources_(arena.strip<int>(kPanelWidth<T>, sizeof(Chunk<int>)).data),
-        destinations_(arena.strip<int>(kPanelWidth<T>, sizeof(Chunk<int>)).data) {}
+        sources_(arena.strip<int>(W, sizeof(Chunk<int>)).data),
+        destinations_(arena.strip<int>(W, sizeof(Chunk<int>)).data) {}
 
   /// Leaves U at the top of `a`, and L below the diagonal of `lower`. Swaps count from `first`, and
   /// are also made in `origins` unless that is empty. It does not wait for the block.
   __device__ __forceinline__ void factor(Tile<T> a, Tile<T> lower, bool pivoting, Strip<V> swaps,
                                          int first, Strip<int> origins) const {
     const Task task{a, lower, pivoting, swaps, first, origins};
-    if (a.rows > kWarpSize) return factor_rows<kPanelRowsPerThread>(task);
+    if (kMostRows > 1 && a.rows > kWarpSize) return factor_rows<kMostRows>(task);
     factor_rows<1>(task);
   }
 
   /// After factor(), makes the swaps in another column, but leaves its top in `top` instead.
-  __device__ __forceinline__ void take_pivot_rows(Strip<T> column, PanelLine<T>& top) const {
-    visit_chunks<kPanelWidth<T>>(sources_, [&](int i, int source) { top[i] = column[source]; });
-    if (column.size <= kPanelWidth<T>) return;
-    constexpr int kInFlight = kPanelWidth<T> / 2;
+  __device__ __forceinline__ void take_pivot_rows(Strip<T> column, PanelLine<T, W>& top) const {
+    visit_chunks<W>(sources_, [&](int i, int source) { top[i] = column[source]; });
+    if (column.size <= W) return;
+    constexpr int kInFlight = sizeof(T) == 16 ? 4 : 8;
 #pragma unroll
-    for (int first = 0; first < kPanelWidth<T>; first += kInFlight) {
+    for (int first = 0; first < W; first += kInFlight) {
       T displaced[kInFlight];
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) displaced[i] = column[first + i];
@@ -45,9 +45,11 @@ class PanelLu {
   }
 
  private:
+  static constexpr int kMostRows = panel_rows_per_thread(sizeof(T) * W);
+
   /// A warp's best pivot row, from the pivot on.
   struct alignas(Chunk<T>) Offer {
-    PanelLine<T> row;
+    PanelLine<T, W> row;
     Eliminator<T> eliminator;
     BitsOf<V> key;
     int place;
@@ -64,14 +66,16 @@ class PanelLu {
 
   template <int Rows>
   struct Held {
-    PanelLine<T> entries[Rows];
+    PanelLine<T, W> entries[Rows];
     /// -1 past the last row.
     int places[Rows];
     int first;
     int warps;
 
     [[nodiscard]] __device__ int index(int r) const { return first + r * kWarpSize; }
-    __device__ void wait() const { __barrier_sync_count(1, warps * kWarpSize); }
+    /// A warp with no rows only keeps step.
+    [[nodiscard]] __device__ bool is_idle() const { return BlockTeam::rank() >= warps * kWarpSize; }
+    __device__ void wait() const { warps == 1 ? WholeWarp::sync() : BlockTeam::sync(); }
   };
 
   template <int Rows>
@@ -79,26 +83,27 @@ class PanelLu {
     const Tile<T> a = task.a;
     Held<Rows> held;
     held.warps = (a.rows - 1) / (Rows * kWarpSize) + 1;
-    if (BlockTeam::rank() >= held.warps * kWarpSize) return;
+    if (held.warps == 1 && held.is_idle()) return;
     held.first = BlockTeam::rank() / kWarpSize * Rows * kWarpSize + WholeWarp::rank();
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       held.places[r] = held.index(r) < a.rows ? held.index(r) : -1;
 #pragma unroll
       for (T& entry : held.entries[r]) entry = constant<T>(0);
-      visit_chunks<kPanelWidth<T>>(
+      if (held.is_idle()) continue;
+      visit_chunks<W>(
           &a(::min(held.index(r), a.rows - 1), 0),
           [&](int j, T entry) { held.entries[r][j] = entry; }, a.cols);
     }
-    eliminate<kPanelWidth<T>>(task, held, 0, ::min(a.cols, kPanelWidth<T> / 2));
-    eliminate<kPanelWidth<T> / 2>(task, held, kPanelWidth<T> / 2, a.cols);
+    eliminate<W>(task, held, 0, ::min(a.cols, W / 2));
+    eliminate<W / 2>(task, held, W / 2, a.cols);
 
     int origins[Rows];
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       if (held.places[r] < 0) continue;
-      visit_chunks<kPanelWidth<T>>(&task.lower(held.index(r), 0),
-                                   [&](int j, T entry) { held.entries[r][j] = entry; });
+      visit_chunks<W>(&task.lower(held.index(r), 0),
+                      [&](int j, T entry) { held.entries[r][j] = entry; });
       if (task.origins.size > 0) origins[r] = task.origins[held.index(r)];
     }
     held.wait();
@@ -107,13 +112,13 @@ class PanelLu {
       const int own = held.index(r);
       const int place = held.places[r];
       // A short panel's spare sources name a row that exists.
-      if (own < kPanelWidth<T> && place < 0) sources_[own] = 0;
+      if (own < W && place < 0) sources_[own] = 0;
       if (place < 0) continue;
-      if (place < kPanelWidth<T>) sources_[place] = own;
+      if (place < W) sources_[place] = own;
       // A row that stays in the top is rewritten there afterwards, so it need not move.
-      if (own < kPanelWidth<T>) destinations_[own] = place < kPanelWidth<T> ? own : place;
+      if (own < W) destinations_[own] = place < W ? own : place;
       if (place == own) continue;
-      write_chunks<kPanelWidth<T>>(&task.lower(place, 0), held.entries[r]);
+      write_chunks<W>(&task.lower(place, 0), held.entries[r]);
       if (task.origins.size > 0) task.origins[place] = origins[r];
     }
   }
@@ -126,9 +131,12 @@ class PanelLu {
     for (; k < last; ++k) {
       // Two sets, since the next step's may be written while this one's is being read.
       Offer* const offers = offers_ + k % 2 * most_warps_;
-      offer_best<Width>(held, k, task.pivoting ? task.a.rows : k + 1,
-                        offers[BlockTeam::rank() / kWarpSize]);
+      if (!held.is_idle()) {
+        offer_best<Width>(held, k, task.pivoting ? task.a.rows : k + 1,
+                          offers[BlockTeam::rank() / kWarpSize]);
+      }
       held.wait();
+      if (held.is_idle()) continue;
 
       const Offer& best = best_of(offers, held.warps);
       const int partner = best.place;

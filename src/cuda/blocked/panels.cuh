@@ -7,9 +7,8 @@
 
 namespace matstack::detail::cuda {
 
-/// Wider panels of the widest type would not fit on chip at 512×512.
-template <class T>
-inline constexpr int kPanelWidth = sizeof(T) == 16 ? 8 : 16;
+/// Panels are W wide, which is this unless the plan asks for narrow ones.
+inline constexpr int kPanelWidth = 16;
 /// A thread sums a patch of at most this side. Tiles are padded to whole patches across.
 inline constexpr int kPatchSide = 4;
 
@@ -25,8 +24,8 @@ MATSTACK_INLINE Tile<T> aligned_tile(Arena& arena, int rows, int cols) {
 }
 
 /// One row or column of a panel, in registers.
-template <class T>
-using PanelLine = T[kPanelWidth<T>];
+template <class T, int W>
+using PanelLine = T[W];
 
 /// One thread's share of a product.
 template <class T>
@@ -70,21 +69,18 @@ class Patch {
 /// Which patches of a square a product must reach.
 enum class Reach { all, lower };
 
-/// A tall panel of kPanelWidth columns, and a wide one of as many rows. Tiles given to it are parts
+/// A tall panel of W columns, and a wide one of as many rows. Tiles given to it are parts
 /// of an aligned_tile() that start at a whole patch. Nothing here waits for the block.
-template <class T>
+template <class T, int W>
 class Panels {
  public:
-  static constexpr int kPitch = kPanelWidth<T> + Chunk<T>::kSize;
+  static constexpr int kPitch = W + Chunk<T>::kSize;
   static constexpr int kCols = Patch<T>::kCols;
 
   MATSTACK_INLINE Panels(int rows, int cols, Arena& arena)
-      : tall_(
-            arena
-                .strip<T>(kPitch * whole_patches(rows > kPanelWidth<T> ? rows : kPanelWidth<T>), 16)
-                .data),
-        wide_pitch_(whole_patches(cols > kPanelWidth<T> ? cols : kPanelWidth<T>)),
-        wide_(arena.strip<T>(kPanelWidth<T> * wide_pitch_, 16).data) {}
+      : tall_(arena.strip<T>(kPitch * whole_patches(rows > W ? rows : W), 16).data),
+        wide_pitch_(whole_patches(cols > W ? cols : W)),
+        wide_(arena.strip<T>(W * wide_pitch_, 16).data) {}
 
   MATSTACK_INLINE static int bytes(int rows, int cols) {
     Arena arena;
@@ -93,17 +89,17 @@ class Panels {
   }
 
   [[nodiscard]] __device__ T* tall_row(int i) const { return tall_ + i * kPitch; }
-  [[nodiscard]] __device__ Tile<T> tall(int rows, int cols = kPanelWidth<T>) const {
+  [[nodiscard]] __device__ Tile<T> tall(int rows, int cols = W) const {
     return {tall_, rows, cols, kPitch, 1};
   }
   [[nodiscard]] __device__ T& wide(int i, int j) const { return wide_[i * wide_pitch_ + j]; }
   [[nodiscard]] __device__ Tile<T> wide_head(int cols) const {
-    return {wide_, kPanelWidth<T>, cols, wide_pitch_, 1};
+    return {wide_, W, cols, wide_pitch_, 1};
   }
 
-  __device__ __forceinline__ void set_wide_column(int j, const PanelLine<T>& column) const {
+  __device__ __forceinline__ void set_wide_column(int j, const PanelLine<T, W>& column) const {
 #pragma unroll
-    for (int i = 0; i < kPanelWidth<T>; ++i) wide(i, j) = column[i];
+    for (int i = 0; i < W; ++i) wide(i, j) = column[i];
   }
 
   /// c -= tall·wide, taking the tall panel from row `top` and the wide one from column `left`.
@@ -135,11 +131,10 @@ class Panels {
   /// with tallᴴ·tall, and the rest follows that.
   template <bool WithGram>
   __device__ __forceinline__ void project(Tile<T> c, int top) const {
-    constexpr int kLeading = WithGram ? kPanelWidth<T> / kCols : 0;
+    constexpr int kLeading = WithGram ? W / kCols : 0;
     const int across = kLeading + (c.cols + kCols - 1) / kCols;
     const SmallDivisor by_row(across);
-    for (int at = BlockTeam::rank(); at < kPanelWidth<T> / kPatchSide * across;
-         at += BlockTeam::size()) {
+    for (int at = BlockTeam::rank(); at < W / kPatchSide * across; at += BlockTeam::size()) {
       const int first_row = by_row.quotient(at) * kPatchSide;
       const int index = at - by_row.quotient(at) * across;
       const Patch<T> patch(index);
@@ -169,7 +164,7 @@ class Panels {
                                              Step step) const {
     constexpr int kDepth = Chunk<T>::kSize;
 #pragma unroll(sizeof(T) == 4 ? 4 : 2)
-    for (int first = 0; first < kPanelWidth<T>; first += kDepth) {
+    for (int first = 0; first < W; first += kDepth) {
       if (first % kPatchSide == 0 && first >= depth) break;
       Chunk<T> factors[kPatchSide];
 #pragma unroll
@@ -196,7 +191,7 @@ class Panels {
 #pragma unroll
     for (int i = 0; i < kPatchSide; ++i)
       patch.read(&c(::min(first_row + i, c.rows - 1), 0), sums[i]);
-    accumulate(sums, top + first_row, patch, left, kPanelWidth<T>,
+    accumulate(sums, top + first_row, patch, left, W,
                [](T sum, T x, T y) { return sub_product(sum, x, y); });
 #pragma unroll
     for (int i = 0; i < kPatchSide; ++i) {
@@ -211,17 +206,17 @@ class Panels {
 
 /// Forward substitution of the first `width` of x, with the part of `lower` below its diagonal.
 /// `finish(i, entry)` stands for the division. The rest of x is left meaningless.
-template <class T, class Finish>
-__device__ __forceinline__ void substitute(Tile<T> lower, int width, PanelLine<T>& x,
+template <class T, int W, class Finish>
+__device__ __forceinline__ void substitute(Tile<T> lower, int width, PanelLine<T, W>& x,
                                            Finish finish) {
 #pragma unroll
-  for (int i = 0; i < kPanelWidth<T>; ++i) {
+  for (int i = 0; i < W; ++i) {
     // A test at every row would keep the rows from overlapping in the pipeline.
     if (i % kPatchSide == 0 && i >= width) break;
     const auto subtract = [&](int k, T factor) {
       if (k < i) x[i] = sub_product(x[i], factor, x[k]);
     };
-    visit_chunks<kPanelWidth<T>>(&lower(i, 0), subtract, i);
+    visit_chunks<W>(&lower(i, 0), subtract, i);
     x[i] = finish(i, x[i]);
   }
 }

@@ -1,27 +1,27 @@
 #include "cuda/blocked/triangular.cuh"
 
-#include "cuda/block_driver.cuh"
 #include "cuda/blocked/launchers.h"
+#include "cuda/blocked/panel_driver.cuh"
 #include "kernels/lu.h"
 #include "kernels/triangular.h"
 
 namespace matstack::detail::cuda {
 namespace {
 
-template <class T>
-using BlockedTriangularKernel = TriangularSolveKernel<T, BlockedSubstitution<T>>;
-template <class T>
-using BlockedLuSolveKernel = LuSolveKernel<T, BlockedSubstitution<T>>;
+template <class T, int W>
+using BlockedTriangularKernel = TriangularSolveKernel<T, BlockedSubstitution<T, W>>;
+template <class T, int W>
+using BlockedLuSolveKernel = LuSolveKernel<T, BlockedSubstitution<T, W>>;
 
 }  // namespace
 
 bool run_blocked(const Launch& launch, const TriangularSolveProblem& problem) {
-  return run_in_blocks<BlockedTriangularKernel>(
+  return run_in_panels<BlockedTriangularKernel>(
       launch, problem, plan_blocks(Family::substitution, launch, problem.a, problem.x));
 }
 
 bool run_blocked(const Launch& launch, const LuSolveProblem& problem) {
-  return run_in_blocks<BlockedLuSolveKernel>(
+  return run_in_panels<BlockedLuSolveKernel>(
       launch, problem, plan_blocks(Family::substitution, launch, problem.lu, problem.x));
 }
 

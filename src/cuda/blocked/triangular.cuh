@@ -6,11 +6,11 @@
 
 namespace matstack::detail::cuda {
 
-template <class T>
+template <class T, int W>
 class BlockedSubstitution {
  public:
   MATSTACK_INLINE BlockedSubstitution(int rows, int cols, Arena& arena)
-      : panels(rows, cols, arena), divisors_(arena.strip<Divisor<T>>(kPanelWidth<T>)) {}
+      : panels(rows, cols, arena), divisors_(arena.strip<Divisor<T>>(W)) {}
 
   MATSTACK_INLINE static Tile<T> tile(Arena& arena, int rows, int cols) {
     return aligned_tile<T>(arena, rows, cols);
@@ -26,17 +26,17 @@ class BlockedSubstitution {
       }
       return team.sync();
     }
-    for (int first = 0; first < l.rows; first += kPanelWidth<T>) {
-      const int width = ::min(kPanelWidth<T>, l.rows - first);
+    for (int first = 0; first < l.rows; first += W) {
+      const int width = ::min(W, l.rows - first);
       const Tile<T> columns = l.from(first, first).head(l.rows - first, width);
       const Tile<T> rows = b.from(first, 0);
       team.copy(columns, panels.tall(columns.rows, width));
       set_divisors(columns, diagonal);
       team.sync();
       for (int j = team.rank(); j < b.cols; j += team.size()) {
-        PanelLine<T> x;
+        PanelLine<T, W> x;
 #pragma unroll
-        for (int i = 0; i < kPanelWidth<T>; ++i) x[i] = rows(::min(i, width - 1), j);
+        for (int i = 0; i < W; ++i) x[i] = rows(::min(i, width - 1), j);
         solve_column(x, rows.col(j).head(width));
         panels.set_wide_column(j, x);
       }
@@ -49,8 +49,8 @@ class BlockedSubstitution {
   /// `a` holds U, and below it a unit lower triangle M. Replaces both with U⁻¹·M. Each step takes
   /// in all the rows solved before it, so a row of U is used up just as it is overwritten.
   __device__ __forceinline__ void solve_upper_in_place(const BlockTeam& team, Tile<T> a) const {
-    for (int last = a.rows; last > 0; last -= kPanelWidth<T>) {
-      const int width = ::min(kPanelWidth<T>, last);
+    for (int last = a.rows; last > 0; last -= W) {
+      const int width = ::min(W, last);
       // Row i of this step is row last - 1 - i of the matrix.
       const Tile<T> rows = a.head(last, a.cols).upside_down().head(width, a.cols);
       const Tile<T> triangle = a.head(last, last).reversed().head(width, width);
@@ -60,15 +60,15 @@ class BlockedSubstitution {
       Walk(rows.from(0, last))
           .transfer(
               team, [&](int i, int k) { return conj(rows(i, last + k)); },
-              [&](int i, int k, T entry) { panels.tall_row(kPanelWidth<T> + k)[i] = entry; });
+              [&](int i, int k, T entry) { panels.tall_row(W + k)[i] = entry; });
       set_divisors(triangle, Diagonal::stored);
       team.sync();
-      panels.template project<false>(solved, kPanelWidth<T>);
+      panels.template project<false>(solved, W);
       team.sync();
       for (int j = team.rank(); j < a.cols; j += team.size()) {
-        PanelLine<T> x;
+        PanelLine<T, W> x;
 #pragma unroll
-        for (int i = 0; i < kPanelWidth<T>; ++i) {
+        for (int i = 0; i < W; ++i) {
           const int row = last - 1 - i;
           x[i] = (j < row ? a(row, j) : constant<T>(j == row ? 1 : 0)) - panels.wide(i, j);
         }
@@ -78,7 +78,7 @@ class BlockedSubstitution {
     team.sync();
   }
 
-  Panels<T> panels;
+  Panels<T, W> panels;
 
  private:
   /// For a few columns, which would leave a product's patches empty. A lane takes each row.
@@ -111,11 +111,11 @@ class BlockedSubstitution {
   }
 
   /// With the triangle at the top of the tall panel.
-  __device__ __forceinline__ void solve_column(PanelLine<T>& x, Strip<T> solution) const {
-    substitute(panels.tall(kPanelWidth<T>), solution.size, x,
+  __device__ __forceinline__ void solve_column(PanelLine<T, W>& x, Strip<T> solution) const {
+    substitute(panels.tall(W), solution.size, x,
                [&](int i, T entry) { return divisors_[i].divide(entry); });
 #pragma unroll
-    for (int i = 0; i < kPanelWidth<T>; ++i) {
+    for (int i = 0; i < W; ++i) {
       if (i < solution.size) solution[i] = x[i];
     }
   }

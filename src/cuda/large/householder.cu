@@ -1,10 +1,11 @@
 // The matrices stay in global memory, where the caches serve them. A warp works on one column at a
 // time, and its lane l touches only rows l, l + 32, ... of the part from the diagonal down.
 #include "core/visit.h"
+#include "cuda/access.cuh"
 #include "cuda/check.h"
 #include "cuda/large/householder.h"
-#include "cuda/large/warp.cuh"
 #include "kernels/range.h"
+#include "kernels/team.h"
 
 namespace matstack::detail::cuda::large {
 namespace {
@@ -14,9 +15,9 @@ using staged::Index;
 
 constexpr int kMostWarps = 16;
 
-__device__ int lane_index() { return static_cast<int>(threadIdx.x) % warp::kLanes; }
-__device__ int warp_index() { return static_cast<int>(threadIdx.x) / warp::kLanes; }
-__device__ int warp_count() { return static_cast<int>(blockDim.x) / warp::kLanes; }
+__device__ int lane_index() { return static_cast<int>(threadIdx.x) % kWarpSize; }
+__device__ int warp_index() { return static_cast<int>(threadIdx.x) / kWarpSize; }
+__device__ int warp_count() { return static_cast<int>(blockDim.x) / kWarpSize; }
 
 template <class T>
 __device__ T* element(const AnyMatrices& matrices, Index i, Index j = 0) {
@@ -30,24 +31,24 @@ __device__ T make_reflector(T* x, Index length) {
   using Real = RealOf<T>;
   const T head = x[0];
   Real largest = 0;
-  for (Index i = lane_index(); i < length; i += warp::kLanes) {
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
     largest = detail::max(largest, abs_max(x[i]));
   }
   // Scaled, because what is left of a dependent column can be too small to square.
-  const Real exponent = unit_exponent(warp::largest(largest));
+  const Real exponent = unit_exponent(team_max(WholeWarp{}, largest));
   const Real to_unit = power_of_two(exponent);
   Real tail = 0;
-  for (Index i = lane_index(); i < length; i += warp::kLanes) {
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
     if (i > 0) tail += abs2(x[i] * to_unit);
   }
-  tail = warp::sum(tail);
+  tail = team_sum(WholeWarp{}, tail);
   const T alpha = head * to_unit;
   if (tail == 0 && imag(alpha) == 0) return constant<T>(0);
 
   const Real beta = -with_sign_of(detail::sqrt(abs2(alpha) + tail), real(alpha));
   const Divisor<T> pivot(alpha - T(beta));
   __syncwarp();  // every lane has read the head
-  for (Index i = lane_index(); i < length; i += warp::kLanes) {
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
     x[i] = i == 0 ? T(beta * power_of_two(-exponent)) : pivot.divide(x[i] * to_unit);
   }
   return (T(beta) - alpha) / beta;
@@ -62,18 +63,18 @@ __device__ void reflect_later_columns(const AnyMatrices& a, Index j, T tau) {
   for (Index column = j + 1 + warp_index(); column < a.cols; column += warp_count()) {
     T* const x = element<T>(a, j, column);
     T dot = constant<T>(0);
-    for (Index i = lane_index(); i < length; i += warp::kLanes) {
+    for (Index i = lane_index(); i < length; i += kWarpSize) {
       dot = add_product(dot, conj(v(i)), x[i]);
     }
-    const T weight = tau * warp::sum(dot);
-    for (Index i = lane_index(); i < length; i += warp::kLanes) {
+    const T weight = tau * team_sum(WholeWarp{}, dot);
+    for (Index i = lane_index(); i < length; i += kWarpSize) {
       x[i] = sub_product(x[i], weight, v(i));
     }
   }
 }
 
 template <class T>
-__global__ void __launch_bounds__(kMostWarps* warp::kLanes) factor(AnyMatrices a, AnyMatrices tau) {
+__global__ void __launch_bounds__(kMostWarps* kWarpSize) factor(AnyMatrices a, AnyMatrices tau) {
   for (Index j = 0; j < tau.rows; ++j) {
     if (warp_index() == 0) {
       const T own_tau = make_reflector(element<T>(a, j, j), a.rows - j);
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(kMostWarps* warp::kLanes) factor(AnyMatrices a
 /// Backwards, so that each reflector is used up before its column becomes Q's. Columns past the
 /// last reflector start as the identity's.
 template <class T>
-__global__ void __launch_bounds__(kMostWarps* warp::kLanes) form_q(AnyMatrices q, AnyMatrices tau) {
+__global__ void __launch_bounds__(kMostWarps* kWarpSize) form_q(AnyMatrices q, AnyMatrices tau) {
   for (Index j = q.cols - 1; j >= 0; --j) {
     const bool has_reflector = j < tau.rows;
     const T own_tau = has_reflector ? *element<T>(tau, j) : constant<T>(0);
@@ -109,7 +110,7 @@ __global__ void __launch_bounds__(kMostWarps* warp::kLanes) form_q(AnyMatrices q
 void launch_per_matrix(void (*kernel)(AnyMatrices, AnyMatrices), const staged::Chunk& chunk,
                        const AnyMatrices& a, const AnyMatrices& tau) {
   const auto warps = static_cast<unsigned>(a.cols < kMostWarps ? a.cols : kMostWarps);
-  kernel<<<static_cast<unsigned>(chunk.count()), warps * warp::kLanes, 0,
+  kernel<<<static_cast<unsigned>(chunk.count()), warps * kWarpSize, 0,
            stream_of(chunk.launch().execution)>>>(a, tau);
   check(cudaGetLastError(), "launching a QR kernel");
 }

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "cuda/large/warp.cuh"
+#include "cuda/access.cuh"
 #include "kernels/element.h"
 #include "staged/matrices.h"
 
@@ -22,7 +22,7 @@ class Segments {
  public:
   /// `least_team` is a power of two.
   Segments(staged::Region region, Index count, int least_team) : region_(region) {
-    while (team() < warp::kLanes && (team() < least_team || team() < region.rows)) ++team_bits_;
+    while (team() < kWarpSize && (team() < least_team || team() < region.rows)) ++team_bits_;
     per_column_ = (region.rows + kRows - 1) / kRows;
     total_ = count * region.cols * per_column_;
   }
@@ -80,14 +80,14 @@ __global__ void measure(Segments segments, Matrices<T> a,
       if (size > largest) largest = size;
       if (size != 0 && size < smallest) smallest = size;
     };
-    for (Index i = first; i < end; i += warp::kLanes) {
+    for (Index i = first; i < end; i += kWarpSize) {
       const T value = a(k, i, j);
       include(real(value));
       include(imag(value));
     }
-    largest = warp::largest(largest);
-    smallest = warp::smallest(smallest);
-    if (threadIdx.x % warp::kLanes != 0) return;
+    largest = WholeWarp::reduce(largest, [](Bits x, Bits y) { return ::max(x, y); });
+    smallest = WholeWarp::reduce(smallest, [](Bits x, Bits y) { return ::min(x, y); });
+    if (threadIdx.x % kWarpSize != 0) return;
     // Looking first spares most warps their turn at an address that thousands share.
     auto* const kept_largest = reinterpret_cast<Bits*>(&into(k, 0, j).largest);
     auto* const kept_smallest = reinterpret_cast<Bits*>(&into(k, 0, j).smallest);
@@ -117,20 +117,20 @@ __global__ void copy(Segments segments, Strided from, Strided to) {
   });
 }
 
-inline constexpr int kTile = warp::kLanes;
+inline constexpr int kTile = kWarpSize;
 
 MATSTACK_INLINE Index tiles_along(Index extent) { return (extent + kTile - 1) / kTile; }
 
 /// Reads along rows and writes down columns, turning each tile in shared memory.
 template <class T>
 __global__ void copy_turning(Index count, Strided from, Strided to) {
-  constexpr int kWarps = kBlockThreads / warp::kLanes;
+  constexpr int kWarps = kBlockThreads / kWarpSize;
   __shared__ T tile[kTile][kTile + 1];
   const Index rows = to.operand.rows;
   const Index cols = to.operand.cols;
   const Index per_matrix = tiles_along(rows) * tiles_along(cols);
-  const int lane = static_cast<int>(threadIdx.x) % warp::kLanes;
-  const int first_line = static_cast<int>(threadIdx.x) / warp::kLanes;
+  const int lane = static_cast<int>(threadIdx.x) % kWarpSize;
+  const int first_line = static_cast<int>(threadIdx.x) / kWarpSize;
   for (Index number = blockIdx.x; number < count * per_matrix; number += gridDim.x) {
     const Index k = number / per_matrix;
     const Index top = number % per_matrix % tiles_along(rows) * kTile;

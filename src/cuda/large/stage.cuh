@@ -60,7 +60,7 @@ class Stage : public Vendor {
 
   template <class T>
   void measure(Matrices<T> a, staged::Part part, Matrices<staged::Magnitudes<RealOf<T>>> into) {
-    const passes::Segments segments(a.region(part), count(), warp::kLanes);
+    const passes::Segments segments(a.region(part), count(), kWarpSize);
     start(passes::measure<T>, segments.blocks(), segments, a, into);
   }
 

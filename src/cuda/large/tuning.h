@@ -12,7 +12,7 @@ namespace matstack::detail::cuda::large {
 using staged::Index;
 
 /// For a chunk's copies, and for a vendor's workspace, unless one matrix needs more.
-inline constexpr std::size_t kMostScratchBytes = std::size_t{256} << 20;
+inline constexpr std::size_t kMostScratchBytes = std::size_t{320} << 20;
 inline constexpr std::size_t kMostWorkspaceBytes = std::size_t{640} << 20;
 /// Some batched routines put the batch on a grid axis that is this short.
 inline constexpr Index kMostMatricesPerChunk = 65535;
