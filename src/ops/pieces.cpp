@@ -7,7 +7,7 @@
 namespace matstack::detail::ops {
 namespace {
 
-/// Large matrices need large pieces to keep a device busy, and those of a GPU to keep to one route.
+/// Large matrices need large pieces to keep a device busy.
 constexpr std::int64_t kSmallScratchBytes = 512 << 10;
 constexpr std::int64_t kLargeScratchBytes = 96 << 20;
 

@@ -8,7 +8,7 @@ from operations import with_dtypes
 from operations.operation import select
 from support.checks import assert_same_bits
 from support.devices import NumpyDevice
-from support.matrices import OUTER_DTYPES
+from support.matrices import OUTER_DTYPES, gaussian
 
 
 @pytest.mark.parametrize(
@@ -57,3 +57,16 @@ def test_the_thread_count_does_not_matter(rng, op, dtype, count, n):
     alone = op(*operands)
     ms.set_num_threads(3)
     assert_same_bits(op(*operands), alone)
+
+
+@pytest.mark.parametrize("dtype", OUTER_DTYPES, ids=str)
+@pytest.mark.parametrize(("name", "count", "sides"), [("matrix_power", 90, 0), ("lstsq", 70, 700)])
+def test_the_pieces_of_a_long_call_round_alike(rng, dtype, name, count, sides):
+    """These work through their output in shrinking pieces, and the count can choose a route."""
+    a = np.eye(32, dtype=dtype) + gaussian(rng, (32, 32), dtype) / 20
+    if name == "matrix_power":
+        result = ms.matrix_power(np.tile(a, (count, 1, 1)), -3)
+    else:
+        b = np.tile(gaussian(rng, (32, sides), dtype), (count, 1, 1))
+        result = ms.lstsq(a, b, full_rank=True).solution
+    assert_same_bits(result, np.tile(result[0], (count, 1, 1)))
