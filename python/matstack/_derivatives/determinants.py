@@ -1,7 +1,7 @@
 """Determinants, whose derivative is the adjugate, at singular matrices too."""
 
 from matstack._derivatives.algebra import Algebra, adjoint, as_column, as_row, total
-from matstack._derivatives.rule import Rule, Wanted
+from matstack._derivatives.rule import MatrixFunction, Rule, Wanted
 from matstack._types import Array
 
 
@@ -62,16 +62,7 @@ def adjugate(xp: Algebra, a: Array) -> Array:
     return xp.repair(product, ~sound, by_svd)
 
 
-class Adjugate(Rule):
-    reads_inputs = (0,)
-    reads_results = False
-
-    def tangents(self, da: Array) -> tuple[Array]:
-        return (self._derivative(self.inputs[0], da),)
-
-    def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
-        return (self._derivative(adjoint(self.inputs[0]), g),)
-
+class Adjugate(MatrixFunction):
     def _derivative(self, a: Array, da: Array) -> Array:
         """In the singular vectors' bases it is a polynomial, and divides by nothing."""
         xp = self.xp

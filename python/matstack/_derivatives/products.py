@@ -1,7 +1,7 @@
 """Products and powers."""
 
 from matstack._derivatives.algebra import adjoint
-from matstack._derivatives.rule import Rule, Wanted
+from matstack._derivatives.rule import MatrixFunction, Rule, Wanted
 from matstack._types import Array
 
 
@@ -22,16 +22,7 @@ class Matmul(Rule):
         )
 
 
-class MatrixPower(Rule):
-    reads_inputs = (0,)
-    reads_results = False
-
-    def tangents(self, da: Array) -> tuple[Array]:
-        return (self._derivative(self.inputs[0], da),)
-
-    def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
-        return (self._derivative(adjoint(self.inputs[0]), g),)
-
+class MatrixPower(MatrixFunction):
     def _derivative(self, a: Array, da: Array) -> Array:
         """Carry the tangent through the repeated squaring."""
         product, exponent = self.xp.product, self.options["n"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
-from matstack._derivatives.algebra import Algebra
+from matstack._derivatives.algebra import Algebra, adjoint
 from matstack._types import Array, Shape
 
 # For each input, the shape of its gradient, or None if that is not wanted.
@@ -40,3 +40,18 @@ class Rule:
     def failed(self, status: Array | None) -> Array | None:
         """Give a mask of the matrices that have no derivative, or None."""
         return None if status is None else status != 0
+
+
+class MatrixFunction(Rule):
+    """For an f with f(aᴴ) = f(a)ᴴ that is analytic, so its gradient is its tangent at aᴴ."""
+
+    reads_inputs = (0,)
+    reads_results = False
+    # Takes a point and a direction.
+    _derivative: Callable[..., Array]
+
+    def tangents(self, da: Array) -> tuple[Array]:
+        return (self._derivative(self.inputs[0], da),)
+
+    def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
+        return (self._derivative(adjoint(self.inputs[0]), g),)
