@@ -38,6 +38,14 @@ void solve_each(const Execution& execution, const Array& a, const Array& b, cons
   });
 }
 
+/// Keeps a small `a` on our own kernels. BLAS would round a piece of one matrix unlike the others.
+void multiply_columns(const Execution& execution, const Array& a, const Array& b,
+                      const Array& product) {
+  dispatch_column_blocks(execution, a, b, [&](const ColumnBlocks& at) {
+    return MatmulProblem{.a = at.shared(a), .b = at.split(b), .product = at.split(product)};
+  });
+}
+
 /// Calls `solve(piece, between)` over x, where `between` has `rows` of its rows.
 template <class Solve>
 void solve_in_two_steps(const Execution& execution, const Array& x, std::int64_t rows,
@@ -58,9 +66,9 @@ void apply_shared_qr(const Execution& execution, const Array& a, const Array& b,
     const Array own_r = at.matrices(r.array());
     if (wide) {
       solve_triangle(execution, own_r.adjoint(), at.columns(b), between, {}, /*upper=*/false);
-      multiply(execution, own_q, between, at.columns(x));
+      multiply_columns(execution, own_q, between, at.columns(x));
     } else {
-      multiply(execution, own_q.adjoint(), at.columns(b), between);
+      multiply_columns(execution, own_q.adjoint(), at.columns(b), between);
       solve_triangle(execution, own_r, between, at.columns(x), {}, /*upper=*/true);
     }
   });
@@ -84,8 +92,8 @@ void apply_shared_svd(const Execution& execution, const Array& a, const Array& b
   pseudo_invert(execution, s.array(), tolerance, inverse_s.array(), {});
   multiply(execution, vh.array().adjoint(), inverse_s.array(), scaled_v.array());
   solve_in_two_steps(execution, x, k, [&](const Piece& at, const Array& between) {
-    multiply(execution, at.matrices(u.array()).adjoint(), at.columns(b), between);
-    multiply(execution, at.matrices(scaled_v.array()), between, at.columns(x));
+    multiply_columns(execution, at.matrices(u.array()).adjoint(), at.columns(b), between);
+    multiply_columns(execution, at.matrices(scaled_v.array()), between, at.columns(x));
   });
 }
 
