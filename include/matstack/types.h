@@ -12,7 +12,8 @@
 
 namespace matstack {
 
-enum class DType : std::uint8_t { float32, float64, complex64, complex128, int32 };
+/// Linear algebra takes the first four. The rest are for statuses, indices and the toolkit.
+enum class DType : std::uint8_t { float32, float64, complex64, complex128, int32, int64, boolean };
 
 /// The DType of a C++ element type.
 template <class T>
@@ -25,9 +26,13 @@ consteval DType dtype_of() {
     return DType::complex64;
   } else if constexpr (std::is_same_v<T, std::complex<double>>) {
     return DType::complex128;
-  } else {
-    static_assert(std::is_same_v<T, std::int32_t>, "matstack has no such element type");
+  } else if constexpr (std::is_same_v<T, std::int32_t>) {
     return DType::int32;
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return DType::int64;
+  } else {
+    static_assert(std::is_same_v<T, bool>, "matstack has no such element type");
+    return DType::boolean;
   }
 }
 

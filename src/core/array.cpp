@@ -145,6 +145,20 @@ Dims concatenate(const Dims& first, const Dims& second) {
   return result;
 }
 
+std::optional<Dims> broadcast(const Dims& first, const Dims& second) {
+  const bool first_is_longer = first.size() >= second.size();
+  Dims result = first_is_longer ? first : second;
+  const Dims& shorter = first_is_longer ? second : first;
+  for (int axis = -shorter.size(); axis < 0; ++axis) {
+    if (result[axis] == 1) {
+      result[axis] = shorter[axis];
+    } else if (shorter[axis] != 1 && shorter[axis] != result[axis]) {
+      return std::nullopt;
+    }
+  }
+  return result;
+}
+
 bool may_overlap(const Array& first, const Array& second) {
   if (first.empty() || second.empty() || first.device != second.device) return false;
   for (int first_part = 0; first_part < parts_of(first.dtype); ++first_part) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "matstack/types.h"
 #include "matstack/view.h"
@@ -49,6 +50,8 @@ struct Array {
 std::int64_t element_count(const Dims& shape);
 Dims contiguous_strides(const Dims& shape);
 Dims concatenate(const Dims& first, const Dims& second);
+/// Nothing if the shapes do not broadcast.
+std::optional<Dims> broadcast(const Dims& first, const Dims& second);
 
 /// Conservative: true if the address ranges meet.
 bool may_overlap(const Array& first, const Array& second);

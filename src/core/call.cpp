@@ -17,20 +17,6 @@ Array as_matrices(const Array& array, int core_axes) {
   return core_axes == 1 ? array.with_axis(0) : array.with_axis(0).with_axis(0);
 }
 
-std::optional<Dims> broadcast(const Dims& first, const Dims& second) {
-  const bool first_is_longer = first.size() >= second.size();
-  Dims result = first_is_longer ? first : second;
-  const Dims& shorter = first_is_longer ? second : first;
-  for (int axis = -shorter.size(); axis < 0; ++axis) {
-    if (result[axis] == 1) {
-      result[axis] = shorter[axis];
-    } else if (shorter[axis] != 1 && shorter[axis] != result[axis]) {
-      return std::nullopt;
-    }
-  }
-  return result;
-}
-
 }  // namespace
 
 Array Call::matrix(const char* name, const Array& array) {
@@ -145,7 +131,7 @@ void Call::require_floating(const char* name, const Array& array) const {
   if (input_count_ > 0 && array.dtype != dtype()) {
     reject_dtype(name, array, to_string(dtype()) + " like the first argument");
   }
-  if (array.dtype == DType::int32) {
+  if (!is_floating(array.dtype)) {
     reject_dtype(name, array, "float32, float64, complex64 or complex128");
   }
 }

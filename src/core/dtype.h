@@ -11,6 +11,10 @@ constexpr bool is_complex(DType dtype) {
   return dtype == DType::complex64 || dtype == DType::complex128;
 }
 
+constexpr bool is_floating(DType dtype) {
+  return is_complex(dtype) || dtype == DType::float32 || dtype == DType::float64;
+}
+
 constexpr DType real_dtype(DType dtype) {
   if (dtype == DType::complex64) return DType::float32;
   return dtype == DType::complex128 ? DType::float64 : dtype;
@@ -24,7 +28,8 @@ constexpr DType complex_dtype(DType dtype) {
 constexpr int parts_of(DType dtype) { return is_complex(dtype) ? 2 : 1; }
 
 constexpr std::size_t scalar_size(DType dtype) {
-  return real_dtype(dtype) == DType::float64 ? 8 : 4;
+  if (dtype == DType::boolean) return 1;
+  return real_dtype(dtype) == DType::float64 || dtype == DType::int64 ? 8 : 4;
 }
 
 }  // namespace matstack::detail

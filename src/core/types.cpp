@@ -36,6 +36,10 @@ std::string to_string(DType dtype) {
       return "complex128";
     case DType::int32:
       return "int32";
+    case DType::int64:
+      return "int64";
+    case DType::boolean:
+      return "boolean";
   }
   return "an unknown type";
 }

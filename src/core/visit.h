@@ -22,6 +22,8 @@ decltype(auto) visit_floating(DType dtype, const Visitor& visitor) {
 template <class Visitor>
 decltype(auto) visit(DType dtype, const Visitor& visitor) {
   if (dtype == DType::int32) return visitor(std::type_identity<std::int32_t>{});
+  if (dtype == DType::int64) return visitor(std::type_identity<std::int64_t>{});
+  if (dtype == DType::boolean) return visitor(std::type_identity<bool>{});
   return visit_floating(dtype, visitor);
 }
 
