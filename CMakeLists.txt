@@ -39,6 +39,7 @@ endif()
 add_subdirectory(src)
 
 if(MATSTACK_BUILD_LIBRARY)
+  add_subdirectory(src/toolkit)
   include(cmake/Install.cmake)
 endif()
 if(MATSTACK_BUILD_PYTHON)

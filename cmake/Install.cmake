@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/matstack)
 
-install(TARGETS matstack EXPORT matstack-targets)
+install(TARGETS matstack matstack_toolkit EXPORT matstack-targets)
 install(DIRECTORY include/matstack DESTINATION include)
 install(EXPORT matstack-targets NAMESPACE matstack:: DESTINATION ${package_folder})
 

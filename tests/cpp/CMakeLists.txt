@@ -38,3 +38,5 @@ add_test(NAME installed_package COMMAND ${CMAKE_COMMAND}
   -DMAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCOMPILER=${CMAKE_CXX_COMPILER}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/installed_package.cmake)
 set_tests_properties(installed_package PROPERTIES PASS_REGULAR_EXPRESSION "cpu: ${published}")
+
+add_subdirectory(toolkit)

@@ -1,0 +1,1 @@
+# File formats. Paths are relative to src/toolkit/.

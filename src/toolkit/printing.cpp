@@ -1,0 +1,1 @@
+#include "matstack/toolkit/printing.h"

@@ -1,0 +1,1 @@
+# Sparse matrices. Paths are relative to src/toolkit/.

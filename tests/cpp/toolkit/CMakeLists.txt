@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(toolkit_tests ${sources} ../support/fixture.cpp)
+target_include_directories(toolkit_tests PRIVATE ..)
+target_link_libraries(toolkit_tests PRIVATE matstack::toolkit GTest::gtest_main)
+# The tests take longer to optimise than to run.
+target_compile_options(toolkit_tests PRIVATE -Wall -Wextra -O0)
+target_precompile_headers(toolkit_tests PRIVATE <gtest/gtest.h> <complex>)
+
+add_test(NAME toolkit_cpu COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=-*cuda*)
+if(MATSTACK_WITH_CUDA)
+  add_test(NAME toolkit_cuda COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=*cuda*)
+endif()
