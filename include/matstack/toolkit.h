@@ -12,3 +12,4 @@
 #include "matstack/toolkit/reductions.h"
 #include "matstack/toolkit/scans.h"
 #include "matstack/toolkit/shaping.h"
+#include "matstack/toolkit/sparse.h"
