@@ -28,8 +28,8 @@ function(matstack_add_objects target)
 endfunction()
 
 matstack_add_objects(matstack_core
-  core/array.cpp core/buffer.cpp core/call.cpp core/config.cpp core/copy.cpp core/device.cpp
-  core/slicer.cpp core/status.cpp core/tensor.cpp core/types.cpp core/view.cpp
+  core/array.cpp core/buffer.cpp core/call.cpp core/checks.cpp core/config.cpp core/copy.cpp
+  core/device.cpp core/slicer.cpp core/status.cpp core/tensor.cpp core/types.cpp core/view.cpp
   cpu/copy.cpp cpu/instruction_set.cpp cpu/parallel.cpp cpu/processors.cpp cpu/route.cpp
   cpu/thread_pool.cpp cpu/tuning.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,13 +1,10 @@
 #include "core/call.h"
 
 #include <algorithm>
-#include <new>
 #include <span>
 
-#include "core/device.h"
 #include "core/dispatch.h"
 #include "core/dtype.h"
-#include "matstack/error.h"
 
 namespace matstack::detail {
 namespace {
@@ -55,7 +52,7 @@ Array Call::companion(const char* name, const Array& array, DType dtype, const D
 
 Array Call::output(const char* name, DType dtype, const Dims& core, IfEmpty if_empty) {
   const Dims shape = concatenate(batch_shape_, core);
-  const OutputRequest request{name, dtype, shape, execution_.device};
+  const OutputRequest request{name, dtype, shape, execution().device};
   Array result;
   naming_function([&] {
     has_elements_to_compute_ |= element_count(shape) > 0;
@@ -69,10 +66,10 @@ Array Call::solution(const char* name, std::int64_t rows, const Array& b) {
 }
 
 Array Call::status(const char* pivot_cause) {
-  const OutputRequest request{"status", DType::int32, batch_shape_, execution_.device};
+  const OutputRequest request{"status", DType::int32, batch_shape_, execution().device};
   Array result;
   naming_function([&] {
-    if (const auto given = caller_.status(request, {function_, pivot_cause})) {
+    if (const auto given = caller_.status(request, {function(), pivot_cause})) {
       result = add_output(request, *given, IfEmpty::zero);
     }
   });
@@ -82,41 +79,20 @@ Array Call::status(const char* pivot_cause) {
 void Call::run(FunctionRef<void(const Execution&)> work) {
   const auto compute = [&] {
     if (has_elements_to_compute_ && !inputs_[0]->empty()) {
-      work(execution_);
+      work(execution());
       for (const Detour& detour : detours_) {
-        copy_matrices(execution_, detour.scratch.array(), detour.target);
+        copy_matrices(execution(), detour.scratch.array(), detour.target);
       }
       return;
     }
     for (const auto& output : std::span(outputs_).first(output_count_)) {
-      fill_matrices(execution_, output->array, output->if_empty == IfEmpty::identity ? 1 : 0);
+      fill_matrices(execution(), output->array, output->if_empty == IfEmpty::identity ? 1 : 0);
     }
   };
   naming_function([&] { caller_.perform(compute); });
 }
 
-void Call::reject(const std::string& complaint) const {
-  throw ArgumentError(function_ + (": " + complaint));
-}
-
-void Call::reject_shape(const char* name, const Array& array, const std::string& wanted) const {
-  reject(name + (" has shape " + to_string(array.shape)) + ", expected " + wanted);
-}
-
-void Call::reject_dtype(const char* name, const Array& array, const std::string& wanted) const {
-  throw TypeError(function_ + std::string(": ") + name + " has type " + to_string(array.dtype) +
-                  ", expected " + wanted);
-}
-
 void Call::add_input(const char* name, const Array& array, int core_axes) {
-  if (input_count_ == 0) {
-    require_usable(array.device, function_);
-    if (execution_.context.threads < 0) {
-      reject("context.threads is " + std::to_string(execution_.context.threads) +
-             ", expected 0 or more");
-    }
-    execution_.device = array.device;
-  }
   require_addressable(name, array);
   const Dims own_batch(std::span(array.shape.begin(), array.shape.end() - core_axes));
   const std::optional<Dims> batch = broadcast(batch_shape_, own_batch);
@@ -136,26 +112,11 @@ void Call::require_floating(const char* name, const Array& array) const {
   }
 }
 
-void Call::require_addressable(const char* name, const Array& array) const {
-  if (array.device != execution_.device) {
-    reject(name + (" is on " + to_string(array.device)) + ", expected " +
-           to_string(execution_.device) + " like the first argument");
-  }
-  const std::size_t alignment = scalar_size(array.dtype);
-  if (reinterpret_cast<std::uintptr_t>(array.data) % alignment != 0 && !array.empty()) {
-    reject(name + (" is misaligned, expected an address that is a multiple of " +
-                   std::to_string(alignment)));
-  }
-}
-
 Array Call::add_output(const OutputRequest& request, const Array& given, IfEmpty if_empty) {
   const std::string_view name = request.name;
   if (given.dtype != request.dtype) reject_dtype(request.name, given, to_string(request.dtype));
   if (given.shape != request.shape) reject_shape(request.name, given, to_string(request.shape));
-  require_addressable(request.name, given);
-  if (may_overlap_itself(given)) {
-    reject(std::string(name) + " has overlapping strides, expected memory for each element");
-  }
+  require_writable(request.name, given);
   for (const auto& earlier : std::span(outputs_).first(output_count_)) {
     if (may_overlap(given, earlier->array)) {
       reject(std::string(name) + " overlaps another output, expected memory of its own");
@@ -166,18 +127,8 @@ Array Call::add_output(const OutputRequest& request, const Array& given, IfEmpty
   outputs_.at(output_count_++).emplace(Output{target, if_empty});
   const auto overlaps = [&](const Array* input) { return may_overlap(given, *input); };
   if (std::ranges::none_of(std::span(inputs_).first(input_count_), overlaps)) return target;
-  detours_.push_back({Scratch(target.dtype, target.shape, execution_), target});
+  detours_.push_back({Scratch(target.dtype, target.shape, execution()), target});
   return detours_.back().scratch.array();
-}
-
-void Call::naming_function(FunctionRef<void()> action) const {
-  try {
-    action();
-  } catch (const OutOfMemoryError& error) {
-    throw OutOfMemoryError(function_ + std::string(": ") + error.what());
-  } catch (const std::bad_alloc&) {
-    throw OutOfMemoryError(function_ + std::string(": out of memory"));
-  }
 }
 
 }  // namespace matstack::detail

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "core/array.h"
 #include "core/caller.h"
+#include "core/checks.h"
 #include "core/execution.h"
 #include "core/function_ref.h"
 #include "core/scratch.h"
@@ -19,10 +19,10 @@ enum class IfEmpty { zero, identity };
 
 /// An operation names its inputs, then its results, then its status, and then runs. Every array
 /// comes back as a stack of matrices: a vector as a column, a scalar as 1×1.
-class Call {
+class Call : public Checks {
  public:
   Call(const char* function, Caller& caller, const Context& context)
-      : function_(function), caller_(caller), execution_{Device::cpu(), context, &caller} {}
+      : Checks(function, context, &caller), caller_(caller) {}
 
   // The first input sets the element type and the device. Inputs must outlive the Call.
   Array matrix(const char* name, const Array& array);
@@ -44,13 +44,6 @@ class Call {
 
   [[nodiscard]] DType dtype() const { return inputs_[0]->dtype; }
 
-  /// Throws ArgumentError.
-  [[noreturn]] void reject(const std::string& complaint) const;
-  [[noreturn]] void reject_shape(const char* name, const Array& array,
-                                 const std::string& wanted) const;
-  [[noreturn]] void reject_dtype(const char* name, const Array& array,
-                                 const std::string& wanted) const;
-
  private:
   struct Output {
     Array array;
@@ -64,14 +57,9 @@ class Call {
 
   void add_input(const char* name, const Array& array, int core_axes);
   void require_floating(const char* name, const Array& array) const;
-  void require_addressable(const char* name, const Array& array) const;
   Array add_output(const OutputRequest& request, const Array& given, IfEmpty if_empty);
-  /// Runs `action`, and adds the function's name to any complaint of too little memory.
-  void naming_function(FunctionRef<void()> action) const;
 
-  const char* function_;
   Caller& caller_;
-  Execution execution_;
   Dims batch_shape_;
   std::array<const Array*, 3> inputs_{};
   int input_count_ = 0;

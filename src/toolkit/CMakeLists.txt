@@ -1,13 +1,16 @@
 # matstack::toolkit. It uses the library's internals, and the Python package leaves it out.
 
-add_library(matstack_toolkit STATIC printing.cpp)
+add_library(matstack_toolkit STATIC
+  elementwise.cpp engines.cpp indexing.cpp joining.cpp layout.cpp making.cpp printing.cpp random.cpp
+  reductions.cpp request.cpp scans.cpp views.cpp
+  cpu/blocks.cpp cpu/map.cpp cpu/reduce.cpp cpu/scan.cpp cpu/sort.cpp)
 add_library(matstack::toolkit ALIAS matstack_toolkit)
 set_target_properties(matstack_toolkit PROPERTIES EXPORT_NAME toolkit)
 target_link_libraries(matstack_toolkit PUBLIC matstack)
 target_include_directories(matstack_toolkit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(matstack_toolkit PRIVATE MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 target_compile_options(matstack_toolkit PRIVATE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno -fopenmp-simd>
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno -fno-trapping-math -fopenmp-simd>
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
 if(MATSTACK_WITH_CUDA)

@@ -32,7 +32,7 @@ class Generator {
   Tensor gamma(const Dims& shape, const ArrayOrNumber& concentration,
                const ArrayOrNumber& scale = 1, const MakeOptions& options = {});
 
-  // int64 by default, or int32, float32 or float64. The rate and the trials are at most 1e15.
+  // int64 by default, or int32, float32 or float64. The rate and the trials are at most 1e9.
   Tensor poisson(const Dims& shape, const ArrayOrNumber& rate, const MakeOptions& options = {});
   Tensor binomial(const Dims& shape, const ArrayOrNumber& trials, const ArrayOrNumber& probability,
                   const MakeOptions& options = {});

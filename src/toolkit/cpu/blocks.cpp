@@ -1,0 +1,117 @@
+#include "toolkit/cpu/blocks.h"
+
+#include <algorithm>
+
+#include "core/dtype.h"
+#include "core/visit.h"
+#include "kernels/element.h"
+
+namespace matstack::detail::toolkit {
+namespace {
+
+/// Calls `take(index in the block, offset in scalars, stride, count)` for each evenly spaced part.
+template <class Take>
+void for_each_stretch(const Operand& operand, const Grid& grid, const Block& block, Take take) {
+  const std::int64_t down = block.position * operand.row_stride;
+  if (!block.across) {
+    return take(0, operand.offset(grid, block.line) + down, operand.row_stride, block.count);
+  }
+  const int inner = grid.rank - 1;
+  const std::int64_t extent = grid.extents[inner];
+  std::int64_t skipped = block.line % extent;
+  std::int64_t start = 0;
+  // Stretches can be short, so only every lap of the next axis pays for an offset's divisions.
+  std::int64_t steps_left = 0;
+  for (int done = 0; done < block.count; skipped = 0) {
+    if (steps_left-- > 0) {
+      start += operand.batch_strides[inner - 1];
+    } else {
+      const std::int64_t line = block.line + done - skipped;
+      start = operand.offset(grid, line) + down;
+      if (inner > 0)
+        steps_left = grid.extents[inner - 1] - 1 - line / extent % grid.extents[inner - 1];
+    }
+    const auto count =
+        static_cast<int>(std::min<std::int64_t>(extent - skipped, block.count - done));
+    take(done, start + skipped * operand.batch_strides[inner], operand.batch_strides[inner], count);
+    done += count;
+  }
+}
+
+}  // namespace
+
+BlockAccess::BlockAccess(const Elements& elements, const Grid& grid, void* scratch, int slot,
+                         int capacity)
+    : elements_(elements), grid_(grid), buffer_(static_cast<char*>(scratch) + slot * kBlockBytes) {
+  if (elements.operand.present()) return;
+  detail::visit(elements.dtype, [&]<class T>(std::type_identity<T>) {
+    std::fill_n(static_cast<T*>(buffer_), capacity, elements.constant.as<T>());
+  });
+}
+
+void* BlockAccess::in_place(const Block& block) const {
+  const Operand& operand = elements_.operand;
+  if (!operand.present()) return buffer_;
+  const int inner = grid_.rank - 1;
+  const std::int64_t stride = block.across ? operand.batch_strides[inner] : operand.row_stride;
+  const int parts = parts_of(elements_.dtype);
+  if (stride != parts || operand.conjugate || elements_.origin != nullptr) return nullptr;
+  const std::int64_t extent = grid_.extents[inner];
+  if (block.across && inner > 0 && block.line % extent + block.count > extent) return nullptr;
+
+  const auto bytes = static_cast<std::int64_t>(scalar_size(elements_.dtype));
+  const std::int64_t offset =
+      operand.offset(grid_, block.line) + block.position * operand.row_stride;
+  char* const first = static_cast<char*>(operand.data) + offset * bytes;
+  // Complex is aligned more strictly than std::complex.
+  return (reinterpret_cast<std::intptr_t>(first) & (bytes * parts - 1)) == 0 ? first : nullptr;
+}
+
+const void* BlockAccess::load(const Block& block) const {
+  const Operand operand = elements_.operand;
+  if (elements_.origin != nullptr) {
+    auto* const to = static_cast<std::int64_t*>(buffer_);
+    const std::int64_t first = elements_.first_position();
+    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+      for (int i = 0; i < count; ++i) to[done + i] = first + offset + i * stride;
+    });
+    return buffer_;
+  }
+  detail::visit(elements_.dtype, [&]<class T>(std::type_identity<T>) {
+    T* const to = static_cast<T*>(buffer_);
+    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+      constexpr int kLeastToVectorise = 16;
+      if (count >= kLeastToVectorise && stride == 0) {
+        const T repeated = read_element<T>(operand, offset);
+#pragma omp simd
+        for (int i = 0; i < count; ++i) to[done + i] = repeated;
+      } else if (count >= kLeastToVectorise && stride == kParts<T> && !operand.conjugate) {
+        std::memcpy(to + done, static_cast<const RealOf<T>*>(operand.data) + offset,
+                    count * sizeof(T));
+      } else {
+        for (int i = 0; i < count; ++i)
+          to[done + i] = read_element<T>(operand, offset + i * stride);
+      }
+    });
+  });
+  return buffer_;
+}
+
+void BlockAccess::store(const Block& block) const {
+  const Operand operand = elements_.operand;
+  detail::visit(elements_.dtype, [&]<class T>(std::type_identity<T>) {
+    const T* const from = static_cast<const T*>(buffer_);
+    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+      for (int i = 0; i < count; ++i) write_element(operand, offset + i * stride, from[done + i]);
+    });
+  });
+}
+
+bool prefers_across(const Elements& elements, const Grid& grid) {
+  constexpr std::int64_t kFewestLines = 16;
+  constexpr std::int64_t kLongestShortLine = 32;
+  return grid.count >= kFewestLines &&
+         (elements.operand.rows <= kLongestShortLine || elements.interleaves(grid));
+}
+
+}  // namespace matstack::detail::toolkit

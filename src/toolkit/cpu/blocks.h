@@ -1,0 +1,72 @@
+// Brings any layout to the CPU's loops as contiguous blocks, so that each loop is compiled once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/instruction_set.h"
+#include "toolkit/elements.h"
+
+namespace matstack::detail::toolkit {
+
+/// Four of these fit the scratch memory on a worker's stack.
+inline constexpr std::size_t kBlockBytes = 8 << 10;
+
+/// `count` elements from one position of one line: along it, or across the lines that follow.
+struct Block {
+  std::int64_t line;
+  std::int64_t position;
+  int count;
+  bool across;
+};
+
+/// Uses the array's own memory where a block is contiguous, and otherwise a buffer.
+class BlockAccess {
+ public:
+  /// Takes block number `slot` of a worker's scratch, for up to `capacity` elements.
+  BlockAccess(const Elements& elements, const Grid& grid, void* scratch, int slot, int capacity);
+
+  template <class T = void>
+  [[nodiscard]] const T* read(const Block& block) const {
+    const void* const own = in_place(block);
+    return static_cast<const T*>(own != nullptr ? own : load(block));
+  }
+
+  /// Calls `fill(T*)`.
+  template <class T = void, class Fill>
+  void write(const Block& block, const Fill& fill) const {
+    void* const own = in_place(block);
+    fill(static_cast<T*>(own != nullptr ? own : buffer_));
+    if (own == nullptr) store(block);
+  }
+
+ private:
+  [[nodiscard]] void* in_place(const Block& block) const;
+  [[nodiscard]] const void* load(const Block& block) const;
+  void store(const Block& block) const;
+
+  const Elements& elements_;
+  const Grid& grid_;
+  void* buffer_;
+};
+
+/// Whether an engine should step along many lines at once, rather than finish each in turn.
+bool prefers_across(const Elements& elements, const Grid& grid);
+
+#if defined(__x86_64__)
+template <class Loop>
+[[gnu::target("avx2"), gnu::flatten]] auto with_avx2(const Loop& loop) {
+  return loop();
+}
+#endif
+
+/// Runs `loop` with wide vectors if there are any. They never fuse, so its bits stay the same.
+template <class Loop>
+auto vectorised(const Loop& loop) {
+#if defined(__x86_64__)
+  if (cpu::active_instruction_set() != cpu::InstructionSet::baseline) return with_avx2(loop);
+#endif
+  return loop();
+}
+
+}  // namespace matstack::detail::toolkit

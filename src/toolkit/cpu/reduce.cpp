@@ -1,0 +1,215 @@
+// Reduces each line. Long lines are cut into parts of a fixed length, so that threads can share one
+// without changing its bits.
+#include <algorithm>
+
+#include "cpu/parallel.h"
+#include "toolkit/cpu/blocks.h"
+#include "toolkit/problems.h"
+
+namespace matstack::detail {
+namespace toolkit {
+namespace {
+
+/// Joins a block of one line to `earlier`.
+template <class R, class T>
+StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, const T* y,
+                         const Block& block) {
+  using State = StateOf<R, T>;
+  if constexpr (requires { typename R::Screen; }) {
+    const typename R::Screen screen;
+    if (reducer.absorb(earlier, fold_along(screen, screen.template start<T>(), x, y, block))) {
+      return earlier;
+    }
+    for (int i = 0; i < block.count; ++i) {
+      earlier = reducer.combine(earlier, reducer.lift(x[i], y[i], block.position + i));
+    }
+    return earlier;
+  } else {
+    return vectorised([=, count = block.count] {
+      // Enough independent sums to hide the latency of each.
+      constexpr int kLanes = 256 / sizeof(State);
+      State lanes[kLanes];
+      std::fill_n(lanes, kLanes, reducer.template start<T>());
+      const auto join = [&](int first, int width) {
+#pragma omp simd
+        for (int i = 0; i < width; ++i) {
+          lanes[i] = reducer.combine(lanes[i], reducer.lift(x[first + i], y[first + i], 0));
+        }
+      };
+      int first = 0;
+      for (; first + kLanes <= count; first += kLanes) join(first, kLanes);
+      join(first, count - first);
+      for (int half = kLanes / 2; half > 0; half /= 2) {
+#pragma omp simd
+        for (int i = 0; i < half; ++i) lanes[i] = reducer.combine(lanes[i], lanes[half + i]);
+      }
+      return reducer.combine(earlier, lanes[0]);
+    });
+  }
+}
+
+/// A reducer's loops, with their types erased so that the engine is compiled once.
+struct Loops {
+  std::size_t state_bytes;
+  void (*start)(const Reducer&, void* states, int count);
+  void (*fold)(const Reducer&, void* states, const void* x, const void* y, const Block&);
+  void (*combine)(const Reducer&, void* states, const void* others, int count);
+  void (*finish)(const Reducer&, const void* states, void* out, int count);
+};
+
+template <class R, class T>
+Loops loops_of() {
+  using State = StateOf<R, T>;
+  return {
+      sizeof(State),
+      [](const Reducer& chosen, void* states, int count) {
+        std::fill_n(static_cast<State*>(states), count, std::get<R>(chosen).template start<T>());
+      },
+      [](const Reducer& chosen, void* memory, const void* first, const void* second,
+         const Block& block) {
+        const R reducer = std::get<R>(chosen);
+        auto* const states = static_cast<State*>(memory);
+        const T* const x = static_cast<const T*>(first);
+        const T* const y = static_cast<const T*>(second);
+        if (!block.across) {
+          *states = fold_along(reducer, *states, x, y, block);
+          return;
+        }
+        vectorised([=, count = block.count, position = block.position] {
+#pragma omp simd
+          for (int i = 0; i < count; ++i) {
+            states[i] = reducer.combine(states[i], reducer.lift(x[i], y[i], position));
+          }
+        });
+      },
+      [](const Reducer& chosen, void* memory, const void* others, int count) {
+        auto* const states = static_cast<State*>(memory);
+        for (int i = 0; i < count; ++i) {
+          states[i] = std::get<R>(chosen).combine(states[i], static_cast<const State*>(others)[i]);
+        }
+      },
+      [](const Reducer& chosen, const void* states, void* out, int count) {
+        const R reducer = std::get<R>(chosen);
+        for (int i = 0; i < count; ++i) {
+          static_cast<FinishOf<R, T>*>(out)[i] =
+              reducer.template finish<T>(static_cast<const State*>(states)[i]);
+        }
+      }};
+}
+
+class Engine {
+ public:
+  Engine(const Launch& launch, const ReduceProblem& problem, const Loops& loops)
+      : launch_(launch),
+        problem_(problem),
+        loops_(loops),
+        lines_(launch.grid.count),
+        length_(problem.x.operand.rows),
+        across_(prefers_across(problem.x, launch.grid)),
+        capacity_(static_cast<int>(kBlockBytes /
+                                   std::max(size_of(problem.x.dtype), size_of(problem.out.dtype)))),
+        width_(across_ ? static_cast<int>(std::min<std::int64_t>(capacity_, lines_)) : 1),
+        groups_((lines_ - 1) / width_ + 1),
+        part_length_(across_ ? kPartAcross : kPartAlong),
+        parts_(std::max<std::int64_t>(length_ - 1, 0) / part_length_ + 1),
+        saved_(parts_ > 1 ? parts_ * lines_ * loops.state_bytes : 0, launch.execution) {}
+
+  void run() const {
+    const auto elements = static_cast<double>(width_ * std::min(length_, part_length_));
+    const cpu::Workload workload{.items = groups_ * parts_,
+                                 .nanoseconds_per_item = 30 + 0.2 * elements,
+                                 .scratch_bytes = 3 * kBlockBytes + width_ * loops_.state_bytes};
+    cpu::parallel_for(launch_.execution, workload, [&](auto begin, auto end, void* scratch) {
+      const int most =
+          across_ ? width_ : static_cast<int>(std::min<std::int64_t>(capacity_, length_));
+      const BlockAccess x(problem_.x, launch_.grid, scratch, 0, most);
+      const BlockAccess y(problem_.y, launch_.grid, scratch, 1, most);
+      void* const states = static_cast<char*>(scratch) + 3 * kBlockBytes;
+      for (std::int64_t item = begin; item < end; ++item) {
+        const Block lines = group(item % groups_);
+        const std::int64_t part = item / groups_;
+        fold_part(x, y, lines, part, states);
+        if (parts_ == 1) {
+          finish(lines, states, scratch);
+        } else {
+          std::memcpy(saved(lines, part), states, lines.count * loops_.state_bytes);
+        }
+      }
+    });
+    if (parts_ > 1) join_parts();
+  }
+
+ private:
+  static constexpr std::int64_t kPartAlong = 32 << 10;
+  static constexpr std::int64_t kPartAcross = 1 << 10;
+
+  [[nodiscard]] Block group(std::int64_t index) const {
+    const std::int64_t first = index * width_;
+    return {first, 0, static_cast<int>(std::min<std::int64_t>(width_, lines_ - first)), true};
+  }
+
+  [[nodiscard]] void* saved(const Block& lines, std::int64_t part) const {
+    return static_cast<char*>(saved_.data()) + (part * lines_ + lines.line) * loops_.state_bytes;
+  }
+
+  void fold_part(const BlockAccess& x, const BlockAccess& y, const Block& lines, std::int64_t part,
+                 void* states) const {
+    loops_.start(*problem_.reducer, states, lines.count);
+    const std::int64_t end = std::min(length_, (part + 1) * part_length_);
+    for (std::int64_t at = part * part_length_; at < end; at += across_ ? 1 : capacity_) {
+      const auto along = static_cast<int>(std::min<std::int64_t>(capacity_, end - at));
+      const Block block{lines.line, at, across_ ? lines.count : along, across_};
+      loops_.fold(*problem_.reducer, states, x.read(block), y.read(block), block);
+    }
+  }
+
+  void finish(const Block& lines, const void* states, void* scratch) const {
+    BlockAccess(problem_.out, launch_.grid, scratch, 2, width_).write(lines, [&](void* out) {
+      loops_.finish(*problem_.reducer, states, out, lines.count);
+    });
+  }
+
+  void join_parts() const {
+    const cpu::Workload workload{.items = groups_,
+                                 .nanoseconds_per_item = static_cast<double>((5 + width_) * parts_),
+                                 .scratch_bytes = 3 * kBlockBytes};
+    cpu::parallel_for(launch_.execution, workload, [&](auto begin, auto end, void* scratch) {
+      for (std::int64_t index = begin; index < end; ++index) {
+        const Block lines = group(index);
+        for (std::int64_t part = 1; part < parts_; ++part) {
+          loops_.combine(*problem_.reducer, saved(lines, 0), saved(lines, part), lines.count);
+        }
+        finish(lines, saved(lines, 0), scratch);
+      }
+    });
+  }
+
+  const Launch& launch_;
+  const ReduceProblem& problem_;
+  Loops loops_;
+  std::int64_t lines_;
+  std::int64_t length_;
+  bool across_;
+  /// Elements in a block, and lines in a group.
+  int capacity_;
+  int width_;
+  std::int64_t groups_;
+  std::int64_t part_length_;
+  std::int64_t parts_;
+  Buffer saved_;
+};
+
+}  // namespace
+}  // namespace toolkit
+
+template <>
+void cpu::run(const Launch& launch, const toolkit::ReduceProblem& problem) {
+  toolkit::Loops loops{};
+  toolkit::visit_choice(*problem.reducer, problem.x.dtype,
+                        [&]<class R, class T>(const R&, std::type_identity<T>) {
+                          loops = toolkit::loops_of<R, T>();
+                        });
+  toolkit::Engine(launch, problem, loops).run();
+}
+
+}  // namespace matstack::detail
