@@ -1,0 +1,1 @@
+"""The benchmark behind `python -m matstack bench`. docs/performance.md gives its method."""

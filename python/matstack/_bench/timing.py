@@ -1,0 +1,113 @@
+"""Measures a cell, and the device's copy bandwidth."""
+
+import functools
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Final
+
+import numpy as np
+
+from matstack import get_num_threads
+from matstack._bench.libraries import Library
+from matstack._bench.problems import make_operands, worst_error
+from matstack._bench.results import Cell
+from matstack._types import Array
+
+_REPEATS: Final = 5
+_ERROR_BOUND: Final = 30
+# Long enough for the last library's threads to stop spinning.
+_PAUSE_SECONDS: Final = 0.04
+# A peer gets four times the matrices until its call would take this long. A GPU can need longer
+# calls to fill it, which it gets while they lower the time per matrix by a fifth.
+_LONG_CALL_SECONDS: Final = 0.1
+_LONGEST_CALL_SECONDS: Final = 1.0
+
+
+class WrongAnswerError(Exception):
+    """matstack's result was not accurate, so its time means nothing."""
+
+
+def measure_cell(
+    libraries: Sequence[Library], op: str, dtype: str, n: int, stack_bytes: int, bandwidth: float
+) -> Cell:
+    ours, *peers = libraries
+    operands = make_operands(op, dtype, n, stack_bytes)
+    count = len(operands[0])
+    bytes_moved = sum(x.nbytes for x in (*operands, *_checked_results(ours, op, operands)))
+
+    def make_way() -> None:
+        for library in libraries:
+            library.free_cache()
+        time.sleep(_PAUSE_SECONDS)
+
+    make_way()
+    matstack_ns = 1e9 * _call_seconds(ours, op, operands, _REPEATS) / count
+    peer_ns = {}
+    for peer in peers:
+        make_way()
+        if (seconds := _peer_seconds_per_matrix(peer, op, operands)) is not None:
+            peer_ns[peer.name] = 1e9 * seconds
+    make_way()
+    return Cell(op, dtype, n, count, 1e9 * bytes_moved / bandwidth / count, matstack_ns, peer_ns)
+
+
+def copy_bandwidth(ours: Library, device: str, size: int) -> float:
+    """Bytes read and written in a second, by a copy of `size` bytes."""
+    source, target = (ours.from_numpy(np.ones(size // 4, np.float32)) for _ in range(2))
+    threads = get_num_threads()
+    with ThreadPoolExecutor(threads) as pool:
+
+        def copy() -> None:
+            if device == "cpu":
+                list(pool.map(np.copyto, *(np.array_split(x, threads) for x in (target, source))))
+            else:
+                target[...] = source
+                ours.wait_for(target)
+
+        return 2 * size / _median_seconds(copy, 2 * _REPEATS - 1)
+
+
+def _checked_results(ours: Library, op: str, operands: Sequence[Array]) -> list[Array]:
+    found = ours.functions[op](*map(ours.from_numpy, operands))
+    results = [ours.to_numpy(x) for x in (found if isinstance(found, tuple) else [found])]
+    error = worst_error(op, operands, results)
+    if not error < _ERROR_BOUND:
+        a = operands[0]
+        raise WrongAnswerError(f"{op} of {a.dtype} {a.shape} has an error of {error:.3g} n eps")
+    return results
+
+
+def _peer_seconds_per_matrix(peer: Library, op: str, operands: Sequence[Array]) -> float | None:
+    """Its time on the whole stack or, if that would be slow or is refused, its best on a part."""
+    total = len(operands[0])
+    times: list[float] = []
+    for count in sorted({max(1, total // share) for share in (256, 64, 16, 4, 1)}):
+        repeats = _REPEATS if count == total else 2
+        try:
+            seconds = _call_seconds(peer, op, [x[:count] for x in operands], repeats)
+        except (RuntimeError, MemoryError):
+            break
+        if count == total:
+            return seconds / count
+        is_filling = not times or seconds / count < 0.8 * min(times)
+        times.append(seconds / count)
+        if 4 * seconds > (_LONGEST_CALL_SECONDS if is_filling else _LONG_CALL_SECONDS):
+            break
+    return min(times, default=None)
+
+
+def _call_seconds(library: Library, op: str, operands: Sequence[Array], repeats: int) -> float:
+    call = functools.partial(library.functions[op], *map(library.from_numpy, operands))
+    return _median_seconds(lambda: library.wait_for(call()), repeats)
+
+
+def _median_seconds(action: Callable[[], object], repeats: int) -> float:
+    """The first call is not counted, since it may compile or fill caches."""
+    seconds = []
+    for _ in range(1 + repeats):
+        start = time.perf_counter()
+        action()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[1:])
