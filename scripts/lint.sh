@@ -10,6 +10,7 @@ git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run -
 ruff format --check
 ruff check
 mypy
+python scripts/check_layers.py
 scripts/check-isa-symbols.sh "$build"
 
 # clang-tidy parses a file once for each way it is built, so it gets one command for each file.

@@ -1,0 +1,97 @@
+"""Check that the C++ sources keep to the layers of docs/architecture.md."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PUBLIC, PUBLIC_TOOLKIT = "include/matstack/", "include/matstack/toolkit"
+# What each layer may include besides itself: other layers, or single headers of them.
+MAY_INCLUDE = {
+    PUBLIC: set(),
+    PUBLIC_TOOLKIT: {PUBLIC},
+    "src/kernels/": set(),
+    "src/staged/": {PUBLIC, "src/kernels/", "src/core/"},
+    "src/cpu/": {PUBLIC, "src/kernels/", "src/core/", "src/staged/"},
+    "src/cuda/": {PUBLIC, "src/kernels/", "src/core/", "src/staged/"},
+    "src/core/": {
+        *(PUBLIC, "src/kernels/", "src/cpu/backend.h", "src/cuda/backend.h"),
+        *("src/cpu/instruction_set.h", "src/cpu/processors.h"),
+    },
+    "src/ops/": {PUBLIC, "src/kernels/", "src/core/"},
+    "src/toolkit/": {PUBLIC, PUBLIC_TOOLKIT, "src/kernels/", "src/core/", "src/cpu/", "src/cuda/"},
+    "python/src/": {PUBLIC, "src/core/", "src/ops/", "src/cpu/lapack_provider.h"},
+    "examples/": {PUBLIC, PUBLIC_TOOLKIT},
+}
+# The back ends use core's types, but not the parts of it that call them.
+BACK_ENDS = {"src/cpu/", "src/cuda/", "src/staged/"}
+ABOVE_BACK_ENDS = {"src/core/call.h", "src/core/dispatch.h"}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+STANDARD_HEADER = re.compile(r"[a-z_]+")
+CUDA_HEADER = re.compile(r"cuda|cublas|cusolver|cusparse|cub/|thrust/|cooperative_groups")
+ALLOCATES_OR_THROWS = re.compile(
+    r"\b(throw|new|[cm]alloc|aligned_alloc)\b|\bstd::(vector|string|function|map|make_(unique|shared))\b"
+)
+
+
+def layer_of(path: str) -> str | None:
+    return max((layer for layer in MAY_INCLUDE if path.startswith(layer)), key=len, default=None)
+
+
+def resolve(root: Path, source: str, name: str) -> str | None:
+    """The header's path in the repository, or None if it is another project's."""
+    for folder in (Path(source).parent, "src", "include"):
+        if (header := (root / folder / name).resolve()).is_file() and header.is_relative_to(root):
+            return header.relative_to(root).as_posix()
+    return None
+
+
+def fault_in_include(root: Path, source: str, name: str) -> str | None:
+    layer, header = layer_of(source), resolve(root, source, name)
+    if header is None:
+        if layer in (PUBLIC, PUBLIC_TOOLKIT) and not STANDARD_HEADER.fullmatch(name):
+            return f"a public header includes {name}, which is not in the standard library"
+        may_use_cuda = layer in ("src/cuda/", "src/toolkit/", "examples/") and "/cpu/" not in source
+        if CUDA_HEADER.match(name) and not may_use_cuda:
+            return f"{name} belongs in a CUDA back end"
+        return None
+    if {"cpu", "cuda"} <= {*Path(source).parts, *Path(header).parts}:
+        return f"cpu/ and cuda/ never include each other, but this includes {header}"
+    allowed = {layer_of(header), header} & {layer, *MAY_INCLUDE[layer]}
+    if not allowed or (layer in BACK_ENDS and header in ABOVE_BACK_ENDS):
+        return f"{layer} may not include {header}"
+    return None
+
+
+def faults_in(root: Path, source: str) -> Iterator[str]:
+    if layer_of(source) is None:
+        yield f"{source}:1: this folder is in no layer"
+        return
+    for number, line in enumerate((root / source).read_text(encoding="utf-8").splitlines(), 1):
+        if (include := INCLUDE.match(line)) and (
+            fault := fault_in_include(root, source, include[1])
+        ):
+            yield f"{source}:{number}: {fault}"
+        if source.startswith("src/kernels/") and ALLOCATES_OR_THROWS.search(line.split("//")[0]):
+            yield f"{source}:{number}: kernels neither allocate nor throw"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("root", nargs="?", type=Path, default=Path(__file__).parents[1])
+    root = parser.parse_args().root.resolve()
+    sources = sorted(
+        path.relative_to(root).as_posix()
+        for folder in ("include", "src", "python/src", "examples")
+        for path in (root / folder).rglob("*")
+        if path.suffix in (".h", ".cpp", ".cu", ".cuh")
+    )
+    if faults := [fault for source in sources for fault in faults_in(root, source)]:
+        sys.exit("\n".join(faults))
+    print(f"{len(sources)} files keep to their layers")
+
+
+if __name__ == "__main__":
+    main()

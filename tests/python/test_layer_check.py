@@ -1,0 +1,54 @@
+"""scripts/check_layers.py finds each kind of fault. scripts/lint.sh runs it on the sources."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.manual import ROOT
+
+pytestmark = pytest.mark.once
+
+HEADERS = [
+    *("include/matstack/view.h", "include/matstack/toolkit.h", "src/ops/steps.h"),
+    *("src/core/array.h", "src/core/dispatch.h", "src/cpu/backend.h", "src/cpu/plan.h"),
+    *("src/cuda/backend.h", "src/toolkit/layout.h", "src/toolkit/sparse/cuda/rows.h"),
+]
+ALLOWED = {
+    "src/core/a.cpp": '#include "cpu/backend.h"',
+    "src/cuda/a.cu": "#include <cuda_runtime.h>",
+    "src/kernels/a.h": "// Never throw.",
+    "src/toolkit/a.cpp": '#include "cuda/backend.h"',
+    "src/toolkit/cpu/a.cpp": '#include "cpu/plan.h"',
+}
+FORBIDDEN = {
+    "include/matstack/b.h": '#include "core/array.h"',
+    "include/matstack/c.h": "#include <unistd.h>",
+    "include/matstack/d.h": '#include "matstack/toolkit.h"',
+    "src/kernels/b.h": '#include "core/array.h"',
+    "src/kernels/c.h": "throw 1;",
+    "src/kernels/d.h": "std::vector<int> x;",
+    "src/cpu/b.cpp": '#include "cuda/backend.h"',
+    "src/cpu/c.cpp": '#include "../ops/steps.h"',
+    "src/cuda/b.cu": "#include <cpu/backend.h>",
+    "src/cuda/c.cu": '#include "core/dispatch.h"',
+    "src/core/b.cpp": '#include "cpu/plan.h"',
+    "src/core/c.cpp": "#include <cuda_runtime.h>",
+    "src/ops/b.cpp": '#include "cpu/backend.h"',
+    "src/ops/c.cpp": '#include "toolkit/layout.h"',
+    "src/toolkit/b.cpp": '#include "ops/steps.h"',
+    "src/toolkit/sparse/cpu/b.cpp": '#include "toolkit/sparse/cuda/rows.h"',
+    "src/elsewhere/b.cpp": "",
+    "python/src/b.cpp": '#include "toolkit/layout.h"',
+    "examples/b.cpp": '#include "core/array.h"',
+}
+
+
+def test_it_names_the_faulty_files_and_no_others(tmp_path):
+    for name, text in (dict.fromkeys(HEADERS, "") | ALLOWED | FORBIDDEN).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    command = [sys.executable, ROOT / "scripts/check_layers.py", tmp_path]
+    check = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert check.returncode == 1
+    assert [line.split(":1: ")[0] for line in check.stderr.splitlines()] == sorted(FORBIDDEN)

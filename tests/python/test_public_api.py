@@ -1,0 +1,148 @@
+"""What has been published stays. Add to these lists, and never change or remove what they hold."""
+
+import argparse
+import dataclasses
+import importlib
+import inspect
+import pkgutil
+import re
+
+import numpy as np
+import pytest
+
+import matstack as ms
+from matstack._bench import results
+from support.manual import ROOT
+from support.processes import run_python
+
+pytestmark = pytest.mark.once
+
+OPERATIONS = {
+    "matmul": "a, b, /, *, out=None",
+    "matrix_power": "a, n, /, *, out=None, check=True",
+    "solve": "a, b, /, *, pivot=True, positive_definite=False, out=None, check=True",
+    "inv": "a, /, *, out=None, check=True",
+    "det": "a, /, *, out=None",
+    "slogdet": "a, /",
+    "lu_factor": "a, /, *, pivot=True, check=True",
+    "lu_solve": "lu, pivots, b, /, *, adjoint=False, out=None, check=True",
+    "solve_triangular": "a, b, /, *, upper, left=True, unit_diagonal=False, out=None, check=True",
+    "inv_triangular": "a, /, *, upper, unit_diagonal=False, out=None, check=True",
+    "cholesky": "a, /, *, upper=False, out=None, check=True",
+    "cholesky_solve": "factor, b, /, *, upper=False, out=None, check=True",
+    "qr": "a, /, *, mode='reduced'",
+    "lstsq": "a, b, /, *, rtol=None, full_rank=False, check=True",
+    "svd": "a, /, *, full_matrices=True, check=True",
+    "svdvals": "a, /, *, out=None, check=True",
+    "pinv": "a, /, *, rtol=None, out=None, check=True",
+    "matrix_rank": "a, /, *, rtol=None, out=None, check=True",
+    "cond": "a, /, *, out=None, check=True",
+    "polar": "a, /, *, rotation=False, check=True",
+    "eigh": "a, b=None, /, *, upper=False, check=True",
+    "eigvalsh": "a, b=None, /, *, upper=False, out=None, check=True",
+    "eig": "a, /, *, check=True",
+    "eigvals": "a, /, *, out=None, check=True",
+}
+CONTROLS = {
+    "set_num_threads": "n, /",
+    "get_num_threads": "",
+    "show_config": "*, mode='stdout'",
+    "accelerate": "",
+    "LinAlgError": "message='', status=None",
+}
+NAMESPACES = {"with_status", "planar", "interleaved"}
+ON_REAL_ARRAYS = {"matmul", "solve", "inv", "lu_factor", "lu_solve"}
+RESULT_FIELDS = {
+    "slogdet": ("sign", "logabsdet"),
+    "lu_factor": ("lu", "pivots"),
+    "qr": ("Q", "R"),
+    "lstsq": ("solution", "rank"),
+    "svd": ("U", "S", "Vh"),
+    "polar": ("U", "P"),
+    "eigh": ("eigenvalues", "eigenvectors"),
+    "eig": ("eigenvalues", "eigenvectors"),
+}
+CONFIG_KEYS = {"version", "instruction_set", "instruction_sets", "threads", "cuda", "cuda_devices"}
+COMMANDS = {
+    "bench": "[--full] [--device {cpu,cuda}] [--ops OP [OP ...]] [--dtypes TYPE [TYPE ...]] "
+    "[--sizes N [N ...]] [--megabytes M] [--output NAME] [--load JSON [JSON ...]]",
+    "info": "",
+    "run": "[--report] script.py ...",
+}
+JSON_KEYS = {
+    results.Run: "device hardware version peers command copy_bytes_per_second cells",
+    results.Cell: "op dtype n matrices floor_ns matstack_ns peer_ns",
+}
+
+
+def public_names(namespace):
+    return {name for name in dir(namespace) if not name.startswith("_")}
+
+
+def parameters_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [each.replace(annotation=each.empty) for each in parameters]
+    return str(inspect.Signature(bare))[1:-1]
+
+
+def signatures_in(namespace):
+    return {name: parameters_of(getattr(namespace, name)) for name in public_names(namespace)}
+
+
+def test_the_package_shows_only_these_names():
+    assert public_names(ms) == set(ms.__all__) == {*OPERATIONS, *CONTROLS, *NAMESPACES}
+    modules = {module.name for module in pkgutil.iter_modules(ms.__path__)}
+    assert {name for name in modules if not name.startswith("_")} == {"with_status"}
+
+
+def test_the_signatures():
+    pinned = OPERATIONS | CONTROLS
+    assert {name: parameters_of(getattr(ms, name)) for name in pinned} == pinned
+
+
+def test_with_status_has_each_function_that_can_fail():
+    assert signatures_in(ms.with_status) == {
+        name: parameters.replace(", check=True", "").removesuffix(", *")
+        for name, parameters in OPERATIONS.items()
+        if "check" in parameters
+    }
+
+
+@pytest.mark.parametrize("storage", ["planar", "interleaved"])
+def test_the_functions_on_real_arrays(storage):
+    assert signatures_in(getattr(ms, storage)) == {n: OPERATIONS[n] for n in ON_REAL_ARRAYS}
+
+
+def test_the_fields_of_results():
+    for name, fields in RESULT_FIELDS.items():
+        arguments = [np.eye(2)] * (2 if name == "lstsq" else 1)
+        assert getattr(ms, name)(*arguments)._fields == fields
+    assert set(ms.show_config(mode="dicts")) == CONFIG_KEYS
+    assert issubclass(ms.LinAlgError, np.linalg.LinAlgError)
+    assert public_names(ms.LinAlgError()) - public_names(Exception()) == {"status"}
+    for record, keys in JSON_KEYS.items():
+        assert [field.name for field in dataclasses.fields(record)] == keys.split()
+
+
+def test_the_fields_of_a_report():
+    code = "with ms.accelerate() as report: print(*(n for n in dir(report) if n[0] != '_'))"
+    assert run_python(code) == "declined taken"
+
+
+def test_the_commands_and_their_flags():
+    code = "import sys; from matstack.__main__ import main; sys.argv[1:] = ['--help']; main()"
+    assert re.findall(r"^    (\w+) ", run_python(code), re.M) == list(COMMANDS)
+    for name, flags in COMMANDS.items():
+        parser = argparse.ArgumentParser(prog=name, add_help=False)
+        importlib.import_module(f"matstack._commands.{name}").add_arguments(parser)
+        assert parser.format_usage().split() == ["usage:", name, *flags.split()]
+
+
+def test_the_reference_has_every_name_and_signature():
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8").replace('"', "'")
+    for name, parameters in OPERATIONS.items():
+        listed = re.sub(r", (/|out=None|check=True)", "", parameters).removesuffix(", *")
+        common = ", ".join(option for option in ("out", "check") if f"{option}=" in parameters)
+        assert re.search(rf"^\| `{name}\({re.escape(listed)}\)` .*\| {common} ?\|$", page, re.M)
+    for name in (*CONTROLS, *NAMESPACES):
+        assert f"`ms.{name}" in page
