@@ -25,3 +25,8 @@ else()
   message(STATUS "matstack: MKL was not found, so the benchmarks leave it out")
   target_compile_definitions(matstack_bench PRIVATE BENCH_WITH_MKL=false)
 endif()
+
+add_executable(toolkit_bench toolkit.cpp)
+target_link_libraries(toolkit_bench PRIVATE matstack::toolkit benchmark::benchmark
+                                            $<$<BOOL:${MATSTACK_WITH_CUDA}>:CUDA::cudart_static>)
+target_compile_definitions(toolkit_bench PRIVATE BENCH_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)

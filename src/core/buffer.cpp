@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+
+#include <cstdint>
 #include <new>
 #include <utility>
 
@@ -10,13 +13,24 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 
+/// Faulting in small pages takes longer than most operations on them. A refusal does no harm.
+void ask_for_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  if (data == nullptr || bytes < 2 * kHugePage) return;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data) % kHugePage;
+  madvise(static_cast<char*>(data) + skipped, (bytes - skipped) / kHugePage * kHugePage,
+          MADV_HUGEPAGE);
+}
+
 class DefaultAllocator final : public Allocator {
  public:
   void* allocate(std::size_t bytes, Device device, void* stream) override {
     if constexpr (kWithCuda) {
       if (device.is_cuda()) return cuda::allocate(bytes, device, stream);
     }
-    return ::operator new(bytes, kCacheLine, std::nothrow);
+    void* const data = ::operator new(bytes, kCacheLine, std::nothrow);
+    ask_for_huge_pages(data, bytes);
+    return data;
   }
 
   void deallocate(void* data, std::size_t /*bytes*/, Device device,

@@ -14,6 +14,7 @@ target_compile_options(matstack_toolkit PRIVATE
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
 if(MATSTACK_WITH_CUDA)
+  target_sources(matstack_toolkit PRIVATE cuda/map.cu cuda/reduce.cu cuda/scan.cu cuda/sort.cu)
   target_link_libraries(matstack_toolkit PRIVATE CUDA::cudart_static)
 endif()
 

@@ -275,4 +275,22 @@ using StateOf = decltype(std::declval<R>().template start<T>());
 template <class R, class T>
 using FinishOf = decltype(std::declval<R>().template finish<T>(std::declval<StateOf<R, T>>()));
 
+/// What a scanner carries along one line. It must be restarted before the first element.
+template <class S, class T>
+class RunningValue {
+ public:
+  MATSTACK_INLINE void restart() { state_ = S{}.template start<T>(); }
+
+  MATSTACK_INLINE T advance(T x, std::int64_t key) {
+    if (key != key_) restart();
+    key_ = key;
+    state_ = S{}.combine(state_, S{}.lift(x, x, 0));
+    return convert<T>(state_);
+  }
+
+ private:
+  StateOf<S, T> state_;
+  std::int64_t key_ = 0;
+};
+
 }  // namespace matstack::detail::toolkit

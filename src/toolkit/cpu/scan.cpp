@@ -14,23 +14,6 @@ namespace {
 constexpr int kCapacity = kBlockBytes / sizeof(Complex<double>);
 
 template <class S, class T>
-class Carry {
- public:
-  void restart() { state_ = S{}.template start<T>(); }
-
-  T advance(T x, std::int64_t key) {
-    if (key != key_) restart();
-    key_ = key;
-    state_ = S{}.combine(state_, S{}.lift(x, x, 0));
-    return convert<T>(state_);
-  }
-
- private:
-  StateOf<S, T> state_;
-  std::int64_t key_ = 0;
-};
-
-template <class S, class T>
 void scan_lines(const Launch& launch, const ScanProblem& problem) {
   const Grid& grid = launch.grid;
   const std::int64_t length = problem.x.operand.rows;
@@ -43,9 +26,9 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
     const BlockAccess values(problem.x, grid, scratch, 0, kCapacity);
     const BlockAccess keys(problem.keys, grid, scratch, 1, kCapacity);
     const BlockAccess results(problem.out, grid, scratch, 2, kCapacity);
-    std::array<Carry<S, T>, kCapacity> carries;
+    std::array<RunningValue<S, T>, kCapacity> running;
     for (std::int64_t line = begin * width; line < end * width; line += width) {
-      for (int i = 0; i < width; ++i) carries[i].restart();
+      for (int i = 0; i < width; ++i) running[i].restart();
       for (std::int64_t at = 0; at < length; at += across ? 1 : kCapacity) {
         const std::int64_t left = across ? grid.count - line : length - at;
         const auto count = static_cast<int>(std::min<std::int64_t>(kCapacity, left));
@@ -54,12 +37,12 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
         const auto* const key = keys.read<std::int64_t>(block);
         results.write<T>(block, [&](T* out) {
           if (across) {
-            for (int i = 0; i < count; ++i) out[i] = carries[i].advance(x[i], key[i]);
+            for (int i = 0; i < count; ++i) out[i] = running[i].advance(x[i], key[i]);
             return;
           }
-          Carry<S, T> in_registers = carries[0];
+          RunningValue<S, T> in_registers = running[0];
           for (int i = 0; i < count; ++i) out[i] = in_registers.advance(x[i], key[i]);
-          carries[0] = in_registers;
+          running[0] = in_registers;
         });
       }
     }

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(toolkit_tests ${sources} ../support/fixture.cpp)
+add_executable(toolkit_tests ${sources} dense.cpp ../support/fixture.cpp)
 target_include_directories(toolkit_tests PRIVATE ..)
 target_link_libraries(toolkit_tests PRIVATE matstack::toolkit GTest::gtest_main)
 # The tests take longer to optimise than to run.

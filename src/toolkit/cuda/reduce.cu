@@ -1,0 +1,160 @@
+// Reduces each line. Where lines are too few to fill the device, several blocks share each one, and
+// a second launch joins their states.
+#include <algorithm>
+#include <bit>
+
+#include "cuda/check.h"
+#include "cuda/limits.h"
+#include "toolkit/cuda/access.cuh"
+#include "toolkit/problems.h"
+
+namespace matstack::detail {
+namespace toolkit {
+namespace {
+
+/// How a block's threads lie over lines. blockIdx.x counts groups of lines, and blockIdx.y parts.
+struct Seating {
+  /// A power of two.
+  int threads_per_line;
+  /// Whether neighbouring threads take neighbouring lines, rather than neighbouring elements.
+  bool across;
+
+  [[nodiscard]] __host__ __device__ int lines() const { return kThreads / threads_per_line; }
+  [[nodiscard]] __device__ int seat() const {
+    return across ? threadIdx.x / lines() : threadIdx.x % threads_per_line;
+  }
+  [[nodiscard]] __device__ std::int64_t line() const {
+    const int own = across ? threadIdx.x % lines() : threadIdx.x / threads_per_line;
+    return std::int64_t{blockIdx.x} * lines() + own;
+  }
+};
+
+constexpr int kLoadsInFlight = 4;
+
+Seating seating_for(std::int64_t lines, std::int64_t length, bool across) {
+  const auto rounded_up = [](std::int64_t count, std::int64_t most) {
+    return static_cast<int>(
+        std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
+  };
+  constexpr int kWarp = 32;
+  const int most = across ? kThreads / rounded_up(lines, kWarp) : kThreads;
+  return {rounded_up(length / (2 * kLoadsInFlight), most), across};
+}
+
+/// Every thread of the block must call it. The first seat of each line gets the answer.
+template <class R, class State>
+__device__ State join_seats(const R& reducer, const Seating& seating, State state) {
+  __shared__ State states[kThreads];
+  const int step = seating.across ? seating.lines() : 1;
+  for (int half = seating.threads_per_line / 2; half > 0; half /= 2) {
+    // Each round writes the upper half of the seats still in play, which no earlier round reads.
+    if (seating.seat() >= half && seating.seat() < 2 * half) states[threadIdx.x] = state;
+    __syncthreads();
+    if (seating.seat() < half) state = reducer.combine(state, states[threadIdx.x + half * step]);
+  }
+  return state;
+}
+
+template <class R, class T>
+__device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProblem& problem,
+                                              const Grid& grid, std::int64_t line,
+                                              std::int64_t first, std::int64_t step) {
+  const std::int64_t length = problem.x.operand.rows;
+  const std::int64_t x_start = line_offset(problem.x, grid, line);
+  const std::int64_t y_start = R::kInputs == 2 ? line_offset(problem.y, grid, line) : 0;
+  auto state = reducer.template start<T>();
+  for (; first < length; first += kLoadsInFlight * step) {
+    T x[kLoadsInFlight];
+    T y[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      // Past the end, the first is read again and not used.
+      const std::int64_t at = first + i * step < length ? first + i * step : first;
+      x[i] = load<T>(problem.x, x_start + at * problem.x.operand.row_stride);
+      y[i] =
+          R::kInputs == 2 ? load<T>(problem.y, y_start + at * problem.y.operand.row_stride) : x[i];
+    }
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const std::int64_t at = first + i * step;
+      if (at < length) state = reducer.combine(state, reducer.lift(x[i], y[i], at));
+    }
+  }
+  return state;
+}
+
+/// With one part to a line, it finishes. Otherwise it saves each line's states side by side.
+template <class R, class T>
+__global__ void __launch_bounds__(kThreads)
+    reduce_parts(const R reducer, const __grid_constant__ ReduceProblem problem,
+                 const __grid_constant__ Grid grid, const Seating seating, StateOf<R, T>* saved) {
+  const std::int64_t line = seating.line();
+  auto state = reducer.template start<T>();
+  if (line < grid.count) {
+    state = fold<R, T>(reducer, problem, grid, line,
+                       std::int64_t{blockIdx.y} * seating.threads_per_line + seating.seat(),
+                       std::int64_t{gridDim.y} * seating.threads_per_line);
+  }
+  state = join_seats(reducer, seating, state);
+  if (line >= grid.count || seating.seat() != 0) return;
+  if (gridDim.y > 1) {
+    saved[line * gridDim.y + blockIdx.y] = state;
+  } else {
+    store(problem.out, line_offset(problem.out, grid, line), reducer.template finish<T>(state));
+  }
+}
+
+template <class R, class T>
+__global__ void __launch_bounds__(kThreads)
+    join_parts(const R reducer, const __grid_constant__ Elements out,
+               const __grid_constant__ Grid grid, const Seating seating, const StateOf<R, T>* saved,
+               int parts) {
+  const std::int64_t line = seating.line();
+  auto state = reducer.template start<T>();
+  for (int part = seating.seat(); part < parts && line < grid.count;
+       part += seating.threads_per_line) {
+    state = reducer.combine(state, saved[line * parts + part]);
+  }
+  state = join_seats(reducer, seating, state);
+  if (line >= grid.count || seating.seat() != 0) return;
+  store(out, line_offset(out, grid, line), reducer.template finish<T>(state));
+}
+
+template <class R, class T>
+void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& problem) {
+  using State = StateOf<R, T>;
+  const Grid& grid = launch.grid;
+  const std::int64_t length = problem.x.operand.rows;
+  const Seating seating = seating_for(grid.count, length, problem.x.interleaves(grid));
+  const std::int64_t groups = divide_up(grid.count, seating.lines());
+  // Several waves, so that the last one, which is partly empty, matters little.
+  const std::int64_t wanted_blocks = 32 * cuda::limits_of(launch.execution.device).multiprocessors;
+  const std::int64_t most_parts = length / (seating.threads_per_line * 8 * kLoadsInFlight);
+  const auto parts =
+      static_cast<int>(std::max<std::int64_t>(std::min(wanted_blocks / groups, most_parts), 1));
+
+  const Buffer memory(parts > 1 ? grid.count * parts * sizeof(State) : 0, launch.execution);
+  auto* const saved = static_cast<State*>(memory.data());
+  const cudaStream_t stream = cuda::stream_of(launch.execution);
+  const dim3 blocks(static_cast<unsigned>(groups), parts);
+  reduce_parts<R, T><<<blocks, kThreads, 0, stream>>>(reducer, problem, grid, seating, saved);
+  if (parts == 1) return;
+  const Seating last = seating_for(grid.count, parts, false);
+  const auto last_blocks = static_cast<unsigned>(divide_up(grid.count, last.lines()));
+  join_parts<R, T>
+      <<<last_blocks, kThreads, 0, stream>>>(reducer, problem.out, grid, last, saved, parts);
+}
+
+}  // namespace
+}  // namespace toolkit
+
+template <>
+void cuda::run(const Launch& launch, const toolkit::ReduceProblem& problem) {
+  toolkit::visit_choice(*problem.reducer, problem.x.dtype,
+                        [&]<class R, class T>(const R& reducer, std::type_identity<T>) {
+                          toolkit::reduce_lines<R, T>(reducer, launch, problem);
+                        });
+  check(cudaGetLastError(), "launching a reduction");
+}
+
+}  // namespace matstack::detail
