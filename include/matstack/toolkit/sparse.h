@@ -63,7 +63,55 @@ struct SparseOptions {
                                                 const SparseOptions& options = {});
 /// Keeps the elements that are not zero, NaN among them.
 [[nodiscard]] SparseMatrix sparse_from_dense(const View& matrix, const SparseOptions& options = {});
+/// The entries of `pattern`, holding a copy of other values, of any floating type.
+[[nodiscard]] SparseMatrix with_values(const SparseMatrix& pattern, const View& values,
+                                       const SparseOptions& options = {});
+
+struct OneHotOptions {
+  Context context{};
+  DType dtype = DType::float64;
+};
+
+/// Row i has a single 1, in column indices[i].
+[[nodiscard]] SparseMatrix one_hot(const View& indices, std::int64_t cols,
+                                   const OneHotOptions& options = {});
+
+// Other forms
+
 [[nodiscard]] Tensor to_dense(const SparseMatrix& a, const SparseOptions& options = {});
 [[nodiscard]] SparseMatrix transpose(const SparseMatrix& a, const SparseOptions& options = {});
+
+// Sums and scaling
+
+[[nodiscard]] Tensor row_sums(const SparseMatrix& a, const SparseOptions& options = {});
+[[nodiscard]] Tensor column_sums(const SparseMatrix& a, const SparseOptions& options = {});
+/// `factors` is a vector of the matrix's type, with an element for each row, or for each column.
+[[nodiscard]] SparseMatrix scale_rows(const SparseMatrix& a, const View& factors,
+                                      const SparseOptions& options = {});
+[[nodiscard]] SparseMatrix scale_columns(const SparseMatrix& a, const View& factors,
+                                         const SparseOptions& options = {});
+
+// Products. Only entries take part, so an absent one times NaN or infinity adds nothing.
+
+struct SparseMatmulOptions {
+  Context context{};
+  /// These apply to the sparse operand, and together give its adjoint.
+  bool transpose = false;
+  bool conjugate = false;
+};
+
+/// a·b. The dense operand is a vector, a matrix or a stack of matrices. `product` may overlap it.
+[[nodiscard]] Tensor matmul(const SparseMatrix& a, const View& b,
+                            const SparseMatmulOptions& options = {});
+[[nodiscard]] Tensor matmul(const View& a, const SparseMatrix& b,
+                            const SparseMatmulOptions& options = {});
+void matmul_into(const SparseMatrix& a, const View& b, const MutableView& product,
+                 const SparseMatmulOptions& options = {});
+void matmul_into(const View& a, const SparseMatrix& b, const MutableView& product,
+                 const SparseMatmulOptions& options = {});
+
+/// The elements of a·b at the entries of `pattern`, whose own values and type play no part.
+[[nodiscard]] SparseMatrix sampled_matmul(const View& a, const View& b, const SparseMatrix& pattern,
+                                          const SparseOptions& options = {});
 
 }  // namespace matstack

@@ -3,39 +3,41 @@
 #include <utility>
 #include <vector>
 
+#include "toolkit/engines.h"
 #include "toolkit/sparse/parts.h"
-#include "toolkit/sparse/sparse_call.h"
+#include "toolkit/sparse/sparse_request.h"
 
 namespace matstack {
 namespace {
 
-using detail::toolkit::SparseAccess;
-using detail::toolkit::SparseCall;
+using namespace detail::toolkit;
+using detail::Array;
 using Indices = std::vector<std::int64_t>;
 
-void check_offsets(const SparseCall& call, const Indices& offsets, std::int64_t entries) {
+void check_offsets(const SparseRequest& request, const Indices& offsets, std::int64_t entries) {
   const std::int64_t last = std::ssize(offsets) - 1;
-  if (offsets[0] != 0) call.reject_element("row_offsets", 0, offsets[0], "0");
+  if (offsets[0] != 0) request.reject_element("row_offsets", 0, offsets[0], "0");
   for (std::int64_t i = 1; i <= last; ++i) {
     if (offsets[i] < offsets[i - 1]) {
-      call.reject_element("row_offsets", i, offsets[i],
-                          "at least the " + std::to_string(offsets[i - 1]) + " before it");
+      request.reject_element("row_offsets", i, offsets[i],
+                             "at least the " + std::to_string(offsets[i - 1]) + " before it");
     }
   }
   if (offsets[last] != entries) {
-    call.reject_element("row_offsets", last, offsets[last],
-                        std::to_string(entries) + ", the count of values");
+    request.reject_element("row_offsets", last, offsets[last],
+                           std::to_string(entries) + ", the count of values");
   }
 }
 
-void check_columns_ascend(const SparseCall& call, const Indices& offsets, const Indices& columns) {
+void check_columns_ascend(const SparseRequest& request, const Indices& offsets,
+                          const Indices& columns) {
   for (std::int64_t row = 0; row + 1 < std::ssize(offsets); ++row) {
     for (std::int64_t at = offsets[row] + 1; at < offsets[row + 1]; ++at) {
       if (columns[at] <= columns[at - 1]) {
-        call.reject_element("column_indices", at, columns[at],
-                            "more than the " + std::to_string(columns[at - 1]) +
-                                " before it in row " + std::to_string(row) +
-                                ". sparse_from_triplets takes any order, and duplicates");
+        request.reject_element("column_indices", at, columns[at],
+                               "more than the " + std::to_string(columns[at - 1]) +
+                                   " before it in row " + std::to_string(row) +
+                                   ". sparse_from_triplets takes any order, and duplicates");
       }
     }
   }
@@ -43,22 +45,25 @@ void check_columns_ascend(const SparseCall& call, const Indices& offsets, const 
 
 SparseMatrix checked(const View& row_offsets, const View& column_indices, const View& values,
                      std::int64_t rows, std::int64_t cols, const Context& context) {
-  const SparseCall call("SparseMatrix", values.device(), context);
-  call.require_extent("rows", rows);
-  call.require_extent("cols", cols);
-  call.require_floating("values", values);
-  call.require_rank("values", values, 1);
-  call.require_shape("column_indices", column_indices, values.shape());
-  Tensor offsets = call.indices("row_offsets", row_offsets);
+  SparseRequest request("SparseMatrix", values.device(), context);
+  request.require_extent("rows", rows);
+  request.require_extent("cols", cols);
+  const Array entries = request.input("values", values, kFloating);
+  request.require_rank("values", entries, 1);
+  request.require_shape("column_indices", Array::of(column_indices), values.shape());
+  Tensor offsets = request.indices("row_offsets", row_offsets);
   if (offsets.size() - 1 != rows) {
-    call.reject_shape("row_offsets", offsets,
-                      "one more than the " + std::to_string(rows) + " rows");
+    request.reject_shape("row_offsets", Array::of(offsets),
+                         "one element more than the " + std::to_string(rows) + " rows");
   }
-  Tensor columns = call.indices_below("column_indices", column_indices, cols);
-  const Indices host_offsets = offsets.to_vector<std::int64_t>();
-  check_offsets(call, host_offsets, values.size());
-  check_columns_ascend(call, host_offsets, columns.to_vector<std::int64_t>());
-  return SparseAccess::adopt(std::move(offsets), std::move(columns), call.copy_of(values), cols);
+  Tensor columns = request.indices_below("column_indices", column_indices, cols);
+  request.naming_function([&] {
+    const Indices host_offsets = offsets.to_vector<std::int64_t>();
+    check_offsets(request, host_offsets, values.size());
+    check_columns_ascend(request, host_offsets, columns.to_vector<std::int64_t>());
+  });
+  return SparseAccess::adopt(std::move(offsets), std::move(columns),
+                             converted(request, entries, values.dtype()), cols);
 }
 
 }  // namespace

@@ -14,6 +14,10 @@ struct SparseAccess {
                             std::int64_t cols) {
     return {std::move(row_offsets), std::move(column_indices), std::move(values), cols};
   }
+
+  static SparseMatrix with_pattern(const SparseMatrix& pattern, Tensor values) {
+    return {pattern.row_offsets(), pattern.column_indices(), std::move(values), pattern.cols()};
+  }
 };
 
 /// The elements of a contiguous array, as the kernels' type T.

@@ -2,17 +2,18 @@
 
 #include <cstdint>
 
-#include "core/array.h"
+#include "toolkit/engines.h"
 
 namespace matstack::detail::toolkit {
 
-bool is_plain(const View& array) {
-  const auto address = reinterpret_cast<std::uintptr_t>(array.raw_data());
-  return Array::of(array).is_contiguous() && address % size_of(array.dtype()) == 0;
+bool is_plain(const Array& array) {
+  const auto address = reinterpret_cast<std::uintptr_t>(array.data);
+  return array.is_contiguous() && address % size_of(array.dtype) == 0;
 }
 
-PlainArray::PlainArray(const View& array, const Execution& execution) : view_(array) {
-  if (!is_plain(array)) view_ = copy_.emplace(array, execution.device, execution.context);
+PlainArray::PlainArray(const Request& request, const View& array) : view_(array) {
+  const Array given = Array::of(array);
+  if (!is_plain(given)) view_ = copy_.emplace(converted(request, given, given.dtype));
 }
 
 }  // namespace matstack::detail::toolkit

@@ -1,20 +1,19 @@
-// The one layout that the sparse kernels read and write.
+// The one layout that the row steps and cuSPARSE are given.
 #pragma once
 
 #include <optional>
 
-#include "core/execution.h"
-#include "matstack/tensor.h"
+#include "toolkit/request.h"
 
 namespace matstack::detail::toolkit {
 
 /// Row-major, contiguous, not conjugated, and aligned to the size of an element.
-bool is_plain(const View& array);
+bool is_plain(const Array& array);
 
 /// The given array if it is plain, or else a copy that is.
 class PlainArray {
  public:
-  PlainArray(const View& array, const Execution& execution);
+  PlainArray(const Request& request, const View& array);
 
   [[nodiscard]] const View& view() const { return view_; }
 

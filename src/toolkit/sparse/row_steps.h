@@ -107,17 +107,24 @@ struct ExpandRow {
   }
 };
 
+/// In double precision, like the toolkit's other sums.
 template <class T>
 struct SumRow {
   CompressedRows<T> from;
   T* sums;
 
   MATSTACK_INLINE void operator()(std::int64_t row) const {
-    T sum = constant<T>(0);
+    double re = 0;
+    double im = 0;
     for (std::int64_t at = from.offsets[row]; at < from.offsets[row + 1]; ++at) {
-      sum = sum + from.values[at];
+      re += detail::real(from.values[at]);
+      im += detail::imag(from.values[at]);
     }
-    sums[row] = sum;
+    if constexpr (kIsComplex<T>) {
+      sums[row] = T(static_cast<RealOf<T>>(re), static_cast<RealOf<T>>(im));
+    } else {
+      sums[row] = static_cast<T>(re);
+    }
   }
 };
 

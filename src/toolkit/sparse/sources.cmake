@@ -1,9 +1,14 @@
 # Sparse matrices. Paths are relative to src/toolkit/.
 
 target_sources(matstack_toolkit PRIVATE
-  sparse/conversions.cpp sparse/matrix.cpp sparse/plain_array.cpp sparse/sort_entries.cpp
-  sparse/sparse_call.cpp)
+  sparse/conversions.cpp sparse/cpu_product.cpp sparse/cpu_sampled_product.cpp sparse/entries.cpp
+  sparse/matrix.cpp sparse/panel_kernels.cpp sparse/plain_array.cpp sparse/products.cpp
+  sparse/sparse_request.cpp sparse/values.cpp)
+set_property(SOURCE sparse/panel_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 
 if(MATSTACK_WITH_CUDA)
-  target_sources(matstack_toolkit PRIVATE sparse/for_each_row.cu)
+  target_sources(matstack_toolkit PRIVATE sparse/cusparse_library.cpp sparse/for_each_row.cu
+                                          sparse/gpu_products.cpp)
+  set_property(SOURCE sparse/cusparse_library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+    MATSTACK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()

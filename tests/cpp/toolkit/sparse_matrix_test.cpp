@@ -167,6 +167,58 @@ TEST_P(SparseMatrices, Transposes) {
   expect_rows(transposed, {0, 1, 2, 4, 4}, {0, 2, 0, 2}, {1, 3, 2, 4});
 }
 
+TEST_P(SparseMatrices, OneHot) {
+  const SparseMatrix a = one_hot(indices({2, 0, 2}), 4);
+  EXPECT_EQ(a.cols(), 4);
+  expect_rows(a, {0, 1, 2, 3}, {2, 0, 2}, {1, 1, 1});
+  EXPECT_EQ(one_hot(indices({}), 4, {.dtype = DType::complex64}).dtype(), DType::complex64);
+  expect_error<ArgumentError>(
+      [] {
+        (void)one_hot(indices({0, 4}), 4);
+      },
+      {"one_hot: indices[1] is 4"});
+  expect_error<TypeError>([] { (void)one_hot(indices({0}), 4, {.dtype = DType::int32}); },
+                          {"one_hot: the result has type int32"});
+}
+
+TEST_P(SparseMatrices, Sums) {
+  EXPECT_EQ(row_sums(example()).to_vector<double>(), Doubles({3, 0, 7}));
+  EXPECT_EQ(column_sums(example()).to_vector<double>(), Doubles({1, 3, 6, 0}));
+}
+
+TEST_P(SparseMatrices, SumsSinglePrecisionInDouble) {
+  using Z = std::complex<float>;
+  const SparseMatrix a = sparse_from_dense(tensor<Z>({{1e8, 2}, {1, 3}, {-1e8, 4}}, {1, 3}));
+  EXPECT_EQ(row_sums(a).to_vector<Z>()[0], Z(1, 9));
+  EXPECT_EQ(column_sums(transpose(a)).to_vector<Z>()[0], Z(1, 9));
+}
+
+TEST_P(SparseMatrices, ScalingKeepsThePattern) {
+  const SparseMatrix a = example();
+  expect_rows(scale_rows(a, reals({10, NAN, 0})), {0, 2, 2, 4}, {0, 2, 1, 2}, {10, 20, 0, 0});
+  expect_rows(scale_columns(a, reals({1, 10, 100, NAN})), {0, 2, 2, 4}, {0, 2, 1, 2},
+              {1, 200, 30, 400});
+  EXPECT_EQ(a.values().to_vector<double>(), Doubles({1, 2, 3, 4}));
+  expect_error<ArgumentError>(
+      [&] {
+        (void)scale_columns(a, reals({1, 2, 3}));
+      },
+      {"scale_columns: factors has shape"});
+  expect_error<TypeError>(
+      [&] {
+        (void)scale_rows(a, indices({1, 2, 3}));
+      },
+      {"scale_rows: factors has type int64, expected float64"});
+}
+
+TEST_P(SparseMatrices, WithOtherValues) {
+  expect_rows(with_values(example(), reals({5, 6, 7, 8})), {0, 2, 2, 4}, {0, 2, 1, 2},
+              {5, 6, 7, 8});
+  EXPECT_EQ(with_values(example(), tensor<float>({1, 2, 3, 4}, {4})).dtype(), DType::float32);
+  expect_error<ArgumentError>([] { (void)with_values(example(), reals({1})); },
+                              {"with_values: values has shape"});
+}
+
 TEST_P(SparseMatrices, MayBeEmpty) {
   for (const auto& [rows, cols] : {std::pair{0, 0}, {0, 3}, {3, 0}, {2, 3}}) {
     const SparseMatrix a = sparse_from_triplets(indices({}), indices({}), reals({}), rows, cols);
@@ -174,6 +226,9 @@ TEST_P(SparseMatrices, MayBeEmpty) {
     expect_rows(transpose(a), Indices(cols + 1), {}, {});
     expect_rows(sparse_from_dense(to_dense(a)), Indices(rows + 1), {}, {});
     EXPECT_EQ(to_dense(a).to_vector<double>(), Doubles(rows * cols));
+    EXPECT_EQ(row_sums(scale_rows(a, reals(Doubles(rows)))).to_vector<double>(), Doubles(rows));
+    EXPECT_EQ(column_sums(scale_columns(a, reals(Doubles(cols)))).to_vector<double>(),
+              Doubles(cols));
   }
 }
 

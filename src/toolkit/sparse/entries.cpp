@@ -1,4 +1,4 @@
-#include "toolkit/sparse/sort_entries.h"
+#include "toolkit/sparse/entries.h"
 
 #include <algorithm>
 #include <numeric>
@@ -7,12 +7,16 @@
 
 #include "core/visit.h"
 #include "cpu/parallel.h"
-#include "toolkit/sparse/parts.h"
+#include "matstack/toolkit/indexing.h"
+#include "matstack/toolkit/scans.h"
+#include "matstack/toolkit/shaping.h"
+#include "toolkit/sparse/for_each_row.h"
+#include "toolkit/sparse/row_steps.h"
 
 namespace matstack::detail::toolkit {
 namespace {
 
-/// A counting sort, which leaves each row's entries in the order given.
+/// A counting sort, which leaves each row's entries in the order given. The offsets start as zeros.
 template <class T>
 void group_by_row(const Triplets& from, const SparseMatrix& to) {
   const auto* const row_of = from.row_indices.data<std::int64_t>();
@@ -23,7 +27,6 @@ void group_by_row(const Triplets& from, const SparseMatrix& to) {
   T* const values = elements_of<T>(to.values());
   const std::int64_t count = to.nonzeros();
 
-  std::fill_n(offsets, from.rows + 1, 0);
   for (std::int64_t entry = 0; entry < count; ++entry) ++offsets[row_of[entry]];
   std::partial_sum(offsets, offsets + from.rows + 1, offsets);
   // Each row fills from its end, which brings its offset down to its start.
@@ -61,19 +64,43 @@ void sort_each_row(const Execution& execution, const SparseMatrix& a) {
   cpu::parallel_for(execution, {.items = a.rows(), .nanoseconds_per_item = cost}, sort_rows);
 }
 
-}  // namespace
-
-SparseMatrix sort_entries(const SparseCall& call, const Triplets& triplets) {
-  if (call.execution().device.is_cuda()) call.reject("the arrays are on a GPU, expected cpu");
+SparseMatrix sort_on_cpu(const SparseRequest& request, const Triplets& triplets) {
   const View& values = triplets.values;
   SparseMatrix sorted = SparseAccess::adopt(
-      call.allocate_offsets(triplets.rows), call.allocate(DType::int64, values.shape()),
-      call.allocate(values.dtype(), values.shape()), triplets.cols);
+      request.make_offsets(triplets.rows), request.make(DType::int64, values.shape()),
+      request.make(values.dtype(), values.shape()), triplets.cols);
   visit_floating(values.dtype(), [&]<class T>(std::type_identity<T>) {
     group_by_row<T>(triplets, sorted);
-    sort_each_row<T>(call.execution(), sorted);
+    request.naming_function([&] { sort_each_row<T>(request.execution(), sorted); });
   });
   return sorted;
+}
+
+/// Sorts twice, since one key made of the row and the column could overflow.
+SparseMatrix sort_on_gpu(const SparseRequest& request, const Triplets& triplets) {
+  const Context& context = request.context();
+  const Tensor counts = request.make_offsets(triplets.rows);
+  scatter_add(slice(counts, 0, {.start = 1}), triplets.row_indices, 1, {context});
+  const Tensor by_column = argsort(triplets.column_indices, {context});
+  const Tensor by_row = argsort(gather(triplets.row_indices, by_column, {context}), {context});
+  const Tensor order = gather(by_column, by_row, {context});
+  return SparseAccess::adopt(cumulative_sum(counts, {context}),
+                             gather(triplets.column_indices, order, {context}),
+                             gather(triplets.values, order, {context}), triplets.cols);
+}
+
+}  // namespace
+
+SparseMatrix sort_entries(const SparseRequest& request, const Triplets& triplets) {
+  return request.execution().device.is_cuda() ? sort_on_gpu(request, triplets)
+                                              : sort_on_cpu(request, triplets);
+}
+
+Tensor row_of_each_entry(const SparseRequest& request, const SparseMatrix& a) {
+  Tensor rows = request.make(DType::int64, {a.nonzeros()});
+  for_each_row(request.execution(), a.rows(), a.nonzeros(),
+               NumberEntries{a.row_offsets().data<std::int64_t>(), rows.data<std::int64_t>()});
+  return rows;
 }
 
 }  // namespace matstack::detail::toolkit

@@ -1,10 +1,10 @@
-// From triplets to rows.
+// Between rows of entries and lists of triplets.
 #pragma once
 
 #include <cstdint>
 
 #include "matstack/toolkit/sparse.h"
-#include "toolkit/sparse/sparse_call.h"
+#include "toolkit/sparse/sparse_request.h"
 
 namespace matstack::detail::toolkit {
 
@@ -18,6 +18,8 @@ struct Triplets {
 };
 
 /// A stable sort by row and then column. Duplicates stay, so the result may not be a valid matrix.
-SparseMatrix sort_entries(const SparseCall& call, const Triplets& triplets);
+SparseMatrix sort_entries(const SparseRequest& request, const Triplets& triplets);
+
+Tensor row_of_each_entry(const SparseRequest& request, const SparseMatrix& a);
 
 }  // namespace matstack::detail::toolkit

@@ -1,0 +1,203 @@
+// Sparse × dense on the CPU: layouts and threads, round the kernels of panel_kernels.h.
+//
+// Each element of the product is summed by one thread, in an order that the count of threads does
+// not affect.
+#include <algorithm>
+#include <array>
+
+#include "core/dtype.h"
+#include "core/scratch.h"
+#include "cpu/parallel.h"
+#include "toolkit/sparse/panel_kernels.h"
+#include "toolkit/sparse/parts.h"
+#include "toolkit/sparse/products.h"
+
+namespace matstack::detail::toolkit {
+namespace {
+
+/// Rows that go through every panel together, while their entries are in the cache.
+constexpr std::int64_t kTileRows = 64;
+/// Of each row of a matrix that has to be copied. Its columns go in as many rounds as it takes.
+constexpr std::int64_t kStagedBytes = 128;
+/// To find the entries of a row that lie in a range of columns.
+constexpr double kSearchNanoseconds = 25;
+
+bool has_contiguous_rows(const Array& matrix) {
+  return !matrix.conjugate && (matrix.cols() == 1 || matrix.strides[1] == parts_of(matrix.dtype));
+}
+
+/// By tiles, since one side is usually the transpose of the other.
+template <class R, int Parts>
+void copy_by_tiles(const Execution& execution, const Array& from, const Array& to) {
+  constexpr std::int64_t kRows = 32;
+  const auto copy_rows = [&](std::int64_t begin, std::int64_t end, void*) {
+    const std::int64_t from_step = from.strides[0];
+    const std::int64_t to_step = to.strides[0];
+    const bool conjugate = from.conjugate;
+    for (std::int64_t first = begin; first < end; first += kRows) {
+      const std::int64_t rows = std::min(kRows, end - first);
+      for (std::int64_t j = 0; j < to.cols(); ++j) {
+        const R* source =
+            static_cast<const R*>(from.data) + first * from_step + j * from.strides[1];
+        R* target = static_cast<R*>(to.data) + first * to_step + j * to.strides[1];
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < rows; ++i) {
+          target[i * to_step] = source[i * from_step];
+          if constexpr (Parts == 2) {
+            const R imag = source[i * from_step + 1];
+            target[i * to_step + 1] = conjugate ? -imag : imag;
+          }
+        }
+      }
+    }
+  };
+  const double cost = 0.5 * static_cast<double>(to.cols());
+  cpu::parallel_for(execution, {.items = to.rows(), .nanoseconds_per_item = cost}, copy_rows);
+}
+
+/// A product whose dense matrices have contiguous rows.
+template <class R>
+class RowProduct {
+ public:
+  RowProduct(const SparseProduct& problem, const Array& dense, const Array& product)
+      : sparse_(CompressedRows<R>::of(problem.sparse)),
+        is_complex_(is_complex(dense.dtype)),
+        transpose_(problem.transpose),
+        whole_{.rows = sparse_.rows,
+               .starts = sparse_.offsets,
+               .ends = sparse_.offsets + 1,
+               .columns = sparse_.columns,
+               .values = sparse_.values,
+               .conjugate = problem.conjugate,
+               .dense = static_cast<const R*>(dense.data),
+               .dense_stride = dense.strides[0],
+               .product = static_cast<R*>(product.data),
+               .product_stride = product.strides[0],
+               .width = dense.cols() * parts_of(dense.dtype)},
+        first_kernel_(kernel_from(0)) {}
+
+  void run(const Execution& execution) const {
+    const double entries = static_cast<double>(sparse_.offsets[sparse_.rows]);
+    const double row_cost = 1 + (1 + entries / sparse_.rows) *
+                                    (0.4 + static_cast<double>(whole_.width * sizeof(R)) / 128);
+    if (!transpose_) {
+      cpu::parallel_for(
+          execution, {.items = sparse_.rows, .nanoseconds_per_item = row_cost},
+          [&](std::int64_t begin, std::int64_t end, void*) { all_entries(begin, end); });
+      return;
+    }
+    // Any sparse row may add to any row of the product, so threads share out the latter. Each must
+    // search all the sparse rows, and more of them help only while that is the smaller cost.
+    const auto shares = static_cast<std::int64_t>(
+        std::clamp<double>(row_cost / kSearchNanoseconds, 1, cpu::thread_budget(execution)));
+    const std::int64_t share = (sparse_.cols + shares - 1) / shares;
+    const double share_cost = row_cost * sparse_.rows / shares;
+    cpu::parallel_for(execution, {.items = shares, .nanoseconds_per_item = share_cost},
+                      [&](std::int64_t begin, std::int64_t end, void*) {
+                        transposed_share(std::min(begin * share, sparse_.cols),
+                                         std::min(end * share, sparse_.cols));
+                      });
+  }
+
+ private:
+  [[nodiscard]] PanelKernel<R> kernel_from(std::int64_t done) const {
+    return next_panel_kernel<R>(is_complex_, transpose_, whole_.width, whole_.width - done);
+  }
+
+  void all_entries(std::int64_t begin, std::int64_t end) const {
+    const std::int64_t tile = first_kernel_.width == whole_.width ? end - begin : kTileRows;
+    for (std::int64_t first = begin; first < end; first += tile) {
+      each_panel(first, std::min(tile, end - first), whole_.starts + first, whole_.ends + first);
+    }
+  }
+
+  /// Computes the product's rows from `low` up to `high`.
+  void transposed_share(std::int64_t low, std::int64_t high) const {
+    if (whole_.product_stride == whole_.width) {
+      std::fill_n(whole_.product + low * whole_.width, (high - low) * whole_.width, R(0));
+    } else {
+      for (std::int64_t row = low; row < high; ++row) {
+        std::fill_n(whole_.product + row * whole_.product_stride, whole_.width, R(0));
+      }
+    }
+    if (high - low == sparse_.cols) return all_entries(0, sparse_.rows);
+    std::array<std::int64_t, kTileRows> starts;
+    std::array<std::int64_t, kTileRows> ends;
+    for (std::int64_t first = 0; first < sparse_.rows; first += kTileRows) {
+      const std::int64_t rows = std::min(kTileRows, sparse_.rows - first);
+      for (std::int64_t i = 0; i < rows; ++i) {
+        starts[i] = first_entry_from(first + i, low);
+        ends[i] = first_entry_from(first + i, high);
+      }
+      each_panel(first, rows, starts.data(), ends.data());
+    }
+  }
+
+  [[nodiscard]] std::int64_t first_entry_from(std::int64_t row, std::int64_t column) const {
+    if (column == 0) return whole_.starts[row];
+    if (column == sparse_.cols) return whole_.ends[row];
+    const std::int64_t* const columns = sparse_.columns;
+    return std::lower_bound(columns + whole_.starts[row], columns + whole_.ends[row], column) -
+           columns;
+  }
+
+  void each_panel(std::int64_t first_row, std::int64_t rows, const std::int64_t* starts,
+                  const std::int64_t* ends) const {
+    Panel<R> panel = whole_;
+    panel.rows = rows;
+    panel.starts = starts;
+    panel.ends = ends;
+    if (transpose_) {
+      panel.dense += first_row * panel.dense_stride;
+    } else {
+      panel.product += first_row * panel.product_stride;
+    }
+    for (std::int64_t done = 0; done < whole_.width; done += panel.width) {
+      const PanelKernel<R> kernel = done == 0 ? first_kernel_ : kernel_from(done);
+      panel.width = kernel.width;
+      kernel.run(panel);
+      panel.dense += panel.width;
+      panel.product += panel.width;
+    }
+  }
+
+  CompressedRows<R> sparse_;
+  bool is_complex_;
+  bool transpose_;
+  Panel<R> whole_;
+  PanelKernel<R> first_kernel_;
+};
+
+template <class R>
+void multiply(const Execution& execution, const SparseProduct& problem) {
+  const Array& dense = problem.dense;
+  const Array& product = problem.product;
+  const bool stage_dense = !has_contiguous_rows(dense);
+  const bool stage_product = !has_contiguous_rows(product);
+  if (!stage_dense && !stage_product) return RowProduct<R>(problem, dense, product).run(execution);
+
+  const auto copy = is_complex(dense.dtype) ? copy_by_tiles<R, 2> : copy_by_tiles<R, 1>;
+  const std::int64_t round =
+      std::min<std::int64_t>(dense.cols(), kStagedBytes / size_of(dense.dtype));
+  const Scratch dense_rows(dense.dtype, {stage_dense ? dense.rows() : 0, round}, execution);
+  const Scratch product_rows(dense.dtype, {stage_product ? product.rows() : 0, round}, execution);
+  for (std::int64_t first = 0; first < dense.cols(); first += round) {
+    const std::int64_t count = std::min(round, dense.cols() - first);
+    const Array from =
+        stage_dense ? dense_rows.array().columns(0, count) : dense.columns(first, count);
+    const Array to =
+        stage_product ? product_rows.array().columns(0, count) : product.columns(first, count);
+    if (stage_dense) copy(execution, dense.columns(first, count), from);
+    RowProduct<R>(problem, from, to).run(execution);
+    if (stage_product) copy(execution, to, product.columns(first, count));
+  }
+}
+
+}  // namespace
+
+void multiply_on_cpu(const Execution& execution, const SparseProduct& problem) {
+  if (real_dtype(problem.dense.dtype) == DType::float32) return multiply<float>(execution, problem);
+  multiply<double>(execution, problem);
+}
+
+}  // namespace matstack::detail::toolkit
