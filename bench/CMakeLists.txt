@@ -30,3 +30,9 @@ add_executable(toolkit_bench toolkit.cpp)
 target_link_libraries(toolkit_bench PRIVATE matstack::toolkit benchmark::benchmark
                                             $<$<BOOL:${MATSTACK_WITH_CUDA}>:CUDA::cudart_static>)
 target_compile_definitions(toolkit_bench PRIVATE BENCH_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
+
+# Eigen's sparse products get their threads from OpenMP.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_executable(toolkit_sparse_bench toolkit_sparse.cpp)
+target_compile_options(toolkit_sparse_bench PRIVATE -march=native)
+target_link_libraries(toolkit_sparse_bench PRIVATE matstack::toolkit Eigen3::Eigen OpenMP::OpenMP_CXX)

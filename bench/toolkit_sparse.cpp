@@ -1,7 +1,7 @@
 // Sparse × dense on the CPU, against Eigen with its default 32-bit indices and with OpenMP. Prints
 // a table of Eigen's time over matstack's, so above 1 matstack is faster.
 //
-// usage: matstack_bench_sparse [THREADS [FILTER [WIDTH...]]]
+// usage: toolkit_sparse_bench [THREADS [FILTER [WIDTH...]]]
 // FILTER is a regular expression that picks rows of the table.
 #include <matstack/toolkit/sparse.h>
 
