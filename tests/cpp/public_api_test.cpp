@@ -201,7 +201,7 @@ constexpr Field<Struct, bool> flag(bool Struct::*member, bool by_default) {
 
 /// Whether the context and then these fields come first, with these defaults. More may follow.
 template <class Options, class... Values>
-consteval bool begins_with(Field<Options, Values>... fields) {
+bool begins_with(Field<Options, Values>... fields) {
   const Options defaults;
   const Options by_position{Context{.threads = 7}, fields.other...};
   const std::array<const void*, 1 + sizeof...(fields)> places{&defaults.context,
@@ -214,26 +214,28 @@ consteval bool begins_with(Field<Options, Values>... fields) {
 template <class Options>
 constexpr Field<Options, std::optional<double>> kRtol{&Options::rtol, std::nullopt, 0.5};
 
-static_assert(begins_with<MatmulOptions>() && begins_with<MatrixPowerOptions>() &&
+TEST(PublicApi, TheFieldsOfOptions) {
+  EXPECT_TRUE(begins_with<MatmulOptions>() && begins_with<MatrixPowerOptions>() &&
               begins_with<InvOptions>() && begins_with<DetOptions>() &&
               begins_with<SvdvalsOptions>() && begins_with<CondOptions>() &&
               begins_with<EigOptions>());
-static_assert(begins_with(flag(&SolveOptions::pivot, true),
-                          flag(&SolveOptions::positive_definite, false)));
-static_assert(begins_with(flag(&LuFactorOptions::pivot, true)));
-static_assert(begins_with(flag(&LuSolveOptions::adjoint, false)));
-static_assert(begins_with(flag(&SolveTriangularOptions::upper, false),
+  EXPECT_TRUE(
+      begins_with(flag(&SolveOptions::pivot, true), flag(&SolveOptions::positive_definite, false)));
+  EXPECT_TRUE(begins_with(flag(&LuFactorOptions::pivot, true)));
+  EXPECT_TRUE(begins_with(flag(&LuSolveOptions::adjoint, false)));
+  EXPECT_TRUE(begins_with(flag(&SolveTriangularOptions::upper, false),
                           flag(&SolveTriangularOptions::left, true),
                           flag(&SolveTriangularOptions::unit_diagonal, false)));
-static_assert(begins_with(flag(&InvTriangularOptions::upper, false),
+  EXPECT_TRUE(begins_with(flag(&InvTriangularOptions::upper, false),
                           flag(&InvTriangularOptions::unit_diagonal, false)));
-static_assert(begins_with(flag(&CholeskyOptions::upper, false)));
-static_assert(begins_with(Field<QrOptions, QrMode>{&QrOptions::mode, QrMode::reduced, QrMode::r}));
-static_assert(begins_with(kRtol<LstsqOptions>, flag(&LstsqOptions::full_rank, false)));
-static_assert(begins_with(flag(&SvdOptions::full_matrices, true)));
-static_assert(begins_with(kRtol<RankOptions>));
-static_assert(begins_with(flag(&PolarOptions::rotation, false)));
-static_assert(begins_with(flag(&EighOptions::upper, false)));
+  EXPECT_TRUE(begins_with(flag(&CholeskyOptions::upper, false)));
+  EXPECT_TRUE(begins_with(Field<QrOptions, QrMode>{&QrOptions::mode, QrMode::reduced, QrMode::r}));
+  EXPECT_TRUE(begins_with(kRtol<LstsqOptions>, flag(&LstsqOptions::full_rank, false)));
+  EXPECT_TRUE(begins_with(flag(&SvdOptions::full_matrices, true)));
+  EXPECT_TRUE(begins_with(kRtol<RankOptions>));
+  EXPECT_TRUE(begins_with(flag(&PolarOptions::rotation, false)));
+  EXPECT_TRUE(begins_with(flag(&EighOptions::upper, false)));
+}
 
 TEST(PublicApi, TheFieldsOfAContext) {
   const auto fields = [](const Context& x) {
