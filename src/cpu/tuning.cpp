@@ -28,6 +28,10 @@ constexpr std::int64_t kLeastSingleOrder = 8;
 
 /// Beyond this, BLAS's packing repays its cost.
 constexpr std::int64_t kLargestProduct = 160;
+/// Dot products beat rows if the product's shorter side is within this, and a third of the depth.
+constexpr std::int64_t kLargestDotSide = 16;
+/// A longer sum in one register would round worse than BLAS's, which goes by blocks.
+constexpr std::int64_t kLongestDot = 4096;
 constexpr std::int64_t kLargestEig = 160;
 
 constexpr std::int64_t elements(const Operand& operand) { return operand.rows * operand.cols; }
@@ -94,8 +98,15 @@ Route least_squares(const Launch& launch, const Problem& problem) {
 
 Route fastest_route(const Launch& launch, const MatmulProblem& p) {
   if (footprint(p).small) return Route::lanes;
+  const std::int64_t side = std::max(p.a.rows, p.b.cols);
+  const std::int64_t depth = p.a.cols;
+  const bool fits = std::max(side, depth) <= kLargestProduct;
+  if (suits_dot_products(p, is_complex(launch.dtype) ? 2 : 1) &&
+      depth >= static_cast<std::int64_t>(64 / size_of(launch.dtype)) &&
+      (fits || (side <= kLargestDotSide && depth <= kLongestDot))) {
+    return Route::lanes;
+  }
   const bool fills_a_vector = p.b.cols >= static_cast<std::int64_t>(16 / size_of(launch.dtype));
-  const bool fits = std::max({p.a.rows, p.a.cols, p.b.cols}) <= kLargestProduct;
   return fits && fills_a_vector ? Route::lanes : Route::lapack;
 }
 
@@ -144,6 +155,16 @@ Route fastest_route(const Launch& launch, const Problem& p) {
 }
 
 }  // namespace
+
+bool suits_dot_products(const MatmulProblem& problem, int parts) {
+  const auto is_contiguous = [parts](const Operand& x, std::int64_t stride) {
+    return stride == parts && (parts == 1 || x.imag_offset == 1);
+  };
+  const std::int64_t side = std::min(problem.a.rows, problem.b.cols);
+  return is_contiguous(problem.a, problem.a.col_stride) &&
+         is_contiguous(problem.b, problem.b.row_stride) && side <= kLargestDotSide &&
+         3 * side <= problem.a.cols;
+}
 
 template <class Problem>
 Route choose_route(const Launch& launch, const Problem& problem) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/execution.h"
+#include "kernels/problems.h"
 
 // clang-format off
 #define MATSTACK_FOR_EACH_ROUTED_PROBLEM(apply) \
@@ -25,5 +26,8 @@ enum class Route {
 
 template <class Problem>
 Route choose_route(const Launch& launch, const Problem& problem);
+
+/// Whether a product is best summed along its depth. An element has `parts` scalars.
+bool suits_dot_products(const MatmulProblem& problem, int parts);
 
 }  // namespace matstack::detail::cpu

@@ -39,6 +39,7 @@ void solve_each(const Execution& execution, const Array& a, const Array& b, cons
 }
 
 /// Keeps a small `a` on our own kernels. BLAS would round a piece of one matrix unlike the others.
+/// `a` is column-major, or the CPU would give a narrow piece to its kernel for dot products.
 void multiply_columns(const Execution& execution, const Array& a, const Array& b,
                       const Array& product) {
   dispatch_column_blocks(execution, a, b, [&](const ColumnBlocks& at) {
@@ -58,11 +59,12 @@ void solve_in_two_steps(const Execution& execution, const Array& x, std::int64_t
 void apply_shared_qr(const Execution& execution, const Array& a, const Array& b, const Array& x) {
   const bool wide = a.rows() < a.cols();
   const Array tall = wide ? a.adjoint() : a;
-  const Scratch q(a.dtype, tall.shape, execution);
+  const Scratch q_memory(a.dtype, a.shape, execution);
+  const Array q = wide ? q_memory.array().transposed() : q_memory.array();
   const Scratch r(a.dtype, a, tall.cols(), tall.cols(), execution);
-  factor_qr(execution, tall, q.array(), r.array());
+  factor_qr(execution, tall, q, r.array());
   solve_in_two_steps(execution, x, tall.cols(), [&](const Piece& at, const Array& between) {
-    const Array own_q = at.matrices(q.array());
+    const Array own_q = at.matrices(q);
     const Array own_r = at.matrices(r.array());
     if (wide) {
       solve_triangle(execution, own_r.adjoint(), at.columns(b), between, {}, /*upper=*/false);
@@ -88,12 +90,13 @@ void apply_shared_svd(const Execution& execution, const Array& a, const Array& b
   factor_svd(execution, a, u.array(), real_diagonal, vh.array(), {});
 
   const Scratch inverse_s(a.dtype, a, k, k, execution);
-  const Scratch scaled_v(a.dtype, a, a.cols(), k, execution);
+  const Scratch scaled_v_memory(a.dtype, a, k, a.cols(), execution);
+  const Array scaled_v = scaled_v_memory.array().transposed();
   pseudo_invert(execution, s.array(), tolerance, inverse_s.array(), {});
-  multiply(execution, vh.array().adjoint(), inverse_s.array(), scaled_v.array());
+  multiply(execution, vh.array().adjoint(), inverse_s.array(), scaled_v);
   solve_in_two_steps(execution, x, k, [&](const Piece& at, const Array& between) {
     multiply_columns(execution, at.matrices(u.array()).adjoint(), at.columns(b), between);
-    multiply_columns(execution, at.matrices(scaled_v.array()), between, at.columns(x));
+    multiply_columns(execution, at.matrices(scaled_v), between, at.columns(x));
   });
 }
 

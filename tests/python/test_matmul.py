@@ -39,6 +39,35 @@ def test_each_pair_of_transposes(device, rng, dtype, n):
         judge_matmul(device.call(ms.matmul, left(a), right(b)), a, b)
 
 
+@pytest.mark.parametrize("depth", [1, 2, 3, 4, 7, 8, 15, 16, 17, 33, 50, 161, 1001])
+def test_a_transposed_right_factor_around_each_simd_width(device, rng, dtype, depth):
+    for rows, columns in itertools.product([1, 2, 3, 4, 7, 17], [1, 2, 3, 4, 5, 11, 16, 35]):
+        a = whole_numbers(rng, (3, rows, depth + 1), dtype)[..., 1:]
+        b = whole_numbers(rng, (3, columns, depth), dtype).mT
+        assert np.array_equal(device.call(ms.matmul, a, b), a @ b), (rows, columns)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize(("n", "depth"), [(2, 2), (3, 3), (4, 4), (9, 9), (6, 33)])
+def test_lazily_conjugated_factors(torch_device, rng, dtype, n, depth):
+    a, b = (torch_device.put(whole_numbers(rng, (5, n, depth), dtype)) for _ in range(2))
+    for left, right in itertools.product([a, a.conj()], [b.mT, b.mH]):
+        expected = left.numpy(force=True) @ right.numpy(force=True)
+        assert np.array_equal(torch_device.get(ms.matmul(left, right)), expected)
+
+
+def test_a_covariance_is_exactly_hermitian_wherever_it_stands(rng, dtype):
+    a = rep(gaussian(rng, (7, 37), dtype), 19)
+    covariance = ms.matmul(a, a.conj().mT)
+    assert np.array_equal(covariance, rep(covariance[0].conj().T, 19))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_infinity_is_summed_once_wherever_it_lies_in_a_row(device, dtype):
+    a = np.where(np.eye(19, dtype=bool), np.inf, np.ones((), dtype))[:, None]
+    assert np.all(device.call(ms.matmul, a, a.mT) == np.inf)
+
+
 @pytest.mark.usefixtures("restore_threads")
 @pytest.mark.parametrize("n", range(2, 9))
 def test_the_smallest_squares_broadcast_across_threads(rng, dtype, n):

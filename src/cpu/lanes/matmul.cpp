@@ -1,5 +1,6 @@
 #include "kernels/matmul.h"
 
+#include "cpu/lanes/dot_matmul.h"
 #include "cpu/lanes/driver.h"
 #include "cpu/lanes/fixed_matmul.h"
 #include "cpu/lanes/row_matmul.h"
@@ -21,10 +22,13 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
 template <class T, int N = 2>
 Plan<MatmulProblem> plan_fixed_first(const MatmulProblem& problem) {
   if constexpr (N > kLargestFixedMatmul) {
-    return plan_matmul<T>(problem);
+    return DotMatmul<T>::takes(problem) ? DotMatmul<T>::plan() : plan_matmul<T>(problem);
   } else {
-    return FixedMatmul<T, N>::takes(problem) ? FixedMatmul<T, N>::plan()
-                                             : plan_fixed_first<T, N + 1>(problem);
+    if (FixedMatmul<T, N, true>::takes(problem)) return FixedMatmul<T, N, true>::plan();
+    if constexpr (N <= kLargestStridedMatmul) {
+      if (FixedMatmul<T, N, false>::takes(problem)) return FixedMatmul<T, N, false>::plan();
+    }
+    return plan_fixed_first<T, N + 1>(problem);
   }
 }
 

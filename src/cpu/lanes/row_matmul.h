@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "cpu/lanes/matmul_transfer.h"
 #include "cpu/lanes/native.h"
 #include "cpu/plan.h"
 #include "kernels/element.h"
@@ -55,6 +56,9 @@ class RowMatmul {
     const bool copy_b = !has_contiguous_rows(b);
     const bool copy_c = !has_contiguous_rows(c);
     Product product = describe(problem, grid.rank - 1);
+    // The blocks prefetch what lies where they do in the product, and so miss the rest.
+    const NextMatrix<T> next_a(a, grid, a.cols > b.cols);
+    const NextMatrix<T> next_b(b, grid, copy_b || b.rows > a.rows);
     T* const b_copy = static_cast<T*>(share.scratch);
     T* const c_copy = b_copy + (copy_b ? b.rows * b.cols : 0);
     std::int64_t copied_from = 0;
@@ -62,14 +66,14 @@ class RowMatmul {
       const std::int64_t b_offset = b.offset(grid, matrix);
       const std::int64_t c_offset = c.offset(grid, matrix);
       if (copy_b && (matrix == share.begin || b_offset != copied_from)) {
-        for_each_element(b, [&](std::int64_t flat, std::int64_t offset) {
-          b_copy[flat] = read_element<T>(b, b_offset + offset);
-        });
+        copy_to_rows(b_copy, b, b_offset);
         copied_from = b_offset;
       }
       product.a = static_cast<const S*>(a.data) + a.offset(grid, matrix);
       product.b = copy_b ? reinterpret_cast<S*>(b_copy) : static_cast<S*>(b.data) + b_offset;
       product.c = copy_c ? reinterpret_cast<S*>(c_copy) : static_cast<S*>(c.data) + c_offset;
+      next_a.prefetch(product.a);
+      next_b.prefetch(static_cast<S*>(b.data) + b_offset);
       multiply(product);
       if (copy_c) {
         for_each_element(c, [&](std::int64_t flat, std::int64_t offset) {
@@ -77,6 +81,24 @@ class RowMatmul {
         });
       }
     }
+  }
+
+  /// Leaves any conjugation to the product's signs.
+  MATSTACK_INLINE static void copy_to_rows(T* to, const Operand& b, std::int64_t start) {
+    const S* const from = static_cast<const S*>(b.data) + start;
+    const int rows = extent(b.rows);
+    const int cols = extent(b.cols);
+    if (has_contiguous_rows(b.transposed()) && rows * sizeof(T) >= sizeof(Segment<S>)) {
+      copy_columns_to_rows<T, Bytes>(reinterpret_cast<S*>(to), from, b.col_stride, rows, cols);
+      return;
+    }
+    for_each_element(b, [&](std::int64_t flat, std::int64_t offset) {
+      if constexpr (kIsComplex<T>) {
+        to[flat] = {from[offset], from[offset + b.imag_offset]};
+      } else {
+        to[flat] = from[offset];
+      }
+    });
   }
 
   template <class Body>
@@ -100,10 +122,10 @@ class RowMatmul {
     product.b_row = has_contiguous_rows(b) ? b.row_stride : product.length;
     product.c_row = has_contiguous_rows(c) ? c.row_stride : product.length;
     product.a_ahead = a.batch_strides[inner_axis];
-    product.b_ahead = b.batch_strides[inner_axis];
+    product.b_ahead = has_contiguous_rows(b) ? b.batch_strides[inner_axis] : 0;
     product.c_ahead = c.batch_strides[inner_axis];
     const S a_sign = a.conjugate ? -1 : 1;
-    const S b_sign = b.conjugate && has_contiguous_rows(b) ? -1 : 1;
+    const S b_sign = b.conjugate ? -1 : 1;
     const S c_sign = c.conjugate && has_contiguous_rows(c) ? -1 : 1;
     for (int lane = 0; lane < kWidth; ++lane) {
       product.direct_signs[lane] = lane % 2 == 0 ? 1 : b_sign * c_sign;
