@@ -5,14 +5,30 @@
 
 namespace matstack::detail::staged {
 
-/// With a real diagonal, and zeros above it: a vendor that uses that part as workspace must not
-/// find NaNs there.
+template <class Stage>
+inline constexpr bool kCopiesTriangles = requires(Stage& stage, Operand from, Matrices<float> to) {
+  stage.read_lower(from, to);
+};
+
+/// Leaves zeros above the diagonal: a vendor that uses that part as workspace must not find NaNs.
 template <class T, class Stage>
-Matrices<T> load_lower(Stage& stage, const Operand& operand) {
-  const auto a = load<T>(stage, operand);
+void keep_hermitian_lower(Stage& stage, Matrices<T> a) {
   stage.for_each(a.region(Part::upper), [=] MATSTACK_HD(Index k, Index i, Index j) {
     a(k, i, j) = i == j ? T(real(a(k, i, j))) : constant<T>(0);
   });
+}
+
+/// With a real diagonal.
+template <class T, class Stage>
+Matrices<T> load_lower(Stage& stage, const Operand& operand) {
+  const auto a = stage.template allocate<T>(operand.rows, operand.cols);
+  if constexpr (kCopiesTriangles<Stage>) {
+    stage.read_lower(operand, a);
+    stage.for_each({1, a.cols}, [=](Index k, Index, Index j) { a(k, j, j) = T(real(a(k, j, j))); });
+  } else {
+    stage.read(operand, a);
+    keep_hermitian_lower(stage, a);
+  }
   return a;
 }
 
@@ -48,9 +64,14 @@ template <class T, class Stage>
 void run(const Launch& launch, const CholeskyProblem& problem) {
   Stage::for_each_chunk(launch, [&](Stage& stage) {
     const auto factor = factor_cholesky<T>(stage, problem.a, start_outcomes(stage));
-    clear(stage, factor.values, Part::strictly_upper);
-    unscale_or_spoil(stage, factor);
-    stage.write(factor.values, problem.factor);
+    if constexpr (kCopiesTriangles<Stage>) {
+      unscale_or_spoil(stage, factor);
+      stage.write_lower(factor.values, problem.factor, factor.outcomes);
+    } else {
+      clear(stage, factor.values, Part::strictly_upper);
+      unscale_or_spoil(stage, factor);
+      stage.write(factor.values, problem.factor);
+    }
     store_status(stage, factor.outcomes, problem.status, NonFinite::fails);
   });
 }

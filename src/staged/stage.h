@@ -24,6 +24,11 @@
 //   geev(a, values, vectors, info)       for real types, packed as in LAPACK, with wr and wi as the
 //                                        two columns of `values`; vectors may be absent
 //
+// If its vendor never reads a matrix's other triangle, it may also add:
+//
+//   read_lower(operand, to)              leaves the upper triangle undefined
+//   write_lower(from, operand, outcomes) stores zeros above the diagonal, or NaN if failed
+//
 // `info` is 0 for success. Each of the factorisations destroys `a`.
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "core/function_ref.h"
 #include "cpu/large/lapack.h"
 #include "kernels/element.h"
+#include "staged/outcomes.h"
 
 namespace matstack::detail::cpu::large {
 
@@ -26,14 +27,27 @@ class Stage : public Lapack {
   static void for_each_chunk(const Launch& launch, FunctionRef<void(Stage&)> task);
 
   template <class T>
-  void read(const Operand& from, Matrices<T> to) {
-    pair_elements(from, to,
+  void read(const Operand& from, Matrices<T> to, bool lower_only = false) {
+    pair_elements(from, to, lower_only,
                   [from](Index offset, T& staged) { staged = read_element<T>(from, offset); });
   }
 
   template <class T>
-  void write(Matrices<T> from, const Operand& to) {
-    pair_elements(to, from, [to](Index offset, T& staged) { write_element(to, offset, staged); });
+  void write(Matrices<T> from, const Operand& to, bool lower_only = false) {
+    pair_elements(to, from, lower_only,
+                  [to](Index offset, T& staged) { write_element(to, offset, staged); });
+  }
+
+  template <class T>
+  void read_lower(const Operand& from, Matrices<T> to) {
+    read(from, to, /*lower_only=*/true);
+  }
+
+  template <class T>
+  void write_lower(Matrices<T> from, const Operand& to, staged::Outcomes outcomes) {
+    if (rehearsing()) return;
+    write(from, to, /*lower_only=*/true);
+    fill_above_diagonal(to, outcomes(0) == 0 ? constant<T>(0) : not_a_number<T>());
   }
 
   template <class Body, class Where = staged::EveryColumn>
@@ -62,28 +76,50 @@ class Stage : public Lapack {
   void order_rows(const Integers& swaps, const Integers& order);
 
  private:
+  template <class T>
+  void fill_above_diagonal(Operand to, T value) {
+    const Index start = to.offset(launch().grid, first());
+    const bool by_rows = std::abs(to.col_stride) < std::abs(to.row_stride);
+    if (!by_rows) to = to.transposed();
+    for (Index i = 0; i < to.rows; ++i) {
+      const Index end = by_rows ? to.cols : i;
+      for (Index j = by_rows ? i + 1 : 0; j < end; ++j) {
+        write_element(to, start + element_offset(to, i, j), value);
+      }
+    }
+  }
+
   /// Calls `visit(offset, element)` in an order that follows the operand's memory. If that is by
   /// rows, it takes a band of columns at a time, whose current lines all stay in the cache.
+  /// Even with `lower_only` it may visit some elements just above the diagonal.
   template <class T, class Visit>
-  [[gnu::noinline]] void pair_elements(const Operand& operand, Matrices<T> staged, Visit visit) {
+  [[gnu::noinline]] void pair_elements(const Operand& operand, Matrices<T> staged, bool lower_only,
+                                       Visit visit) {
     constexpr Index kBand = 256;
     constexpr Index kRowsAtOnce = 8;
+    constexpr Index kLine = 64 / sizeof(T);
+    constexpr Index kAhead = 16;
     if (rehearsing()) return;
     const Index start = operand.offset(launch().grid, first());
     const Index down = operand.row_stride;
     const Index across = operand.col_stride;
     if (staged.cols == 1 || std::abs(down) <= std::abs(across)) {
       for (Index j = 0; j < staged.cols; ++j) {
-        for (Index i = 0; i < staged.rows; ++i)
+        for (Index i = lower_only ? j : 0; i < staged.rows; ++i)
           visit(start + i * down + j * across, staged(0, i, j));
       }
       return;
     }
     for (Index band = 0; band < staged.cols; band += kBand) {
       const Index end = std::min(band + kBand, staged.cols);
-      Index i = 0;
+      Index i = lower_only ? band : 0;
       for (; i + kRowsAtOnce <= staged.rows; i += kRowsAtOnce) {
-        for (Index j = band; j < end; ++j) {
+        const Index last = lower_only ? std::min(end, i + kRowsAtOnce) : end;
+        for (Index j = band; j < last; ++j) {
+          // The processor cannot follow so many columns at once.
+          for (Index line = 0; line < kRowsAtOnce; line += kLine) {
+            __builtin_prefetch(&staged(0, i, j) + kAhead + line);
+          }
           MATSTACK_UNROLL
           for (Index row = 0; row < kRowsAtOnce; ++row) {
             visit(start + (i + row) * down + j * across, staged(0, i + row, j));
