@@ -50,7 +50,7 @@ def total(*terms: Array | None) -> Array:
 
 
 def is_empty(shape: Shape) -> bool:
-    return any(_is_known(extent, 0) for extent in shape)
+    return 0 in _known(shape)
 
 
 def sum_to_shape(x: Array, shape: Shape) -> Array:
@@ -61,17 +61,20 @@ def sum_to_shape(x: Array, shape: Shape) -> Array:
 
 
 def _broadcast_axes(full: Shape, shape: Shape) -> tuple[int, ...]:
+    extents, own = _known(full), _known(shape)
+    if extents == own:
+        return ()
+    added = len(full) - len(shape)
     return tuple(
         axis
-        for axis, extent in enumerate(full)
-        if (axis < len(full) - len(shape) or _is_known(shape[axis - len(full)], 1))
-        and not _is_known(extent, 1)
+        for axis, extent in enumerate(extents)
+        if (axis < added or own[axis - added] == 1) and extent != 1
     )
 
 
-def _is_known(extent: object, value: int) -> bool:
+def _known(shape: Shape) -> list[int | None]:
     """A compiler's symbol may depend on data, and then it cannot be asked."""
-    return type(extent) is int and extent == value
+    return [extent if type(extent) is int else None for extent in shape]
 
 
 class Algebra(abc.ABC):
@@ -127,7 +130,7 @@ class Algebra(abc.ABC):
     def product(self, first: Array, *others: Array) -> Array:
         """Multiply matrices from left to right."""
         for other in others:
-            first = self.apply(Operation("matmul"), first, other)[0]
+            first = self.call("matmul", first, other)
         return first
 
     def solve(self, a: Array, b: Array) -> Array:
@@ -142,7 +145,9 @@ class Algebra(abc.ABC):
     def summed_product(self, left: Array, right: Array, batch: Shape) -> Array:
         """Multiply, and perhaps sum over the axes along which `batch` was broadcast."""
         (rows, depth), columns = left.shape[-2:], right.shape[-1]
-        is_shared = any(_broadcast_axes(x.shape[:-2], batch) for x in (left, right))
+        is_shared = _broadcast_axes(left.shape[:-2], batch) or _broadcast_axes(
+            right.shape[:-2], batch
+        )
         if not is_shared or rows * columns <= _LEAST_SAVING * depth * (rows + columns):
             return self.product(left, right)
         full = tuple(self.lib.broadcast_shapes(left.shape[:-2], right.shape[:-2]))

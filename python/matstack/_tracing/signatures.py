@@ -1,5 +1,6 @@
 """The arguments and results of operations, known without running them."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple
 
@@ -30,9 +31,10 @@ def argument_names(function: str) -> tuple[str, ...]:
     return _NAMES.get(function, ("a", "b", TOLERANCES))
 
 
-def core_axes(function: str) -> list[int]:
+@functools.cache
+def core_axes(function: str) -> tuple[int, ...]:
     """Count the axes of each argument that are not the batch's."""
-    return [_CORE_AXES.get(name, 2) for name in argument_names(function)]
+    return tuple(_CORE_AXES.get(name, 2) for name in argument_names(function))
 
 
 def mapped_axis_first(

@@ -29,7 +29,7 @@ _EXAMPLE_EXTENT: Final = 8191
 LIBRARY: Final = torch.library.Library("matstack", "DEF")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Call:
     """`asked` is the function that the user called, for which the operation may stand in."""
 
