@@ -212,6 +212,20 @@ def test_failures_raise_wherever_the_call_runs(torch, torch_device, compiled):
         assert failure.value.status.tolist() == [0, -2]
 
 
+def test_a_missing_derivative_raises_wherever_the_call_runs(torch, torch_device, compiled):
+    def loss(a):
+        return ms.eigh(a).eigenvectors[..., 0, 1].sum()
+
+    a = torch_device.put(np.stack([np.diag([1.0, 2]), np.eye(2)]))
+    for gradient in (
+        torch.func.grad(loss),
+        torch.vmap(torch.func.grad(loss)),
+        lambda a: gradients(torch, compiled(loss), [a]),
+    ):
+        with pytest.raises(RuntimeError, match=r"^eigh: 1 of 2 matrices, the first at \(1,\)"):
+            gradient(a)
+
+
 @pytest.mark.usefixtures("torch")
 def test_the_first_call_may_be_compiled():
     code = """

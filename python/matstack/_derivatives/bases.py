@@ -12,8 +12,12 @@ from matstack._types import Array
 
 # In units of n * eps, the library's bound on rounding errors.
 _ROUNDING = 30
-# Above this, in both absolute and relative terms, a turn cannot be put down to rounding.
-_EVIDENT_TURN = 1e-2
+# The rest are powers of eps. A gap below this share of the largest value is lost in rounding.
+_LEAST_GAP = 5 / 6
+# A turn cannot be put down to rounding if it is above this share of the vectors' gradient...
+_EVIDENT_TURN = 1 / 3
+# ...and a stack's add up to this, since a gradient that cancels is itself nothing but rounding.
+_LEAST_TURN = 3 / 4
 
 
 def gaps_of(values: Array) -> Array:
@@ -25,6 +29,27 @@ def off_diagonal_reciprocal(xp: Algebra, x: Array) -> Array:
     if xp.is_complex(x):
         return xp.reciprocal_except(diagonal, x)
     return xp.lib.reciprocal(x + xp.lib.where(diagonal, math.inf, xp.zeros((), x)))
+
+
+def resolution(xp: Algebra, values: Array) -> float:
+    return float(xp.eps(values) ** _LEAST_GAP)
+
+
+def repeats(xp: Algebra, values: Array) -> Array:
+    """Mark the pairs of values that only rounding may tell apart."""
+    least = resolution(xp, values) * _largest(xp, values)[..., None]
+    return (abs(gaps_of(values)) <= least) & ~xp.on_diagonal(values.shape[-1], values)
+
+
+def inverse_gaps(xp: Algebra, values: Array) -> Array:
+    """Give 0 on the diagonal, and NaN for repeats."""
+    inverses = off_diagonal_reciprocal(xp, gaps_of(values))
+    return xp.lib.where(repeats(xp, values), math.nan, inverses)
+
+
+def _largest(xp: Algebra, x: Array) -> Array:
+    """The largest modulus along the last axis, which stays."""
+    return as_column(xp.lib.amax(abs(x), -1))
 
 
 class VectorUse:
@@ -43,36 +68,46 @@ class VectorUse:
         return total(*(abs(g).sum(-2) for g in self._gradients))
 
     def over_gaps(self, turn: Array, values: Array, g_values: Array, length: Array = 1) -> Array:
-        """Divide by the gaps, but give 0 for repeated values whose basis does not matter.
+        """Divide by the gaps. `length` bounds the vectors' elements.
 
-        Any other repeat gives infinity or NaN, because the answer would depend on second
-        derivatives of the loss. `length` bounds the vectors' elements.
+        A repeat gives 0 if the loss uses only vectors, and is blind to their basis. Any other gives
+        NaN, because the answer depends on second derivatives of the loss. Even gradients of zero
+        prove nothing: they are what an off-diagonal element of log(I) sends.
         """
         xp, n, gaps = self._xp, values.shape[-1], gaps_of(values)
-        # Real values are sorted, so neighbours are the nearest.
-        unsorted, earlier, later = xp.is_complex(values), values[..., :-1], values[..., 1:]
+        eps, least_gap = xp.eps(values), resolution(xp, values)
+        rounding, largest = _ROUNDING * n * eps, _largest(xp, values)
+        reach = (rounding + 2 * least_gap) * largest
         if g_values is None:
-            eps, sizes = xp.eps(values), abs(values)
-            rounding = _ROUNDING * n * eps
-            reach = math.sqrt(eps) * sizes + rounding * as_column(xp.lib.amax(sizes, -1))
-            if not (unsorted or xp.may_hold(lambda: abs(later - earlier) <= reach[..., 1:], turn)):
-                return turn * off_diagonal_reciprocal(xp, gaps)
-            noise = self.sizes * (rounding * length)
-            size, distance = abs(turn), abs(gaps)
-            free = (distance <= as_row(reach)) & (size < as_row(noise) + as_column(noise))
-            free = free | (size + distance == 0)
+            reach = reach + math.sqrt(eps) * abs(values)
+        # Real values are sorted, so neighbours are the nearest.
+        if not xp.is_complex(values) and not xp.may_hold(
+            lambda: abs(values[..., 1:] - values[..., :-1]) <= reach[..., 1 - n :], turn
+        ):
+            return turn * off_diagonal_reciprocal(xp, gaps)
+
+        # The less a vector adds to the whole gradient, the smaller a gap its rounding can bear.
+        shares, distance = self.sizes * (length / n), abs(gaps)
+        whole = _largest(xp, shares) + xp.lib.finfo(shares.dtype).tiny
+        skipped = xp.on_diagonal(n, values)
+        if g_values is None:
+            size, noise = abs(turn), self.sizes * (rounding * length)
+            is_blind = size <= as_row(noise) + as_column(noise)
+            skipped = skipped | (is_blind & (distance <= as_row(reach)))
         else:
-            if not (unsorted or xp.may_hold(lambda: later == earlier, turn)):
-                return turn * off_diagonal_reciprocal(xp, gaps)
-            # Neither vector is used, and both values weigh the same.
-            weights = xp.lib.where(self.sizes == 0, g_values, math.nan)
-            free = (gaps == 0) & (as_row(weights) == as_column(weights))
-        return turn * xp.reciprocal_except(free | xp.on_diagonal(n, values), gaps)
+            whole = whole + _largest(xp, g_values) * largest
+        least = shares / whole * (least_gap * largest)
+        lost = distance <= as_row(least) + as_column(least)
+        return turn * xp.reciprocal_except(skipped, xp.lib.where(lost, math.nan, gaps))
 
     def unless_arbitrary(self, gradient: Array, free_turns: Array) -> Array:
-        """Give NaN where the loss depends on what is left open. Turns have a column per vector."""
-        xp, size = self._xp, abs(free_turns)
-        if not xp.may_hold(lambda: size > _EVIDENT_TURN, size):
+        """Give NaN where the loss depends on what is left open. The turns form matrices."""
+        xp, size = self._xp, self._xp.lib.amax(abs(free_turns), (-2, -1))
+        share = xp.eps(size) ** _EVIDENT_TURN
+        first_row = self._gradients[0][..., 0, :]
+        if not xp.may_hold(lambda: size > share * xp.lib.amax(abs(first_row), -1), size):
             return gradient
-        evident = size > _EVIDENT_TURN * (1 + as_row(self.sizes))
-        return xp.lib.where(xp.lib.any(evident, (-2, -1))[..., None, None], math.nan, gradient)
+        scale = total(*(xp.lib.amax(abs(g), (-2, -1)) for g in self._gradients))
+        evident = size > share * scale
+        evident = evident & (xp.lib.where(evident, size, 0).sum() > xp.eps(size) ** _LEAST_TURN)
+        return xp.lib.where(evident[..., None, None], math.nan, gradient)

@@ -1,7 +1,9 @@
 """Eigenvalues and eigenvectors."""
 
+import math
+
 from matstack._derivatives.algebra import adjoint, as_column, as_row, minus_adjoint, plus_adjoint
-from matstack._derivatives.bases import VectorUse, gaps_of, off_diagonal_reciprocal
+from matstack._derivatives.bases import VectorUse, inverse_gaps, repeats, resolution
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
@@ -13,6 +15,11 @@ class Eigh(Rule):
     """
 
     has_many_steps = True
+    undefined = (
+        "The loss depends on the phase of a complex eigenvector, or eigenvalues repeat and it "
+        "uses the vectors, as any second derivative does. If it does not use those of the "
+        "repeated values, take the values from eigvalsh"
+    )
 
     def tangents(self, da: Array, db: Array = None) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results
@@ -20,7 +27,7 @@ class Eigh(Rule):
         if db is not None:
             q = self._in_basis(db)
             m = m - q * _means(w)
-        turn = m * off_diagonal_reciprocal(xp, gaps_of(w))
+        turn = m * inverse_gaps(xp, w)
         return xp.diagonal(m).real, xp.product(v, turn if q is None else turn - q / 2)
 
     def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array, ...]:
@@ -62,16 +69,22 @@ class Eig(Rule):
 
     reads_inputs = (0,)
     has_many_steps = True
+    undefined = (
+        "Eigenvalues repeat, and either they lack a full set of eigenvectors or the loss uses the "
+        "vectors, as any second derivative does"
+    )
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results
         p = xp.solve(v, xp.product(xp.cast(da, v.dtype), v))
-        dv = xp.product(v, p * off_diagonal_reciprocal(xp, gaps_of(w)))
+        dv = xp.product(v, p * inverse_gaps(xp, w))
         growth, spin = (v.conj() * dv).real.sum(-2), (self._anchors() * dv.imag).sum(-2)
-        return xp.diagonal(p), dv - v * as_row(growth + 1j * spin)
+        return self._unless_defective(xp.diagonal(p)), dv - v * as_row(growth + 1j * spin)
 
     def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array]:
         xp, (w, v) = self.xp, self.results
+        if gw is not None:
+            gw = self._unless_defective(gw)
         if gv is None:
             right = as_column(gw) * adjoint(v)
         else:
@@ -81,6 +94,16 @@ class Eig(Rule):
             right = xp.product(gp if gw is None else xp.with_diagonal(gp, gw), adjoint(v))
         ga = xp.solve(adjoint(v), right)
         return (ga if xp.is_complex(self.inputs[0]) else ga.real,)
+
+    def _unless_defective(self, of_values: Array) -> Array:
+        """Give NaN for repeated values that share one vector, as those of a Jordan block do."""
+        xp, (w, v) = self.xp, self.results
+        repeated = repeats(xp, w)
+        if not xp.may_hold(lambda: repeated, w):
+            return of_values
+        parallel = abs(xp.product(adjoint(v), v)) >= 1 - resolution(xp, w)
+        factor = xp.lib.where(xp.lib.any(repeated & parallel, -1), math.nan, xp.zeros((), w) + 1)
+        return of_values * factor
 
     def _anchors(self) -> Array:
         """The reciprocal of each vector's largest element, in its place, and zeros elsewhere."""

@@ -66,6 +66,10 @@ class Qr(Rule):
     """With B = dA R⁻¹ on the first k columns, Qᴴ dQ is the skew matrix that Φ(Qᴴ B) stands for."""
 
     has_many_steps = True
+    undefined = (
+        "Its leading columns are linearly dependent, or the loss depends on the basis of the extra "
+        'columns from mode="complete"'
+    )
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (q, r), k = self.xp, self.results, min(da.shape[-2:])
@@ -88,6 +92,10 @@ class Qr(Rule):
         if gq is not None and q.shape[-1] > k:
             ga = VectorUse(xp, gq[..., k:]).unless_arbitrary(ga, turn[..., k:, k:])
         return (ga,)
+
+    def failed(self, status: None) -> Array:
+        pivots = self.xp.diagonal(self._divisor(min(self.results[1].shape[-2:])))
+        return self.xp.lib.any(~(abs(pivots) > 0), -1)
 
     def _divisor(self, k: int) -> Array:
         q, r = self.results

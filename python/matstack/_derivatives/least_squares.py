@@ -27,16 +27,21 @@ class _Truncating(Rule):
         """
         if not self._cuts_more_than_rounding():
             return da
-        xp = self.xp
-        u, s, vh = xp.call("svd", self.inputs[0], full_matrices=False)
+        xp, a = self.xp, self.inputs[0]
         rtol = as_column(self._tolerances()[0]) if self._tolerances() else self.options["rtol"]
+        s = xp.call("svdvals", a)
+        beyond_rounding = s > (a.shape[-2] + a.shape[-1]) * xp.eps(s) * s[..., :1]
+        matters = xp.lib.any(beyond_rounding & (s <= rtol * s[..., :1]), -1)[..., None, None]
+        if not xp.may_hold(lambda: matters, s):
+            return da
+        # The others stay out, since their repeated values would spoil a second derivative.
+        u, s, vh = xp.call("svd", xp.lib.where(matters, a, 0), full_matrices=False)
         cut = ~(s > rtol * s[..., :1])
         lost = xp.lib.where(cut, s, 0)
         lost, alike = as_row(lost) + as_column(lost), as_row(cut) == as_column(cut)
         p = xp.product(adjoint(u), da, adjoint(vh)) * (lost / 2)
         together = plus_adjoint(p) * xp.reciprocal_except(alike, abs(gaps_of(s)))
         against = minus_adjoint(p) * xp.reciprocal_except(alike, as_row(s) + as_column(s))
-        matters = xp.lib.any(lost != 0, (-2, -1))[..., None, None]
         return da + xp.lib.where(matters, xp.product(u, together - against, vh), 0)
 
 

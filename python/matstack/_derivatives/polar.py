@@ -10,6 +10,7 @@ class Polar(Rule):
 
     reads_inputs = (0,)
     has_many_steps = True
+    undefined = "U is not unique, as when the matrix has lost rank"
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         product, du = self.xp.product, self._turn(da)

@@ -19,6 +19,8 @@ class Rule:
     linear_in: ClassVar[tuple[int, ...]] = ()
     # Whether the gradient makes many arrays of the input's size on its way.
     has_many_steps: ClassVar[bool] = False
+    # Explains a gradient that is not finite although all that went into it is.
+    undefined: ClassVar[str | None] = None
 
     # These take an argument for each input, and for each result. A result has None if it is an
     # integer, or if the loss does not use it.

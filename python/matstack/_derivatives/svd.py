@@ -9,7 +9,7 @@ from matstack._derivatives.algebra import (
     plus_adjoint,
     total,
 )
-from matstack._derivatives.bases import VectorUse, gaps_of, off_diagonal_reciprocal
+from matstack._derivatives.bases import VectorUse, inverse_gaps, off_diagonal_reciprocal
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
@@ -22,6 +22,12 @@ class Svd(Rule):
     """
 
     has_many_steps = True
+    undefined = (
+        "The loss depends on the phase of a complex singular vector or on the basis of the extra "
+        "vectors from full_matrices, or singular values repeat or vanish and it uses the vectors, "
+        "as any second derivative does. If it does not use those of such values, take the values "
+        "from svdvals"
+    )
 
     def tangents(self, da: Array) -> tuple[Array, Array, Array]:
         u, s, vh = self.results
@@ -49,7 +55,7 @@ class Svd(Rule):
         u = first_columns(whole_u, k)
         image = xp.product(da, v)
         p = xp.product(adjoint(u), image)
-        together = plus_adjoint(p) * off_diagonal_reciprocal(xp, gaps_of(s)) / 2
+        together = plus_adjoint(p) * inverse_gaps(xp, s) / 2
         against = minus_adjoint(p) * self._inverse_sums(s, p, None) / 2
         du = xp.product(u, together + against)
         if u.shape[-2] > k:
@@ -70,8 +76,9 @@ class Svd(Rule):
         in_u = None if gu is None else xp.product(adjoint(u), gu)
         in_v = None if gv is None else xp.product(adjoint(v), gv)
         use, void = VectorUse(xp, gu, gv), None
-        if xp.may_hold(lambda: s[..., -1] == 0, s):
-            # Zero singular values that the loss does not see.
+        uses_all = gu is not None and gs is not None and gv is not None
+        if not uses_all and xp.may_hold(lambda: s[..., -1] == 0, s):
+            # Zero singular values that the loss does not see. In U S Vᴴ they would only seem so.
             void = (s if gs is None else s + abs(gs)) + use.sizes == 0
 
         turn_u, turn_v = (None if x is None else minus_adjoint(x) for x in (in_u, in_v))
@@ -124,7 +131,9 @@ class Cond(Rule):
         return ~self.xp.lib.isfinite(self.results[0])
 
     def _direction(self) -> Array:
-        u, s, vh = self.xp.call("svd", self.inputs[0], full_matrices=False)
-        largest, least = as_column(s[..., :1]), as_column(s[..., -1:])
+        """It leaves S alone, so repeats among the other values spare its own derivative."""
+        a, cond = self.inputs[0], self.results[0][..., None, None]
+        u, _, vh = self.xp.call("svd", a, full_matrices=False)
         first, last = u[..., :1] * vh[..., :1, :], u[..., -1:] * vh[..., -1:, :]
-        return (first - last * (largest / least)) / least
+        largest = (first.conj() * a).real.sum((-2, -1))[..., None, None]
+        return (first - last * cond) * (cond / largest)

@@ -8,13 +8,13 @@ import torch
 from torch._C import _functorch
 from torch.autograd import forward_ad
 
-from matstack import _derivatives
+from matstack import _derivatives, _native
 from matstack._adapters.torch import TRACING_TESTS
-from matstack._arguments import REPORT_NOTHING, REPORT_STATUS
+from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._derivatives.algebra import Algebra, Operation
 from matstack._derivatives.rule import Rule
-from matstack._tracing import torch_operator
-from matstack._tracing.signatures import mapped_axis_first
+from matstack._tracing import torch_operator, torch_undefined
+from matstack._tracing.signatures import argument_names, mapped_axis_first
 from matstack._tracing.torch_operator import Call, Outputs
 from matstack._types import Shape
 
@@ -31,10 +31,15 @@ class TorchAlgebra(Algebra):
     lib = torch
 
     def apply(self, operation: Operation, *arrays: Tensor) -> Outputs:
-        call = Call(operation, REPORT_NOTHING, operation.function)
-        if operation.function in _derivatives.COMPOSITES:
-            return run(call, arrays)
-        return torch_operator.run_if_plain(call, arrays) or run(call, arrays)
+        return run(Call(operation, REPORT_NOTHING, operation.function), arrays)
+
+    def call(self, function: str, *arrays: Tensor, **options: Any) -> Any:
+        """Spare a plain backward pass the wrapping, which costs as much as a short launch."""
+        if function not in _derivatives.COMPOSITES:
+            named = dict(zip(argument_names(function), arrays, strict=False))
+            if outcome := _native.run_if_plain(function, named, options, REPORT_NOTHING, None):
+                return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
+        return super().call(function, *arrays, **options)
 
     def arange(self, n: int, like: Tensor) -> Tensor:
         return torch.arange(n, device=like.device)
@@ -117,7 +122,7 @@ def _evaluate(call: Call, tensors: Sequence[Tensor]) -> Outputs:
 def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
     (call, *tensors), (*results, status) = inputs, outputs
     ctx.set_materialize_grads(False)
-    ctx.operation, ctx.shapes = call.operation, [x.shape for x in tensors]
+    ctx.call, ctx.shapes = call, [x.shape for x in tensors]
     ctx.rule = rule = _derivatives.RULES.get(call.operation.function)
     if rule is None:
         return
@@ -128,7 +133,9 @@ def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
 
 def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
     count = len(ctx.shapes)
-    rule: Rule = ctx.rule(_ALGEBRA, dict(ctx.operation.options), saved[:count], saved[count:-1])
+    rule: Rule = ctx.rule(
+        _ALGEBRA, dict(ctx.call.operation.options), saved[:count], saved[count:-1]
+    )
     return rule
 
 
@@ -157,6 +164,16 @@ def _gradient_in_pieces(ctx: Any, saved: Sequence[Any], of_results: Sequence[Any
     return torch.cat(pieces).view(shape)
 
 
+def _checked(ctx: Any, gradient: Tensor, sources: Sequence[Tensor | None]) -> Tensor:
+    """Follow the call's `check`. qr has none, and never waits for a GPU."""
+    call = ctx.call
+    if call.report != REPORT_FAILURES and not (call.asked == "qr" and gradient.is_cpu):
+        return gradient
+    given, causes = [x for x in sources if x is not None], ctx.rule.undefined
+    is_readable = _has_values(gradient)
+    return torch_undefined.checked(gradient, given, call.asked, causes, is_readable=is_readable)
+
+
 class _Differentiable(torch.autograd.Function):
     @classmethod
     def call(cls, call: Call, tensors: Sequence[Tensor]) -> Outputs:
@@ -168,13 +185,18 @@ class _Differentiable(torch.autograd.Function):
         wanted = [shape if is_needed else None for shape, is_needed in needed]
         saved = ctx.saved_tensors
         of_results = [g if g is None or _ALGEBRA.is_inexact(g) else None for g in of_outputs[:-1]]
+        found: Sequence[Tensor | None]
         if (
             len(wanted) == 1
             and ctx.rule.has_many_steps
             and _suits_pieces(ctx.shapes[0], of_results)
         ):
-            return None, _gradient_in_pieces(ctx, saved, of_results)
-        return None, *_derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
+            found = [_gradient_in_pieces(ctx, saved, of_results)]
+        else:
+            found = _derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
+        if ctx.rule.undefined:
+            found = [None if g is None else _checked(ctx, g, (*saved, *of_results)) for g in found]
+        return None, *found
 
     @staticmethod
     def jvp(ctx: Any, _: None, *of_inputs: Tensor | None) -> Outputs:

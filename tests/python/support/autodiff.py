@@ -17,6 +17,10 @@ class TorchAutodiff(Autodiff):
         point = [self.device.put(x).requires_grad_() for x in arrays]
         return self.device.get(self.grad(loss(*point), point))
 
+    def tangent(self, function, a, direction):
+        a, direction = self.device.put((a, direction))
+        return self.device.get(self.device.torch.func.jvp(function, (a,), (direction,))[1])
+
     def hessian_times(self, loss, a, direction):
         a = self.device.put(a).requires_grad_()
         gradient = self.grad(loss(a), a, create_graph=True)
@@ -34,3 +38,8 @@ class JaxAutodiff(Autodiff):
     def hessian_times(self, loss, a, direction):
         jax = self.jax
         return np.conj(jax.jit(lambda a, d: jax.jvp(jax.grad(loss), [a], [d])[1])(a, direction))
+
+    def tangent(self, function, a, direction):
+        return np.asarray(
+            self.jax.jit(lambda a, d: self.jax.jvp(function, [a], [d])[1])(a, direction)
+        )

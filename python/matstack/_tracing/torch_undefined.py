@@ -1,0 +1,53 @@
+"""Raises for a gradient that does not exist, which the formulas can only mark with NaN."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import torch
+
+from matstack._derivatives.algebra import total
+from matstack._tracing.torch_operator import LIBRARY
+
+Tensor = torch.Tensor
+
+
+def checked(
+    gradient: Tensor, sources: Sequence[Tensor], function: str, causes: str, *, is_readable: bool
+) -> Tensor:
+    """A NaN or an infinity in the `sources` passes through, as a gradient scaler expects."""
+    if is_readable and gradient.sum().isfinite():
+        return gradient
+    broken = ~gradient.sum((-2, -1)).isfinite()
+    broken = broken & total(*(x.sum() for x in sources)).isfinite()
+    # Adding its zero keeps a compiler from dropping the operator.
+    return gradient + _REFUSE(broken, function, causes)  # type: ignore[no-any-return]
+
+
+def _refuse(broken: Tensor, function: str, causes: str) -> Tensor:
+    if not broken.any():
+        return _zero(broken)
+    which = "the matrix has"
+    if broken.ndim:
+        first = tuple(broken.nonzero()[0].tolist())
+        which = f"{int(broken.sum())} of {broken.numel()} matrices, the first at {first}, have"
+    raise RuntimeError(f"{function}: {which} no finite gradient. {causes}.")
+
+
+def _zero(broken: Tensor, *_: str) -> Tensor:
+    return broken.new_zeros(())
+
+
+def _refuse_mapped(
+    _: object, axes: Sequence[int | None], broken: Tensor, *texts: str
+) -> tuple[Tensor, None]:
+    return _REFUSE(broken.movedim(axes[0] or 0, 0), *texts), None
+
+
+LIBRARY.define(
+    "refuse(Tensor broken, str function, str causes) -> Tensor",
+    tags=(torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag),
+)
+_REFUSE: Final = torch.ops.matstack.refuse.default
+LIBRARY.impl("refuse", _refuse, "CompositeExplicitAutograd")
+torch.library.register_fake(_REFUSE, _zero, lib=LIBRARY)
+torch.library.register_vmap(_REFUSE, _refuse_mapped, lib=LIBRARY)
