@@ -21,7 +21,7 @@ _ERROR_BOUND: Final = 30
 _PAUSE_SECONDS: Final = 0.04
 # A peer gets four times the matrices until its call would take this long. A GPU can need longer
 # calls to fill it, which it gets while they lower the time per matrix by a fifth.
-_LONG_CALL_SECONDS: Final = 0.1
+_LONG_CALL_SECONDS: Final = 0.05
 _LONGEST_CALL_SECONDS: Final = 1.0
 
 
