@@ -119,16 +119,20 @@ def test_a_wrong_answer_is_not_timed():
 
 
 def test_a_peer_that_refuses_long_stacks_is_timed_on_shorter_ones():
+    accepted = []
+
     def peer(name, most):
         def inv(a):
             if len(a) > most:
                 raise RuntimeError("too many")
+            accepted.append(len(a))
 
         return Library(name, "", {"inv": inv})
 
     libraries = [Library("matstack", "", {"inv": ms.inv}), peer("some", 100), peer("none", 0)]
     cell = timing.measure_cell(libraries, "inv", "float32", 2, 16_000, 1e9)
     assert list(cell.peer_ns) == ["some"]
+    assert max(accepted) == cell.matrices // 16
 
 
 def test_the_tables_compare_with_the_fastest_peer():

@@ -19,7 +19,7 @@ _REPEATS: Final = 5
 _ERROR_BOUND: Final = 30
 # Long enough for the last library's threads to stop spinning.
 _PAUSE_SECONDS: Final = 0.04
-# A peer gets four times the matrices until its call would take this long. A GPU can need longer
+# A peer gets more of the stack until its call would take this long. A GPU can need longer
 # calls to fill it, which it gets while they lower the time per matrix by a fifth.
 _LONG_CALL_SECONDS: Final = 0.05
 _LONGEST_CALL_SECONDS: Final = 1.0
@@ -83,14 +83,20 @@ def _peer_seconds_per_matrix(peer: Library, op: str, operands: Sequence[Array]) 
     """Its time on the whole stack or, if that would be slow or is refused, its best on a part."""
     total = len(operands[0])
     times: list[float] = []
-    for count in sorted({max(1, total // share) for share in (256, 64, 16, 4, 1)}):
+    untried = {max(1, total // share) for share in (256, 64, 16, 4, 1)}
+    while untried:
+        # Passing over those that are sure to be quick saves JAX a compilation for each.
+        quick = [count for count in untried if times and count * times[-1] < _LONG_CALL_SECONDS]
+        count = max(quick, default=min(untried))
         repeats = _REPEATS if count == total else 2
         try:
             seconds = _call_seconds(peer, op, [x[:count] for x in operands], repeats)
         except (RuntimeError, MemoryError):
-            break
+            untried = {other for other in untried if other < count}
+            continue
         if count == total:
             return seconds / count
+        untried = {other for other in untried if other > count}
         is_filling = not times or seconds / count < 0.8 * min(times)
         times.append(seconds / count)
         if 4 * seconds > (_LONGEST_CALL_SECONDS if is_filling else _LONG_CALL_SECONDS):
