@@ -24,9 +24,6 @@ namespace ms = matstack;
 
 namespace {
 
-/// Dense operands above this size are left out, for the sake of time and memory.
-constexpr double kMostDenseBytes = 400e6;
-
 struct Pattern {
   std::string name;
   int rows;
@@ -92,7 +89,7 @@ double seconds(const std::function<void()>& run) {
 /// They take turns, so that both meet the same load on the machine.
 double ratio_of_times(const std::function<void()>& first, const std::function<void()>& second) {
   double times[] = {INFINITY, INFINITY};
-  for (int turn = 0; turn < 2 || (turn < 6 && times[0] + times[1] < 0.02); ++turn) {
+  for (int turn = 0; turn < 3 || (turn < 6 && times[0] + times[1] < 0.02); ++turn) {
     times[0] = std::min(times[0], seconds(first));
     times[1] = std::min(times[1], seconds(second));
   }
@@ -173,13 +170,7 @@ void print_rows(const Pattern& pattern, const std::regex& filter, const std::vec
                              kFormNames[static_cast<int>(form)] + " |";
     if (!std::regex_search(name, filter)) continue;
     std::printf("%s", name.c_str());
-    for (const int width : widths) {
-      if (1.0 * std::max(pattern.rows, pattern.cols) * width * sizeof(T) > kMostDenseBytes) {
-        std::printf(" |");
-      } else {
-        std::printf(" %.2f |", speedup(form, ours, theirs, width));
-      }
-    }
+    for (const int width : widths) std::printf(" %.2f |", speedup(form, ours, theirs, width));
     std::printf("\n");
     std::fflush(stdout);
   }
@@ -190,7 +181,7 @@ void print_rows(const Pattern& pattern, const std::regex& filter, const std::vec
 int main(int argc, char** argv) {
   Eigen::setNbThreads(argc > 1 ? std::atoi(argv[1]) : 1);
   const std::regex filter(argc > 2 ? argv[2] : "");
-  std::vector<int> widths = {1, 3, 8, 20, 64, 200};
+  std::vector<int> widths = {1, 3, 16, 100};
   if (argc > 3) widths.clear();
   for (int i = 3; i < argc; ++i) widths.push_back(std::atoi(argv[i]));
   std::printf("| Matrix | Type | Product |");

@@ -4,6 +4,8 @@
 // not affect.
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <utility>
 
 #include "core/dtype.h"
 #include "core/scratch.h"
@@ -15,10 +17,13 @@
 namespace matstack::detail::toolkit {
 namespace {
 
+constexpr std::size_t kCacheLine = 64;
 /// Rows that go through every panel together, while their entries are in the cache.
 constexpr std::int64_t kTileRows = 64;
-/// Of each row of a matrix that has to be copied. Its columns go in as many rounds as it takes.
-constexpr std::int64_t kStagedBytes = 128;
+/// Dense matrices that have to be copied go a few columns at a time, in rounds. These limit each
+/// row of the copy, and its whole size, unless the sparse matrix is larger still.
+constexpr std::int64_t kStagedRowBytes = 128;
+constexpr std::int64_t kStagedBytes = 8 << 20;
 /// To find the entries of a row that lie in a range of columns.
 constexpr double kSearchNanoseconds = 25;
 
@@ -113,23 +118,37 @@ class RowProduct {
 
   /// Computes the product's rows from `low` up to `high`.
   void transposed_share(std::int64_t low, std::int64_t high) const {
-    if (whole_.product_stride == whole_.width) {
-      std::fill_n(whole_.product + low * whole_.width, (high - low) * whole_.width, R(0));
-    } else {
-      for (std::int64_t row = low; row < high; ++row) {
-        std::fill_n(whole_.product + row * whole_.product_stride, whole_.width, R(0));
-      }
+    if (high - low == sparse_.cols && whole_.width * sizeof(R) < kCacheLine) {
+      clear_rows(low, high);
+      return all_entries(0, sparse_.rows);
     }
-    if (high - low == sparse_.cols) return all_entries(0, sparse_.rows);
+    // Wide rows are cleared just before their first use, which for a banded matrix saves a pass
+    // through memory.
+    std::int64_t cleared = low;
     std::array<std::int64_t, kTileRows> starts;
     std::array<std::int64_t, kTileRows> ends;
     for (std::int64_t first = 0; first < sparse_.rows; first += kTileRows) {
       const std::int64_t rows = std::min(kTileRows, sparse_.rows - first);
+      std::int64_t reach = cleared;
       for (std::int64_t i = 0; i < rows; ++i) {
         starts[i] = first_entry_from(first + i, low);
         ends[i] = first_entry_from(first + i, high);
+        if (reach < high && starts[i] < ends[i])
+          reach = std::max(reach, sparse_.columns[ends[i] - 1] + 1);
       }
+      clear_rows(std::exchange(cleared, reach), reach);
       each_panel(first, rows, starts.data(), ends.data());
+    }
+    clear_rows(cleared, high);
+  }
+
+  void clear_rows(std::int64_t low, std::int64_t high) const {
+    if (whole_.product_stride == whole_.width) {
+      std::fill_n(whole_.product + low * whole_.width, (high - low) * whole_.width, R(0));
+      return;
+    }
+    for (std::int64_t row = low; row < high; ++row) {
+      std::fill_n(whole_.product + row * whole_.product_stride, whole_.width, R(0));
     }
   }
 
@@ -168,28 +187,36 @@ class RowProduct {
   PanelKernel<R> first_kernel_;
 };
 
+std::int64_t columns_per_round(const SparseMatrix& sparse, std::int64_t staged_rows) {
+  const auto element = static_cast<std::int64_t>(size_of(sparse.dtype()));
+  const std::int64_t bytes = std::max(kStagedBytes, sparse.nonzeros() * (element + 8));
+  const std::int64_t row_bytes = std::clamp(bytes / staged_rows, element, kStagedRowBytes);
+  return std::bit_floor(static_cast<std::uint64_t>(row_bytes / element));
+}
+
 template <class R>
 void multiply(const Execution& execution, const SparseProduct& problem) {
   const Array& dense = problem.dense;
   const Array& product = problem.product;
-  const bool stage_dense = !has_contiguous_rows(dense);
-  const bool stage_product = !has_contiguous_rows(product);
-  if (!stage_dense && !stage_product) return RowProduct<R>(problem, dense, product).run(execution);
+  const std::int64_t dense_rows = has_contiguous_rows(dense) ? 0 : dense.rows();
+  const std::int64_t product_rows = has_contiguous_rows(product) ? 0 : product.rows();
+  const std::int64_t staged_rows = dense_rows + product_rows;
+  if (staged_rows == 0) return RowProduct<R>(problem, dense, product).run(execution);
 
   const auto copy = is_complex(dense.dtype) ? copy_by_tiles<R, 2> : copy_by_tiles<R, 1>;
-  const std::int64_t round =
-      std::min<std::int64_t>(dense.cols(), kStagedBytes / size_of(dense.dtype));
-  const Scratch dense_rows(dense.dtype, {stage_dense ? dense.rows() : 0, round}, execution);
-  const Scratch product_rows(dense.dtype, {stage_product ? product.rows() : 0, round}, execution);
+  const std::int64_t round = std::min(dense.cols(), columns_per_round(problem.sparse, staged_rows));
+  const Scratch scratch(dense.dtype, {staged_rows, round}, execution);
   for (std::int64_t first = 0; first < dense.cols(); first += round) {
     const std::int64_t count = std::min(round, dense.cols() - first);
-    const Array from =
-        stage_dense ? dense_rows.array().columns(0, count) : dense.columns(first, count);
-    const Array to =
-        stage_product ? product_rows.array().columns(0, count) : product.columns(first, count);
-    if (stage_dense) copy(execution, dense.columns(first, count), from);
-    RowProduct<R>(problem, from, to).run(execution);
-    if (stage_product) copy(execution, to, product.columns(first, count));
+    const Array from = dense.columns(first, count);
+    const Array to = product.columns(first, count);
+    const Array staged = scratch.array().columns(0, count);
+    const Array input = has_contiguous_rows(from) ? from : staged.narrowed(0, 0, dense_rows);
+    const Array output =
+        has_contiguous_rows(to) ? to : staged.narrowed(0, dense_rows, product_rows);
+    if (input.data != from.data) copy(execution, from, input);
+    RowProduct<R>(problem, input, output).run(execution);
+    if (output.data != to.data) copy(execution, output, to);
   }
 }
 

@@ -21,6 +21,21 @@ struct VectorOf<R, 1> {
   using Type = R;
 };
 
+/// A narrow product reads entries faster than the processor's own prefetching brings them.
+constexpr std::int64_t kEntriesAhead = 384;
+
+constexpr std::int64_t kRowsAhead = 4;
+constexpr std::size_t kLongRowBytes = 512;
+
+/// The element may lie beyond the array, where a pointer may not go.
+template <class T>
+void prefetch(const T* array, std::int64_t index) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(array) + index * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+}
+
+enum class Loop : std::uint8_t { gather, scatter, scatter_long };
+
 // Every loop over registers must go, or their array stays in memory.
 #define MATSTACK_EACH_REGISTER(k) _Pragma("GCC unroll 16") for (int k = 0; k < Count; ++k)
 
@@ -32,6 +47,7 @@ template <class R, bool IsComplex, int Lanes, int Count>
 struct Kernels {
   using Vector = typename VectorOf<R, Lanes>::Type;
   static constexpr int kParts = IsComplex ? 2 : 1;
+  static constexpr bool kIsOneColumn = Lanes * Count == kParts;
 
   struct Row {
     Vector vectors[Count];
@@ -74,6 +90,26 @@ struct Kernels {
     }
   }
 
+  /// Calls `take(at, parity)` for the entries of row i. The unrolled loop has an exit after each
+  /// entry, not a second loop for the rest, so that a row's end costs one wrong guess at most.
+  template <class Take>
+  static void each_entry(const Panel<R>& panel, std::int64_t i, const Take& take) {
+    constexpr int kInCacheLine = 64 / std::max(sizeof(std::int64_t), kParts * sizeof(R));
+    constexpr int kUnroll = kIsOneColumn ? kInCacheLine : Count == 1 ? 2 : 1;
+    std::int64_t at = panel.starts[i];
+    for (std::int64_t left = panel.ends[i] - at;; left -= kUnroll, at += kUnroll) {
+      if constexpr (Count == 1) {
+        prefetch(panel.columns, at + kEntriesAhead);
+        prefetch(panel.values, kParts * (at + kEntriesAhead));
+      }
+#pragma GCC unroll 8
+      for (int k = 0; k < kUnroll; ++k) {
+        if (left == k) return;
+        take(at + k, k % 2);
+      }
+    }
+  }
+
   /// The real and the imaginary parts of the values each have a sum of their own.
   struct Sum {
     Row parts[kParts] = {};
@@ -89,20 +125,18 @@ struct Kernels {
   static void gather_rows(const Panel<R>& panel, std::int64_t dense_stride) {
     for (std::int64_t i = 0; i < panel.rows; ++i) {
       Sum sum;
-      std::int64_t at = panel.starts[i];
-      const std::int64_t end = panel.ends[i];
-      if constexpr (Count == 1) {
-        // A single sum would wait for each addition in turn.
-        Sum odd;
-        for (; at + 1 < end; at += 2) {
+      // With one vector to a row, a single sum would wait for each addition in turn.
+      Sum odd;
+      each_entry(panel, i, [&](std::int64_t at, int parity) {
+        if (parity == 0) {
           sum.add_entry(panel, at, dense_stride);
-          odd.add_entry(panel, at + 1, dense_stride);
+        } else {
+          odd.add_entry(panel, at, dense_stride);
         }
-        if (at < end) sum.add_entry(panel, at, dense_stride);
+      });
+      if constexpr (Count == 1) {
         add_multiple(sum.parts[0], 1, odd.parts[0]);
         if constexpr (IsComplex) add_multiple(sum.parts[1], 1, odd.parts[1]);
-      } else {
-        for (; at < end; ++at) sum.add_entry(panel, at, dense_stride);
       }
       if constexpr (IsComplex) {
         turn(sum.parts[1], panel.conjugate);
@@ -116,60 +150,110 @@ struct Kernels {
     for (std::int64_t i = 0; i < panel.rows; ++i) {
       Row dense;
       load(dense, panel.dense + i * panel.dense_stride, panel.width);
+      if constexpr (Count > 1) {
+        MATSTACK_EACH_REGISTER(k)
+        prefetch(panel.dense, (i + kRowsAhead) * panel.dense_stride + k * Lanes);
+      }
       Row turned = dense;
       if constexpr (IsComplex) turn(turned, panel.conjugate);
-      const std::int64_t end = panel.ends[i];
-      for (std::int64_t at = panel.starts[i]; at < end; ++at) {
+      each_entry(panel, i, [&](std::int64_t at, int /*parity*/) {
         R* const target = panel.product + panel.columns[at] * product_stride;
         Row sum;
         load(sum, target, panel.width);
         add_multiple(sum, panel.values[kParts * at], dense);
         if constexpr (IsComplex) add_multiple(sum, panel.values[2 * at + 1], turned);
         store(sum, target, panel.width);
+      });
+    }
+  }
+
+  /// For rows too long for the registers. Each is streamed whole, while the next is prefetched.
+  static void scatter_long_rows(const Panel<R>& panel) {
+    constexpr int kStep = Lanes * Count;
+    const std::int64_t last = panel.width - kStep;
+    for (std::int64_t i = 0; i < panel.rows; ++i) {
+      const R* const source = panel.dense + i * panel.dense_stride;
+      const std::int64_t end = panel.ends[i];
+      for (std::int64_t at = panel.starts[i]; at < end; ++at) {
+        R* const target = panel.product + panel.columns[at] * panel.product_stride;
+        const std::int64_t next = panel.columns[std::min(at + 1, end - 1)] * panel.product_stride;
+        const R re = panel.values[kParts * at];
+        const R im = panel.values[kParts * at + kParts - 1];
+        const auto updated = [&](Row& sum, std::int64_t j) {
+          Row dense;
+          prefetch(panel.product, next + j);
+          prefetch(source, kRowsAhead * panel.dense_stride + j);
+          load(dense, source + j, kStep);
+          load(sum, target + j, kStep);
+          add_multiple(sum, re, dense);
+          if constexpr (IsComplex) {
+            turn(dense, panel.conjugate);
+            add_multiple(sum, im, dense);
+          }
+        };
+        Row tail;
+        updated(tail, last);
+#pragma GCC unroll 2
+        for (std::int64_t j = 0; j < last; j += kStep) {
+          Row sum;
+          updated(sum, j);
+          store(sum, target + j, kStep);
+        }
+        store(tail, target + last, kStep);
       }
     }
   }
 
-  template <bool Transpose>
+  template <Loop Which>
   static void run(const Panel<R>& given) {
     // The stores could alias the caller's panel, but not a copy.
     const Panel<R> panel = given;
-    constexpr auto rows = Transpose ? scatter_rows : gather_rows;
-    const std::int64_t stride = Transpose ? panel.product_stride : panel.dense_stride;
-    // A constant stride saves a contiguous vector one instruction of five.
-    if (Lanes * Count == kParts && stride == kParts) return rows(panel, kParts);
-    rows(panel, stride);
+    if constexpr (Which == Loop::scatter_long) {
+      scatter_long_rows(panel);
+    } else {
+      constexpr auto rows = Which == Loop::scatter ? scatter_rows : gather_rows;
+      const std::int64_t stride =
+          Which == Loop::scatter ? panel.product_stride : panel.dense_stride;
+      // A constant stride saves a contiguous vector a multiplication for each entry.
+      if (kIsOneColumn && stride == kParts) return rows(panel, kParts);
+      rows(panel, stride);
+    }
   }
 
-  template <bool Transpose>
+  template <Loop Which>
   [[gnu::flatten]] static void baseline(const Panel<R>& panel) {
-    run<Transpose>(panel);
+    run<Which>(panel);
   }
 #if defined(__x86_64__)
-  template <bool Transpose>
+  template <Loop Which>
   [[gnu::target("avx2,fma"), gnu::flatten]] static void avx2(const Panel<R>& panel) {
-    run<Transpose>(panel);
+    run<Which>(panel);
   }
-  template <bool Transpose>
+  template <Loop Which>
   [[gnu::target("avx2,fma,avx512f,avx512dq"), gnu::flatten]] static void avx512(
       const Panel<R>& panel) {
-    run<Transpose>(panel);
+    run<Which>(panel);
   }
 #endif
 
-  template <InstructionSet Set>
-  static PanelKernel<R> kernel(bool transpose, std::int64_t remaining) {
-    const std::int64_t width = std::min<std::int64_t>(Lanes * Count, remaining);
+  template <InstructionSet Set, Loop Which>
+  static constexpr auto built_for() {
 #if defined(__x86_64__)
     if constexpr (sizeof(Vector) == 64) {
-      return {transpose ? avx512<true> : avx512<false>, width};
+      return &avx512<Which>;
     } else if constexpr (Set != InstructionSet::baseline) {
-      return {transpose ? avx2<true> : avx2<false>, width};
+      return &avx2<Which>;
     } else
 #endif
     {
-      return {transpose ? baseline<true> : baseline<false>, width};
+      return &baseline<Which>;
     }
+  }
+
+  template <InstructionSet Set>
+  static PanelKernel<R> kernel(bool transpose, std::int64_t remaining) {
+    return {transpose ? built_for<Set, Loop::scatter>() : built_for<Set, Loop::gather>(),
+            std::min<std::int64_t>(Lanes * Count, remaining)};
   }
 };
 
@@ -187,6 +271,10 @@ PanelKernel<R> choose(bool transpose, std::int64_t width, std::int64_t remaining
   };
   const std::int64_t vectors = (remaining + Lanes - 1) / Lanes;
   if constexpr (Lanes * sizeof(R) == cpu::vector_bytes(Set)) {
+    if (transpose && width * sizeof(R) > kLongRowBytes) {
+      using CacheLine = Kernels<R, IsComplex, Lanes, 64 / sizeof(R) / Lanes>;
+      return {CacheLine::template built_for<Set, Loop::scatter_long>(), width};
+    }
     // A last vector is never left alone, since it may need a neighbour to overlap.
     if constexpr (!IsComplex || Set == InstructionSet::avx512) {
       if (vectors == 8 || vectors > 9) return of(std::integral_constant<int, 8>{});

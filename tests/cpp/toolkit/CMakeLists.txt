@@ -10,3 +10,10 @@ add_test(NAME toolkit_cpu COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=-
 if(MATSTACK_WITH_CUDA)
   add_test(NAME toolkit_cuda COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=*cuda*)
 endif()
+
+# Each instruction set has sparse kernels of its own.
+foreach(set IN LISTS MATSTACK_INSTRUCTION_SETS)
+  add_test(NAME sparse_${set} COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=SparseProducts*:-*cuda*)
+  set_tests_properties(sparse_${set} PROPERTIES ENVIRONMENT MATSTACK_ISA=${set}
+                                                SKIP_REGULAR_EXPRESSION "MATSTACK_ISA is")
+endforeach()

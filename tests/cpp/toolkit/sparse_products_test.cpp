@@ -80,6 +80,23 @@ TEST_P(SparseProducts, LongEmptyAndManyRows) {
   }
 }
 
+TEST_P(SparseProducts, BandedWithUntouchedColumns) {
+  const Tensor full = zeros({200, 260}, {.device = device()});
+  for (const int offset : {-2, 0, 30}) assign(diagonal(full, offset), offset + 1);
+  const Tensor dense = whole_numbers({200, 70}, DType::float64);
+  const Tensor out = matstack::full({260, 70}, NAN, {.dtype = DType::float64, .device = device()});
+  matmul_into(sparse_from_dense(full), dense, out, {.transpose = true});
+  expect_same(out, matmul(transpose(full), dense));
+}
+
+TEST_P(SparseProducts, TooWideToCopyWhole) {
+  constexpr std::int64_t kCols = 300'000;
+  const SparseMatrix pick = one_hot(tensor<std::int64_t>({kCols - 1, 0}, {2}), kCols);
+  const Tensor dense = reshape(arange(3.0 * kCols, {.device = device()}), {3, kCols});
+  expect_near(matmul(dense, pick, {.transpose = true}),
+              {299'999, 0, 599'999, 300'000, 899'999, 600'000});
+}
+
 TEST_P(SparseProducts, NoEntriesGiveZeros) {
   for (const Dims& shape : {Dims{0, 0}, Dims{0, 3}, Dims{3, 0}, Dims{2, 3}}) {
     check_forms(zeros(shape, {.device = device()}), 2);
