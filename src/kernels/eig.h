@@ -51,7 +51,9 @@ class EigKernel {
     split_blocks(team, schur, vectors, !kIsComplex<T>);
 
     if (vectors.rows > 0) {
-      solve_for_vectors(team, schur, max(V(Limits<V>::tiny), norm * V(Limits<V>::eps)));
+      // Balancing can raise the norm by its spread, and undoing it can raise an error as much.
+      const V harmless = norm * power_of_two(clamp_exponent(V(-2) * balance_.spread()));
+      solve_for_vectors(team, schur, harmless);
       transform_vectors(team, schur, vectors);
       balance_.undo(team, vectors);
       for_each(team, n_, [&](int k) { normalise_vector(vectors.col(k), schur(k, k)); });
@@ -73,11 +75,13 @@ class EigKernel {
   }
 
   /// Eigenvector k of the triangle goes to row k below the diagonal, and its last element to
-  /// values_[k]. Eigenvalues closer than `least_gap` are taken to be that far apart.
+  /// values_[k]. Eigenvalues are taken to differ by at least a rounding of themselves or of `size`.
   template <class Team>
-  MATSTACK_INLINE void solve_for_vectors(const Team& team, Tile<C> schur, V least_gap) const {
+  MATSTACK_INLINE void solve_for_vectors(const Team& team, Tile<C> schur, V size) const {
+    constexpr ScalarOf<V> kSafeDivisor = Limits<V>::tiny / Limits<V>::eps / Limits<V>::eps;
     for_each(team, n_, [&](int k) {
       const Strip<C> x = schur.row(k);
+      const V least_gap = max(V(kSafeDivisor), max(size, abs1(schur(k, k))) * V(Limits<V>::eps));
       C last = constant<C>(1);
       for (int i = k - 1; i >= 0; --i) {
         C sum = schur(i, k) * last;

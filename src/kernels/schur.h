@@ -109,11 +109,18 @@ class FrancisIteration {
   };
 
   /// Zeroes what is negligible below the diagonal, and marks the runs of two or more that remain.
+  /// An entry must be small beside its neighbours on the diagonal too: balancing can make the small
+  /// eigenvalues depend on entries far below the norm. A matrix that is slow to converge is let
+  /// off.
   template <class Team>
   MATSTACK_INLINE void mark_open_blocks(const Team& team) const {
     const Strip<T> below = h_.from(1, 0).diagonal();
+    const V most = progress_.tolerance;
+    const Mask is_slow = progress_.sweeps_left < index_lane<V>(15 * h_.rows + 100);
+    const V least = select(is_slow, most, most * V(Limits<V>::eps));
     for_each(team, below.size, [&](int i) {
-      below[i] = select(abs1(below[i]) > progress_.tolerance, below[i], constant<T>(0));
+      const V nearby = (abs1(h_(i, i)) + abs1(h_(i + 1, i + 1))) * V(4 * Limits<V>::eps);
+      below[i] = select(abs1(below[i]) > min(most, max(least, nearby)), below[i], constant<T>(0));
     });
     for_each(team, below.size, [&](int i) {
       const V before = i > 0 ? abs1(below[i - 1]) : V(0);

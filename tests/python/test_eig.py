@@ -6,7 +6,7 @@ import scipy.linalg
 
 import matstack as ms
 from operations.eigen import judge_eig, judge_eigvals
-from support.checks import adjoint, assert_at_most, tolerance
+from support.checks import adjoint, assert_at_most, norm, tolerance
 from support.matrices import Source, gaussian, rep
 
 ROUTES = [2, 3, 4, 7, 16, 32, 40]
@@ -81,3 +81,43 @@ def test_real_eigenvalues_are_exactly_real(device, rng, n):
 def test_eigenvalues_near_overflow(device, rng, dtype, n):
     a = Source(rng, dtype, (5,), n, exponent=np.finfo(dtype).maxexp - 2).general()
     judge_eig(device.call(ms.eig, a), a)
+
+
+@pytest.mark.parametrize("n", [4, 7])
+def test_small_roots_of_polynomials_with_graded_coefficients(device, rng, n):
+    """Balancing leaves subdiagonal entries that are far below the norm, and yet matter."""
+    a = rep(np.eye(n, k=-1), 3000)
+    a[:, 0] = rng.standard_normal((3000, n)) * 10 ** rng.uniform(-15, 15, (3000, n))
+    w = device.call(ms.eigvals, a)
+    distances = np.linalg.svdvals(a[:, None] - w[..., None, None] * np.eye(n))[..., -1]
+    assert_at_most(distances, tolerance(a) * norm(a)[:, None], "an eigenvalue's backward error")
+
+
+@pytest.mark.parametrize("n", [3, 6, 20])
+def test_zero_columns_and_rows_among_badly_scaled_ones(device, rng, dtype, n):
+    """Each gives an eigenvalue of exactly 0, wherever it is."""
+    a = gaussian(rng, (200, n, n), dtype)
+    zero_columns, zero_rows = rng.random((2, 200, n)) < 0.25
+    a *= ~zero_columns[:, None] & ~zero_rows[:, :, None]
+    judge_eig(device.call(ms.eig, a), a)
+    a *= np.finfo(dtype).eps ** rng.random((200, 1, n))
+    zeros = (device.call(ms.eigvals, a) == 0).sum(axis=-1)
+    assert np.all(zeros >= (zero_columns | zero_rows).sum(axis=-1))
+
+
+def test_vectors_of_a_reducible_matrix_that_needs_balancing(device):
+    a = rep(np.array([[5.7e-25, 2.3e-41, 0], [4.4e-37, 0, 0], [3.3e-16, 3.8, 0]]), 3)
+    a[1], a[2] = a[0].T, a[0, ::-1, ::-1]
+    judge_eig(device.call(ms.eig, a), a)
+
+
+def test_balancing_does_not_let_an_isolated_row_drown_the_rest(device):
+    a = np.array([[0, 1, 1, 1], [0, 2, 1e-60, 0], [0, 1e60, 2, 1e-60], [0, 0, 1e60, 2]])
+    expected = [0, 2 - 2**0.5, 2, 2 + 2**0.5]
+    assert_spectrum(device, np.stack([a, a.T]), expected, 1e-13)
+
+
+@pytest.mark.parametrize("n", [3, 7, 16])
+def test_the_repeated_zero_of_a_matrix_of_ones_has_independent_vectors(device, dtype, n):
+    vectors = device.call(ms.eig, np.ones((1, n, n), dtype)).eigenvectors
+    assert np.linalg.svdvals(vectors).min() > 0.01
