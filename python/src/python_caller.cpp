@@ -62,6 +62,11 @@ void PythonCaller::perform(detail::FunctionRef<void()> work) {
 }
 
 void PythonCaller::poll_interrupt() {
+  constexpr std::chrono::milliseconds kInterval{100};
+  const auto now = std::chrono::steady_clock::now();
+  if (!next_poll_) next_poll_ = now + kInterval;
+  if (now < *next_poll_) return;
+  next_poll_ = now + kInterval;
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

@@ -1,6 +1,7 @@
 // One call from Python: its arguments on the way in, and its results on the way out.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -54,6 +55,8 @@ class PythonCaller : public TableCall {
   nb::list results_;
   std::optional<Handle> status_;
   detail::FailureText failure_text_{};
+  /// For the whole call, which may be made of many launches that are each too short to poll.
+  std::optional<std::chrono::steady_clock::time_point> next_poll_;
 };
 
 }  // namespace matstack::python

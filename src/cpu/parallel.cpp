@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <cmath>
 #include <exception>
 #include <memory>
@@ -19,7 +18,6 @@ namespace {
 constexpr double kLeastNanosecondsPerThread = 15e3;
 constexpr double kMostNanosecondsPerChunk = 250e3;
 constexpr double kChunksPerThread = 8;
-constexpr std::chrono::milliseconds kPollInterval{100};
 constexpr std::size_t kStackScratchBytes = 32 << 10;
 constexpr std::size_t kCacheLine = 64;
 
@@ -84,24 +82,6 @@ class ChunkQueue {
   std::atomic<int> arrivals_{0};
 };
 
-class InterruptPoller {
- public:
-  explicit InterruptPoller(Caller* caller) : caller_(caller) {}
-
-  void poll_if_due() {
-    if (caller_ == nullptr || std::this_thread::get_id() != calling_thread_) return;
-    const auto now = std::chrono::steady_clock::now();
-    if (now - last_poll_ < kPollInterval) return;
-    last_poll_ = now;
-    caller_->poll_interrupt();
-  }
-
- private:
-  Caller* caller_;
-  std::thread::id calling_thread_ = std::this_thread::get_id();
-  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
-};
-
 int worker_count(const Execution& execution, const Workload& workload) {
   const auto items = static_cast<double>(workload.items);
   double workers =
@@ -129,7 +109,7 @@ void parallel_for(const Execution& execution, const Workload& workload, RangeTas
   const int workers = worker_count(execution, workload);
   const std::int64_t chunk = chunk_size(workload, workers);
   WorkerScratch scratch(workload.scratch_bytes, workers, execution);
-  InterruptPoller poller(chunk < workload.items ? execution.caller : nullptr);
+  const std::thread::id calling_thread = std::this_thread::get_id();
   ChunkQueue queue(workload.items, chunk, workers);
   std::atomic<bool> stopped{false};
   std::exception_ptr failure;
@@ -137,10 +117,12 @@ void parallel_for(const Execution& execution, const Workload& workload, RangeTas
   const auto work = [&]() noexcept {
     alignas(kCacheLine) std::byte stack[kStackScratchBytes];
     void* const memory = scratch.take(stack);
+    Caller* const caller =
+        std::this_thread::get_id() == calling_thread ? execution.caller : nullptr;
     try {
       queue.drain([&](std::int64_t begin, std::int64_t end) {
         task(begin, end, memory);
-        poller.poll_if_due();
+        if (caller != nullptr) caller->poll_interrupt();
         return !stopped;
       });
     } catch (...) {

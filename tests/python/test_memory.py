@@ -1,4 +1,4 @@
-"""Input is read in place, and running out of memory is an exception like any other."""
+"""Input is read in place, nothing leaks, and running out of memory is an ordinary exception."""
 
 from pathlib import Path
 
@@ -84,3 +84,118 @@ def test_scratch_too_large_for_memory():
             print(ms.det(2 * np.eye(40)) == 2.0**40)
     """
     assert run_python(code) == "True"
+
+
+@pytest.mark.once
+def test_memory_that_runs_out_at_any_point_of_a_call():
+    """The limit rises in steps, so results, scratch and threads' stacks each fail in turn."""
+    code = """
+        import resource
+
+        def address_space():
+            return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+
+        a = np.tile(2 * np.eye(64), (64, 1, 1))
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        ms.set_num_threads(4)
+        outcomes = []
+        for room in range(0, 24 << 20, 1 << 19):
+            resource.setrlimit(resource.RLIMIT_AS, (address_space() + room, unlimited[1]))
+            try:
+                s = ms.svd(a).S
+            except MemoryError:
+                s = None
+            resource.setrlimit(resource.RLIMIT_AS, unlimited)
+            outcomes.append("no memory" if s is None else "right" if np.all(s == 2) else "wrong")
+        print(outcomes[0], outcomes[-1], "wrong" in outcomes, sep=", ")
+    """
+    assert run_python(code) == "no memory, right, False"
+
+
+@pytest.mark.once
+@pytest.mark.cuda
+def test_gpu_memory_that_runs_out_at_any_point_of_a_call():
+    """In a process of its own, since the limit is the allocator's."""
+    code = """
+        import torch
+
+        total = torch.cuda.get_device_properties(0).total_memory
+        for count, n in (400_000, 4), (1000, 64), (2, 1100):
+            a = 2 * torch.eye(n, device="cuda").repeat(count, 1, 1)
+            outcomes = []
+            for room in [0, *(2**power for power in range(21, 32))]:
+                torch.cuda.empty_cache()
+                before = torch.cuda.memory_allocated()
+                limit = torch.cuda.memory_reserved() + room
+                torch.cuda.set_per_process_memory_fraction(min(1.0, limit / total))
+                try:
+                    s = ms.svd(a).S
+                except MemoryError:
+                    s = None
+                torch.cuda.set_per_process_memory_fraction(1.0)
+                outcomes.append(None if s is None else bool(((s - 2).abs() < 1e-3).all()))
+                del s
+                assert torch.cuda.memory_allocated() == before
+            print(outcomes[0], outcomes[-1], False in outcomes)
+            del a
+    """
+    assert run_python(code).splitlines() == ["None True False"] * 3
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("where", ["numpy", "cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_memory_is_flat_over_100_000_calls(where):
+    pytest.importorskip("numpy" if where == "numpy" else "torch")
+    code = f"""
+        import ctypes, gc, sys
+
+        class Mallinfo(ctypes.Structure):
+            _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+        mallinfo = ctypes.CDLL(None).mallinfo2
+        mallinfo.restype = Mallinfo
+
+        def in_use():
+            gc.collect()
+            counts = mallinfo().counts
+            on_gpu = torch.cuda.memory_allocated() if "{where}" == "cuda" else 0
+            references = sum(map(sys.getrefcount, arrays))
+            return np.array([counts[4] + counts[7] + on_gpu, sys.getallocatedblocks(), references])
+
+        def raises(error, function, *arguments):
+            try:
+                function(*arguments)
+            except error:
+                return
+            raise AssertionError("nothing was raised")
+
+        def ten_calls():
+            ms.solve(a, a)
+            ms.svd(a)
+            ms.with_status.eigh(a)
+            ms.inv(a, out=out)
+            ms.matmul(a, a, out=a)
+            ms.det(integers)
+            ms.cholesky(larger, check=False)
+            raises(ms.LinAlgError, ms.inv, zeros)
+            raises(ValueError, ms.solve, a, larger)
+            raises(TypeError, ms.matrix_power, a, "two")
+
+        arrays = [np.tile(np.eye(3), (2, 1, 1)), np.empty((2, 3, 3)), np.zeros((2, 3, 3))]
+        arrays += [np.eye(3, dtype=int), np.eye(40)]
+        if "{where}" != "numpy":
+            import torch
+            arrays = [torch.tensor(x, device="{where}") for x in arrays]
+        a, out, zeros, integers, larger = arrays
+        readings = []
+        for rounds in 500, 10_000:
+            for _ in range(rounds):
+                ten_calls()
+            readings.append(in_use())
+        print(*readings[1] - readings[0])
+    """
+    heap_bytes, objects, references = map(int, run_python(code).split())
+    # The least leak in one of the ten would be 10,000 objects, or 320,000 bytes.
+    assert heap_bytes < 100_000
+    assert objects < 2000
+    assert references == 0

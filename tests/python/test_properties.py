@@ -40,21 +40,21 @@ def shapes(op, largest):
 @given(drawn=st.data())
 def test_prescribed_spectra(device, op, drawn):
     draw = drawn.draw
-    dtype = draw(dtypes(op), "dtype")
+    dtype = draw(dtypes(op), label="dtype")
     first, second = draw(mutually_broadcastable_shapes(num_shapes=2, max_dims=2)).input_shapes
     reach = np.finfo(dtype).maxexp // 2 if "huge" in op.kinds else 0
     operands = op.operands(
         draw(generators),
         dtype,
         first,
-        *draw(shapes(op, 36), "shape"),
-        kind=draw(st.sampled_from(op.kinds), "kind"),
-        exponent=draw(st.integers(-reach, reach), "exponent"),
-        right_hand_sides=draw(st.integers(1, 40), "right-hand sides"),
+        *draw(shapes(op, 36), label="shape"),
+        kind=draw(st.sampled_from(op.kinds), label="kind"),
+        exponent=draw(st.integers(-reach, reach), label="exponent"),
+        right_hand_sides=draw(st.integers(1, 40), label="right-hand sides"),
         second_batch=second,
     )
     choices = [np.copy, *layouts.FORWARD_LAYOUTS] + layouts.NUMPY_LAYOUTS * (not device.is_cuda)
-    views = [draw(st.sampled_from(choices), "layout")(x) for x in operands]
+    views = [draw(st.sampled_from(choices), label="layout")(x) for x in operands]
     op.verify(device.call(op, *views), operands)
 
 
@@ -68,7 +68,11 @@ TOTAL = [op for op in OPERATIONS if "steep" in op.kinds]
 def test_sparse_whole_numbers(device, op, drawn):
     """Exact zeros, ties and exact dependence, which random floats never have."""
     draw = drawn.draw
-    rng, dtype, shape = draw(generators), draw(dtypes(op), "dtype"), draw(shapes(op, 9), "shape")
+    rng, dtype, shape = (
+        draw(generators),
+        draw(dtypes(op), label="dtype"),
+        draw(shapes(op, 9), label="shape"),
+    )
     _, *others = op.operands(rng, dtype, (24,), *shape)
     units = [1, -1, 2] + [1j, -1j] * (dtype.kind == "c")
     a = rng.choice(units, (24, *shape)) * (rng.random((24, *shape)) < rng.random((24, 1, 1)))
@@ -80,9 +84,9 @@ def test_sparse_whole_numbers(device, op, drawn):
 @given(drawn=st.data())
 def test_any_values_at_all_leave_the_neighbours_alone(device, op, drawn):
     draw = drawn.draw
-    dtype, shape = draw(dtypes(op), "dtype"), draw(shapes(op, 6), "shape")
+    dtype, shape = draw(dtypes(op), label="dtype"), draw(shapes(op, 6), label="shape")
     operands = op.operands(draw(generators), dtype, (3,), *shape)
-    operands[0][1] = draw(arrays(dtype, shape, elements=from_dtype(dtype)), "matrix")
+    operands[0][1] = draw(arrays(dtype, shape, elements=from_dtype(dtype)), label="matrix")
 
     if op.can_fail:
         result, status = device.call(op.with_status, *operands)

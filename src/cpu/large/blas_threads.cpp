@@ -4,10 +4,13 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <string>
+#include <thread>
 
 #include "cpu/large/routine.h"
 
@@ -23,6 +26,9 @@ struct Controls {
   /// Returns the previous setting, which is 0 if the thread had none.
   int (*set_for_mkl_thread)(int) = nullptr;
   int most_callers = 0;
+  /// Only for OpenBLAS's own threads. An OpenMP runtime may lock itself for the fork before our
+  /// handler runs, and then a call that was waited for would never end.
+  bool delays_fork = false;
 };
 
 /// Wheels rename their copies of OpenBLAS's symbols.
@@ -60,17 +66,14 @@ Controls find_controls() {
     if (threading != nullptr && threading() == kOpenMpBuild) {
       found.get_for_thread = find_control<int()>("omp_get_max_threads");
       found.set_for_openmp_thread = find_control<void(int)>("omp_set_num_threads");
+    } else {
+      found.delays_fork = true;
     }
   } else {
     found.get_for_thread = find_control<int()>("MKL_Get_Max_Threads");
     found.set_for_mkl_thread = find_control<int(int)>("MKL_Set_Num_Threads_Local");
   }
   return found;
-}
-
-const Controls& controls() {
-  static constinit std::atomic<const Controls*> slot{nullptr};
-  return first_made(slot, find_controls);
 }
 
 /// The setting for the whole process. It only falls while anyone holds it.
@@ -91,7 +94,16 @@ class ProcessLimit {
     original_ = 0;
   }
 
-  void before_fork() { mutex_.lock(); }
+  void delay_fork() {
+    const std::lock_guard lock(mutex_);
+    ++delays_;
+  }
+  void allow_fork() { --delays_; }
+
+  void before_fork() {
+    mutex_.lock();
+    while (delays_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   void after_fork_in_parent() { mutex_.unlock(); }
   /// The other holders are gone. The child's next call restores the setting: doing so here could
   /// start threads inside fork().
@@ -102,6 +114,7 @@ class ProcessLimit {
 
  private:
   std::mutex mutex_;
+  std::atomic<int> delays_{0};
   int holders_ = 0;
   /// 0 when there is nothing to restore.
   int original_ = 0;
@@ -110,9 +123,22 @@ class ProcessLimit {
 
 constinit ProcessLimit process_limit;
 
-[[maybe_unused]] const int kForkHandlers = pthread_atfork(
-    [] { process_limit.before_fork(); }, [] { process_limit.after_fork_in_parent(); },
-    [] { process_limit.after_fork_in_child(); });
+/// Only once the library is loaded, because the last handler to be added is the first to run.
+void add_fork_handlers() {
+  static constinit std::atomic<bool> added{false};
+  if (added.exchange(true)) return;
+  pthread_atfork([] { process_limit.before_fork(); }, [] { process_limit.after_fork_in_parent(); },
+                 [] { process_limit.after_fork_in_child(); });
+}
+
+const Controls& controls() {
+  static constinit std::atomic<const Controls*> slot{nullptr};
+  return first_made(slot, [] {
+    const Controls found = find_controls();
+    add_fork_handlers();
+    return found;
+  });
+}
 
 bool has_process_limit(const Controls& library) {
   return library.get_for_process != nullptr && library.set_for_process != nullptr;
@@ -140,6 +166,14 @@ BlasThreadLimit::~BlasThreadLimit() {
   if (has_process_limit(library)) process_limit.release(library);
   if (library.set_for_openmp_thread != nullptr) library.set_for_openmp_thread(previous_for_thread_);
   if (library.set_for_mkl_thread != nullptr) library.set_for_mkl_thread(previous_for_thread_);
+}
+
+ForkDelay::ForkDelay() {
+  if (controls().delays_fork) process_limit.delay_fork();
+}
+
+ForkDelay::~ForkDelay() {
+  if (controls().delays_fork) process_limit.allow_fork();
 }
 
 }  // namespace matstack::detail::cpu::large

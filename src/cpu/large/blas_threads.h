@@ -20,4 +20,15 @@ class BlasThreadLimit {
   int previous_for_thread_ = 0;
 };
 
+/// While it lives, fork() waits for OpenBLAS, which would otherwise stop its threads at their work,
+/// so that the call that they served never returned. Its holder must not need Python's GIL, nor
+/// make or destroy a BlasThreadLimit.
+class ForkDelay {
+ public:
+  ForkDelay();
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+  ~ForkDelay();
+};
+
 }  // namespace matstack::detail::cpu::large

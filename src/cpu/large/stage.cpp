@@ -94,6 +94,7 @@ void Stage::for_each_chunk(const Launch& launch, FunctionRef<void(Stage&)> task)
                           .max_threads = in_blas ? 1 : most_blas_callers()};
   parallel_for(launch.execution, workload, [&](Index begin, Index end, void* scratch) {
     const BlasThreadLimit worker_limit(blas_threads);
+    const ForkDelay delay;
     for (Index matrix = begin; matrix < end; ++matrix) {
       Stage stage(launch, matrix, 1, {static_cast<std::byte*>(scratch), bytes});
       task(stage);
