@@ -7,6 +7,7 @@ VENV_FLAGS ?=
 BUILD ?= build
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+SANITIZED_SET ?= $(shell grep -qw avx2 /proc/cpuinfo && echo avx2 || echo baseline)
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(abspath $(VENV))/bin/python
@@ -20,7 +21,7 @@ other_instruction_sets := import matstack; config = matstack.show_config(mode="d
 	print(*set(config["instruction_sets"]) - {config["instruction_set"]})
 
 # Recipes start tools through `env`, because make before 4.4 searches the PATH that it began with.
-.PHONY: package demo test clean
+.PHONY: package demo test test-asan test-tsan clean
 .NOTPARALLEL:
 
 # Afterwards, .venv/bin/python can import matstack.
@@ -44,6 +45,28 @@ test: package
 	for route in lanes lapack; do \
 		echo "CPU route $$route" && MATSTACK_CPU_ROUTE=$$route $(pytest) -m "not once and not cuda" \
 		$(route_tests) || exit; done
+
+# Each sanitizer has a tree of its own, with one instruction set and no CUDA. Checks that are calls
+# compile much faster than inlined ones.
+test-asan: sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all \
+	--param=asan-instrumentation-with-call-threshold=0
+test-asan: on_each_route := Sweep.*cpu*
+test-tsan: sanitize := -fsanitize=thread
+test-tsan: on_each_route := ManyThreads.*cpu*
+# One test asks for more memory than there is.
+test-asan test-tsan: export ASAN_OPTIONS := allocator_may_return_null=1
+test-asan test-tsan: export TSAN_OPTIONS := allocator_may_return_null=1
+# OpenBLAS is not instrumented, so the way in which its own threads wait would look like races.
+test-tsan: export OPENBLAS_NUM_THREADS := 1
+test-asan test-tsan: test-%: $(VENV)/installed
+	env MATSTACK_CUDA=OFF cmake -S . -B $(BUILD)/$* -G Ninja -DPython_EXECUTABLE=$(python) \
+		-DMATSTACK_BUILD_TESTS=ON -DMATSTACK_INSTRUCTION_SETS=$(SANITIZED_SET) \
+		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(sanitize)" $(CMAKE_FLAGS)
+	env cmake --build $(BUILD)/$* -j $(JOBS)
+	env ctest --test-dir $(BUILD)/$* -j $(JOBS) --output-on-failure --no-tests=error -E installed
+	for route in lanes lapack; do \
+		MATSTACK_CPU_ROUTE=$$route $(BUILD)/$*/tests/cpp/matstack_tests --gtest_brief=1 \
+		--gtest_filter='$(on_each_route)' || exit; done
 
 # From Python, GPU arrays are PyTorch tensors. It is large, so only machines with a GPU get it.
 $(VENV)/installed: requirements-dev.txt

@@ -1,4 +1,5 @@
 // Small problems in the caller's arrays must be fit for a real-time loop.
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <new>
@@ -9,18 +10,29 @@ namespace {
 
 std::atomic<int> allocations{0};
 
-void* counted(void* memory) {
+/// Of exactly this size, so that AddressSanitizer sees any access past the end.
+void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{16}) noexcept {
   ++allocations;
-  return memory != nullptr ? memory : throw std::bad_alloc();
+  void* memory = nullptr;
+  const std::size_t step = std::max(static_cast<std::size_t>(alignment), sizeof(void*));
+  return posix_memalign(&memory, step, bytes) == 0 ? memory : nullptr;
 }
+
+void* or_throw(void* memory) { return memory != nullptr ? memory : throw std::bad_alloc(); }
 
 }  // namespace
 
-// These replace the whole test program's. The array and nothrow forms forward to them.
-void* operator new(std::size_t bytes) { return counted(std::malloc(bytes + 1)); }
+// These replace the whole test program's. A sanitizer's nothrow forms would not forward to them.
+void* operator new(std::size_t bytes) { return or_throw(allocate(bytes)); }
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  const auto step = static_cast<std::size_t>(alignment);
-  return counted(std::aligned_alloc(step, (bytes / step + 1) * step));
+  return or_throw(allocate(bytes, alignment));
+}
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return allocate(bytes);
+}
+void* operator new(std::size_t bytes, std::align_val_t alignment,
+                   const std::nothrow_t& /*tag*/) noexcept {
+  return allocate(bytes, alignment);
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
