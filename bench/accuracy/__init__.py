@@ -1,0 +1,1 @@
+"""Runs every function on millions of hard matrices: `python -m bench.accuracy`."""

@@ -1,0 +1,138 @@
+"""matstack and LAPACK behind one interface: NumPy stacks in, and (result, status) out."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+import matstack as ms
+
+from .precise import Array, adjoint
+
+Outcome = tuple[Any, Array]
+# Takes a function's name, and then its arguments.
+Library = Callable[..., Outcome]
+
+
+def map_arrays(function: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map_arrays(function, item) for item in value)
+    return function(value)
+
+
+def on_numpy(name: str, *arguments: Any, **options: Any) -> Outcome:
+    if hasattr(ms.with_status, name):
+        return getattr(ms.with_status, name)(*arguments, **options)
+    return getattr(ms, name)(*arguments, **options), np.zeros(len(arguments[0]), np.int32)
+
+
+def on_torch(device: str, name: str, *arguments: Any, **options: Any) -> Outcome:
+    import torch
+
+    placed = [torch.tensor(x, device=device) if isinstance(x, np.ndarray) else x for x in arguments]
+    outcome = on_numpy(name, *placed, **options)
+    return map_arrays(lambda x: torch.as_tensor(x).numpy(force=True), outcome)
+
+
+def on_lapack(name: str, *arguments: Any, **options: Any) -> Outcome:
+    """Through SciPy, because NumPy would compute single precision in double."""
+    results = []
+    with warnings.catch_warnings(action="ignore"):
+        for index in range(len(arguments[0])):
+            one = [x[index] if isinstance(x, np.ndarray) else x for x in arguments]
+            try:
+                results.append(_LAPACK[name](*one, **options))
+            except (np.linalg.LinAlgError, ValueError):
+                results.append(None)
+    status = np.array([result is None for result in results], np.int32)
+    stand_in = next((result for result in results if result is not None), arguments[0][0])
+    results = [stand_in if result is None else result for result in results]
+    if isinstance(stand_in, tuple):
+        return tuple(np.stack(part) for part in zip(*results, strict=True)), status
+    return np.stack(results), status
+
+
+def _routine(name: str, *arrays: Array, **options: Any) -> list[Any]:
+    *results, info = scipy.linalg.get_lapack_funcs(name, arrays[:1])(*arrays, **options)
+    if info != 0:
+        raise np.linalg.LinAlgError(name)
+    return results
+
+
+def _slogdet(a: Array) -> tuple[Array, Array]:
+    lu, pivots = scipy.linalg.lu_factor(a)
+    swaps = np.count_nonzero(pivots != np.arange(len(a)))
+    return np.sign(lu.diagonal()).prod() * (-1) ** int(swaps), np.log(abs(lu.diagonal())).sum()
+
+
+def _solve(a: Array, b: Array, pivot: bool = True, positive_definite: bool = False) -> Array:
+    return _routine("posv", a, b)[1] if positive_definite else _routine("gesv", a, b)[2]
+
+
+def _solve_triangular(a: Array, b: Array, upper: bool, left: bool = True) -> Array:
+    x = _routine("trtrs", a, b if left else b.T, lower=not upper, trans=int(not left))[0]
+    return x if left else x.T
+
+
+def _qr(a: Array, mode: str = "reduced") -> Any:
+    q, r = scipy.linalg.qr(a, mode="full" if mode == "complete" else "economic")
+    return r if mode == "r" else (q, r)
+
+
+def _lstsq(a: Array, b: Array, full_rank: bool = False) -> tuple[Array, int]:
+    rows, columns = a.shape
+    if full_rank:
+        padded = np.pad(b, ((0, max(0, columns - rows)), (0, 0)))
+        return _routine("gels", a, padded)[1][:columns], min(rows, columns) * a.any()
+    x, _, rank, _ = scipy.linalg.lstsq(a, b, cond=max(a.shape) * np.finfo(a.dtype).eps)
+    return x, rank
+
+
+def _matrix_rank(a: Array, rtol: float) -> Array:
+    s = scipy.linalg.svdvals(a)
+    return (s > rtol * s[0]).sum()
+
+
+def _cond(a: Array) -> Array:
+    s = scipy.linalg.svdvals(a)
+    return s[0] / s[-1] if s[-1] > 0 else s.dtype.type(np.inf)
+
+
+def _polar(a: Array, rotation: bool = False) -> tuple[Array, Array]:
+    u, s, vh = scipy.linalg.svd(a, full_matrices=False)
+    if rotation and scipy.linalg.det(u @ vh) < 0:
+        u[:, -1], s[-1] = -u[:, -1], -s[-1]
+    return u @ vh, (adjoint(vh) * s) @ vh
+
+
+_LAPACK: dict[str, Callable[..., Any]] = {
+    "matmul": np.matmul,
+    "matrix_power": np.linalg.matrix_power,
+    "solve": _solve,
+    "inv": lambda a: _routine("getri", *_routine("getrf", a))[0],
+    "det": lambda a: a.dtype.type(scipy.linalg.det(a)),
+    "slogdet": _slogdet,
+    "lu_factor": scipy.linalg.lu_factor,
+    "lu_solve": lambda lu, pivots, b, adjoint=False: scipy.linalg.lu_solve(
+        (lu, pivots), b, trans=2 * adjoint
+    ),
+    "solve_triangular": _solve_triangular,
+    "inv_triangular": lambda a, upper: _routine("trtri", a, lower=not upper)[0],
+    "cholesky": lambda a: _routine("potrf", a, lower=True)[0],
+    "cholesky_solve": lambda factor, b: _routine("potrs", factor, b, lower=True)[0],
+    "qr": _qr,
+    "lstsq": _lstsq,
+    "svd": scipy.linalg.svd,
+    "svdvals": scipy.linalg.svdvals,
+    "pinv": scipy.linalg.pinv,
+    "matrix_rank": _matrix_rank,
+    "cond": _cond,
+    "polar": _polar,
+    "eigh": lambda a, b=None: scipy.linalg.eigh(a, b, driver="evd" if b is None else "gvd"),
+    "eigvalsh": functools.partial(scipy.linalg.eigvalsh, driver="evd"),
+    "eig": scipy.linalg.eig,
+    "eigvals": scipy.linalg.eigvals,
+}

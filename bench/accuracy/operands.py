@@ -1,0 +1,110 @@
+"""A stack of mixed kinds, given the structure that a function needs and scaled across the range."""
+
+import numpy as np
+
+from .kinds import GROWTH_STEPS, KINDS, Draw
+from .precise import Array, adjoint, as_double, diagonal, normalise, widen
+
+SCALES = ("ordinary", "huge", "tiny", "subnormal", "any size")
+
+
+class Source:
+    def __init__(
+        self, rng: np.random.Generator, dtype: np.dtype, count: int, rows: int, columns: int
+    ) -> None:
+        self.draw = Draw(rng, dtype, count, rows, columns)
+        # Shuffled, so that a matrix shares its pack or warp with others quite unlike it.
+        self.kinds = rng.integers(len(KINDS), size=count)
+        self.scales, self.exponents = self._choose_scales()
+        self.ordinary = self.scales == 0
+
+    def describe(self, index: int) -> str:
+        return f"{list(KINDS)[self.kinds[index]]}, {SCALES[self.scales[index]]}"
+
+    def growth(self) -> Array:
+        """The factor by which elimination is known to enlarge each matrix."""
+        steps = min(self.draw.order - 1, GROWTH_STEPS)
+        return np.where(self.kinds == list(KINDS).index("growth"), 2.0**steps, 1)
+
+    def general(self, root: int = 1) -> Array:
+        """With a `root`, the product of that many such matrices spans the range."""
+        return self._scaled(self._mixed(), self.exponents // root)
+
+    def with_room_to_grow(self) -> Array:
+        highest = self.draw.info.maxexp - GROWTH_STEPS - 2
+        return self._scaled(self._mixed(), np.minimum(self.exponents, highest))
+
+    def dominant(self) -> Array:
+        a, d = self._mixed(), self.draw
+        weights = abs(a).sum(axis=2, keepdims=True) + abs(a).sum(axis=1, keepdims=True)
+        return self._scaled(np.where(d.i == d.j, weights * d.units(), a), self.exponents)
+
+    def triangular(self, upper: bool) -> Array:
+        a, d = np.triu(self._mixed()), self.draw
+        a = a + ((d.i == d.j) & (a == 0) & (d.each() < 0.8))
+        return self._scaled(a if upper else a.mT, self.exponents)
+
+    def hermitian(self) -> Array:
+        return self._scaled(_from_lower(self._mixed(hermitian=True)), self.exponents)
+
+    def positive(self) -> Array:
+        """Semidefinite but for rounding, and most are then shifted a little."""
+        a, d = _unit(self._mixed()), self.draw
+        shift = 1 + (d.i == d.j) * d.small() ** 0.6
+        return self._scaled(_from_lower(a @ adjoint(a) * shift), self.exponents)
+
+    def metric(self) -> Array:
+        """Safely positive definite, and scaled so that the pencil's eigenvalues are in range."""
+        d = self.draw
+        root = d.basis(d.rows) * d.small() ** (d.rng.random((d.count, 1, d.rows)) / 16)
+        return self._scaled(_from_lower(root @ adjoint(root)), self.exponents // 2)
+
+    def factor(self, columns: int) -> Array:
+        """For a product that cannot overflow."""
+        d = self.draw
+        return self._scaled(d.gaussian(d.count, d.columns, columns), np.zeros(d.count, int))
+
+    def with_sides(self, a: Array) -> tuple[Array, Array]:
+        """Half are in the range of `a`, and some have a scale of their own."""
+        d = self.draw
+        sides = int(d.rng.choice([1, 2, 5, min(d.order, 20)]))
+        in_range = as_double(normalise(widen(a))[0]) @ d.gaussian(d.count, d.columns, sides)
+        b = np.where(d.each() < 0.5, in_range, d.gaussian(d.count, d.rows, sides))
+        own = (d.rng.random(d.count) < 0.5) & ~self.ordinary
+        return a, self._scaled(b, np.where(own, self._choose_scales()[1], self.exponents))
+
+    def _choose_scales(self) -> tuple[Array, Array]:
+        d = self.draw
+        low, high = d.info.minexp, d.info.maxexp
+        limits = np.array(
+            [(0, 4), (high - 4, high), (low, low + 8), (low - d.info.nmant + 4, low), (low, high)]
+        )
+        scales = d.rng.choice(len(SCALES), d.count, p=[0.5, 0.1, 0.1, 0.05, 0.25])
+        return scales, d.rng.integers(*limits[scales].T)
+
+    def _mixed(self, hermitian: bool = False) -> Array:
+        d, makers = self.draw, list(KINDS.values())
+        a = np.empty(d.shape, np.promote_types(d.dtype, np.float64))
+        for kind, count in zip(*np.unique(self.kinds, return_counts=True), strict=True):
+            part = Draw(d.rng, d.dtype, int(count), d.rows, d.columns, hermitian)
+            a[self.kinds == kind] = makers[kind](part)
+        return a
+
+    def _scaled(self, a: Array, exponents: Array) -> Array:
+        """Takes each Frobenius norm to just under 2^exponent."""
+        parts = np.ascontiguousarray(a).view(np.float64)
+        shift = exponents[:, None, None] - _norm_exponents(parts)
+        return np.ldexp(parts, shift.astype(np.int32)).view(a.dtype).astype(self.draw.dtype)
+
+
+def _norm_exponents(parts: Array) -> Array:
+    return np.frexp(np.sqrt(np.einsum("kij,kij->k", parts, parts)))[1][:, None, None]
+
+
+def _unit(a: Array) -> Array:
+    return a * 2.0 ** -_norm_exponents(a.view(np.float64))
+
+
+def _from_lower(a: Array) -> Array:
+    strict = np.tril(a, -1)
+    return strict + adjoint(strict) + np.eye(a.shape[-1]) * diagonal(a).real[:, None]

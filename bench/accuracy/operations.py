@@ -1,0 +1,167 @@
+"""Each function, with the options that select other code: its operands, its call and its judges."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import errors, failures
+from .libraries import Library, Outcome
+from .operands import Source
+from .precise import Array, adjoint
+
+Operands = tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class Operation:
+    make: Callable[[Source], Operands]
+    compute: Callable[..., Outcome]  # (library, *operands)
+    judge: Callable[..., errors.Errors]  # (info, result, *operands)
+    # (info, *operands), for a positive status or a result that is not finite.
+    judge_failure: Callable[..., Array] | None = None
+    _: KW_ONLY
+    rectangular: bool = False
+    real_only: bool = False
+    eliminates: bool = False  # so that its errors are relative to the pivots' growth
+    may_be_infinite: bool = False
+
+
+def _call(name: str, *constants: int, **options: Any) -> Callable[..., Outcome]:
+    return lambda library, *operands: library(name, *operands, *constants, **options)
+
+
+def _lu_solve(library: Library, a: Array, b: Array, of_adjoint: bool = False) -> Outcome:
+    factors, _ = library("lu_factor", adjoint(a) if of_adjoint else a)
+    return library("lu_solve", *factors, b, adjoint=of_adjoint)
+
+
+def _cholesky_solve(library: Library, a: Array, b: Array) -> Outcome:
+    factor, earlier = library("cholesky", a)
+    x, status = library("cholesky_solve", factor, b)
+    return x, np.where(earlier == 0, status, earlier)
+
+
+def _solve_from_the_right(library: Library, a: Array, b: Array) -> Outcome:
+    x, status = library("solve_triangular", a.mT, b.mT, upper=False, left=False)
+    return x.mT, status
+
+
+def _matrix_rank(library: Library, a: Array) -> Outcome:
+    # The default cut is so near to zero that any rank below it would pass.
+    return library("matrix_rank", a, rtol=float(np.finfo(a.dtype).eps) ** 0.5)
+
+
+def _matrix(source: Source) -> Operands:
+    return (source.general(),)
+
+
+def _system(source: Source) -> Operands:
+    return source.with_sides(source.general())
+
+
+def _positive_system(source: Source) -> Operands:
+    return source.with_sides(source.positive())
+
+
+def _factors(source: Source) -> Operands:
+    return source.general(), source.factor(int(source.draw.rng.choice([1, source.draw.order])))
+
+
+def _adjoint_system(source: Source) -> Operands:
+    return source.with_sides(adjoint(source.with_room_to_grow()))
+
+
+_lu = partial(Operation, eliminates=True)
+_any_shape = partial(Operation, rectangular=True)
+
+OPERATIONS = {
+    "matmul": _any_shape(_factors, _call("matmul"), errors.matmul),
+    "matrix_power(3)": Operation(lambda s: (s.general(3),), _call("matrix_power", 3), errors.cube),
+    "solve": _lu(_system, _call("solve"), errors.solve, failures.singular),
+    "solve(pivot=False)": Operation(
+        lambda s: s.with_sides(s.dominant()),
+        _call("solve", pivot=False),
+        errors.solve,
+        failures.singular,
+    ),
+    "solve(positive_definite)": Operation(
+        _positive_system, _call("solve", positive_definite=True), errors.solve, failures.indefinite
+    ),
+    "inv": _lu(_matrix, _call("inv"), errors.inv, failures.singular),
+    "det": _lu(
+        lambda s: (s.general(s.draw.order),), _call("det"), errors.det, may_be_infinite=True
+    ),
+    "slogdet": _lu(_matrix, _call("slogdet"), errors.slogdet, may_be_infinite=True),
+    "lu_factor": _lu(
+        lambda s: (s.with_room_to_grow(),),
+        _call("lu_factor"),
+        errors.lu_factor,
+        failures.zero_pivot,
+    ),
+    "lu_solve": _lu(
+        lambda s: s.with_sides(s.with_room_to_grow()),
+        _lu_solve,
+        errors.solve_by_factors,
+        partial(failures.singular, factored=True),
+    ),
+    "lu_solve(adjoint)": _lu(
+        _adjoint_system,
+        partial(_lu_solve, of_adjoint=True),
+        errors.solve_by_factors,
+        lambda info, a, b: failures.singular(info, adjoint(a), b, factored=True),
+    ),
+    "solve_triangular": Operation(
+        lambda s: s.with_sides(s.triangular(upper=False)),
+        _call("solve_triangular", upper=False),
+        errors.solve,
+        failures.singular,
+    ),
+    "solve_triangular(left=False)": Operation(
+        lambda s: s.with_sides(s.triangular(upper=True)),
+        _solve_from_the_right,
+        errors.solve,
+        failures.singular,
+    ),
+    "inv_triangular": Operation(
+        lambda s: (s.triangular(upper=True),),
+        _call("inv_triangular", upper=True),
+        errors.inv,
+        failures.singular,
+    ),
+    "cholesky": Operation(
+        lambda s: (s.positive(),), _call("cholesky"), errors.cholesky, failures.indefinite
+    ),
+    "cholesky_solve": Operation(
+        _positive_system, _cholesky_solve, errors.solve, failures.indefinite
+    ),
+    "qr": _any_shape(_matrix, _call("qr"), errors.qr),
+    "qr(complete)": _any_shape(_matrix, _call("qr", mode="complete"), errors.qr),
+    "qr(r)": _any_shape(_matrix, _call("qr", mode="r"), errors.r_alone),
+    "lstsq": _any_shape(_system, _call("lstsq"), errors.lstsq, failures.overflow),
+    "lstsq(full_rank)": _any_shape(
+        _system,
+        _call("lstsq", full_rank=True),
+        partial(errors.lstsq, full_rank=True),
+        failures.singular,
+    ),
+    "svd": _any_shape(_matrix, _call("svd"), errors.svd),
+    "svd(thin)": _any_shape(_matrix, _call("svd", full_matrices=False), errors.svd),
+    "svdvals": _any_shape(_matrix, _call("svdvals"), errors.svdvals),
+    "pinv": _any_shape(_matrix, _call("pinv"), errors.pinv, failures.overflow),
+    "matrix_rank": _any_shape(_matrix, _matrix_rank, errors.matrix_rank),
+    "cond": _any_shape(_matrix, _call("cond"), errors.cond, may_be_infinite=True),
+    "polar": _any_shape(_matrix, _call("polar"), errors.polar),
+    "polar(rotation)": Operation(
+        _matrix, _call("polar", rotation=True), partial(errors.polar, rotation=True), real_only=True
+    ),
+    "eigh": Operation(lambda s: (s.hermitian(),), _call("eigh"), errors.eigh),
+    "eigh(a, b)": Operation(
+        lambda s: (s.hermitian(), s.metric()), _call("eigh"), errors.generalised_eigh
+    ),
+    "eigvalsh": Operation(lambda s: (s.hermitian(),), _call("eigvalsh"), errors.eigvalsh),
+    "eig": Operation(_matrix, _call("eig"), errors.eig),
+    "eigvals": Operation(_matrix, _call("eigvals"), errors.eigvals),
+}
