@@ -137,9 +137,12 @@ int main(int count, char** arguments) {
   std::vector devices{ms::Device::cpu()};
   if (ms::cuda_device_count() > 0) devices.push_back(ms::Device::cuda());
   for (const ms::Device device : devices) {
-    for (const ms::DType dtype : {ms::DType::float32, ms::DType::float64, ms::DType::complex64}) {
+    for (const ms::DType dtype :
+         {ms::DType::float32, ms::DType::float64, ms::DType::complex64, ms::DType::complex128}) {
       for (const Case& chosen : kCases) {
-        if (dtype == ms::DType::complex64 && !chosen.takes_complex) continue;
+        if ((dtype == ms::DType::complex64 || dtype == ms::DType::complex128) &&
+            !chosen.takes_complex)
+          continue;
         const std::string name = to_string(device) + "/" + to_string(dtype) + "/" + chosen.name;
         benchmark::RegisterBenchmark(name.c_str(), measure, chosen, dtype, device)
             ->Iterations(7)

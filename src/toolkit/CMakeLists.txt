@@ -11,6 +11,7 @@ target_include_directories(matstack_toolkit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(matstack_toolkit PRIVATE MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 target_compile_options(matstack_toolkit PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno -fno-trapping-math -fopenmp-simd>
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fvect-cost-model=dynamic>
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
 if(MATSTACK_WITH_CUDA)

@@ -1,8 +1,8 @@
 // Every way to reduce a line. A reducer turns each pair of elements into a state with `lift`, joins
 // states in any order with `combine`, beginning from `start`, and ends with `finish`.
 //
-// One that vectorises badly may name a quick `Screen`. The CPU runs that over a block first, and
-// skips the block if `absorb` can take the screen's state in its place.
+// One that vectorises badly may name a quick `Screen`. The CPU runs that over a block first, and is
+// done with the block if `absorb` can make use of the screen's state.
 #pragma once
 
 #include <variant>
@@ -16,8 +16,6 @@ using Total = std::conditional_t<(kKind<T> & kFloating) != 0, T, std::int64_t>;
 
 /// For a state that is a sum.
 struct Summing {
-  double divisor = 1;
-
   template <class T>
   MATSTACK_INLINE auto start() const {
     return constant<Wide<T>>(0);
@@ -28,7 +26,6 @@ struct Summing {
   }
   template <class T>
   MATSTACK_INLINE Total<T> finish(Wide<T> sum) const {
-    if constexpr ((kKind<T> & kFloating) != 0) sum = sum / divisor;
     return convert<Total<T>>(sum);
   }
 };
@@ -40,6 +37,16 @@ struct Sum : Summing {
   template <class T>
   MATSTACK_INLINE Wide<T> lift(T x, T, std::int64_t) const {
     return convert<Wide<T>>(x);
+  }
+};
+
+struct Mean : Sum {
+  static constexpr Kinds kKinds = kFloating;
+  double count = 1;
+
+  template <class T>
+  MATSTACK_INLINE T finish(Wide<T> sum) const {
+    return convert<T>(sum / count);
   }
 };
 
@@ -125,8 +132,13 @@ struct PositionOfExtreme {
     return {second ? y.value : x.value, second ? y.position : x.position};
   }
   template <class T>
-  bool absorb(Placed<T>& earlier, T extreme) const {
-    return earlier.position != kNowhere && !beats(extreme, earlier.value);
+  bool absorb(Placed<T>& earlier, T extreme, const T* block, std::int64_t position) const {
+    if (earlier.position == kNowhere || beats(extreme, earlier.value)) {
+      int first = 0;
+      while (block[first] != extreme && block[first] == block[first]) ++first;
+      earlier = {extreme, position + first};
+    }
+    return true;
   }
   template <class T>
   MATSTACK_INLINE std::int64_t finish(Placed<T> x) const {
@@ -162,7 +174,7 @@ struct OfDifferences : Summing {
   }
   template <class T>
   MATSTACK_INLINE RealOf<T> finish(double total) const {
-    return static_cast<RealOf<T>>(total / divisor);
+    return static_cast<RealOf<T>>(total);
   }
 };
 
@@ -174,15 +186,48 @@ struct GreatestDistance : OfDifferences {
 
 /// Unscaled, which is safe for any float32.
 struct SumOfSquares : OfDifferences {
-  bool takes_root = false;
-
   template <class T>
   MATSTACK_INLINE double lift(T x, T y, std::int64_t) const {
     return abs2(difference(x, y));
   }
   template <class T>
   MATSTACK_INLINE RealOf<T> finish(double total) const {
-    return static_cast<RealOf<T>>(takes_root ? math::sqrt(total) : total / divisor);
+    return static_cast<RealOf<T>>(math::sqrt(total));
+  }
+};
+
+/// y is an estimate of the mean, whose error the sum of the differences then takes out.
+struct Variance : OfDifferences {
+  template <class W>
+  struct State {
+    W sum;
+    W squares;
+  };
+  double count = 1;
+  double divisor = 1;
+
+  template <class T>
+  MATSTACK_INLINE State<Wide<T>> start() const {
+    return {constant<Wide<T>>(0), constant<Wide<T>>(0)};
+  }
+  template <class T>
+  MATSTACK_INLINE State<Wide<T>> lift(T x, T y, std::int64_t) const {
+    const Wide<T> gap = difference(x, y);
+    // Each part is squared in its own place, which keeps a vector's lanes apart.
+    if constexpr (kIsComplex<T>) {
+      return {gap, {gap.re * gap.re, gap.im * gap.im}};
+    } else {
+      return {gap, gap * gap};
+    }
+  }
+  template <class W>
+  MATSTACK_INLINE State<W> combine(State<W> x, State<W> y) const {
+    return {x.sum + y.sum, x.squares + y.squares};
+  }
+  template <class T>
+  MATSTACK_INLINE RealOf<T> finish(State<Wide<T>> x) const {
+    const double squares = abs1(x.squares) - count * abs2(x.sum / count);
+    return static_cast<RealOf<T>>(Maximum{}(0.0, squares) / divisor);
   }
 };
 
@@ -215,7 +260,7 @@ struct EuclideanDistance : OfDifferences {
   MATSTACK_INLINE State combine(State x, State y) const {
     return {x.tiny + y.tiny, x.usual + y.usual, x.huge + y.huge};
   }
-  bool absorb(State& earlier, double squares) const {
+  bool absorb(State& earlier, double squares, const void*, std::int64_t) const {
     const bool safe = squares > 1 / (kLimit * kLimit) && squares < kLimit * kLimit;
     if (safe) earlier.usual += squares;
     return safe;
@@ -260,7 +305,7 @@ struct MinkowskiDistance : OfDifferences {
   }
 };
 
-using Reducer = std::variant<Sum, Product, Dot, Extreme<false>, Extreme<true>,
+using Reducer = std::variant<Sum, Mean, Variance, Product, Dot, Extreme<false>, Extreme<true>,
                              PositionOfExtreme<false>, PositionOfExtreme<true>, SumOfDistances,
                              GreatestDistance, SumOfSquares, EuclideanDistance, MinkowskiDistance>;
 

@@ -34,6 +34,16 @@ class Lines {
     return keepdims_ ? with_all_axes(result) : result;
   }
 
+  /// Of the first 1/`share` of each line, in a shape that broadcasts.
+  [[nodiscard]] Tensor means_of_first(int share) const {
+    std::vector<Tensor> copies;
+    const std::int64_t count = (length() + share - 1) / share;
+    const Array heads = aligned(x_, copies).narrowed(axis_.value_or(0), 0, count);
+    return with_all_axes(reduce(request_, Mean{{}, static_cast<double>(count)}, heads,
+                                {x_.dtype, {}}, axis_.value_or(0)));
+  }
+
+ private:
   [[nodiscard]] Tensor with_all_axes(const Tensor& result) const {
     Dims shape = x_.shape;
     for (int axis = 0; axis < shape.size(); ++axis) {
@@ -42,7 +52,6 @@ class Lines {
     return reshape(result, shape);
   }
 
- private:
   /// With no axis the whole array is one line, which may take a copy.
   Array aligned(const Array& array, std::vector<Tensor>& copies) const {
     const Array whole = stretched(array, x_.shape);
@@ -72,20 +81,13 @@ Tensor reduce_to_extreme(const char* name, const Reducer& reducer, const View& a
   return lines.reduced(reducer);
 }
 
-template <class R>
-R dividing_by(double divisor) {
-  R reducer;
-  reducer.divisor = divisor;
-  return reducer;
-}
-
 Reducer distance_of_order(const Request& request, double p, DType dtype) {
   if (!(p > 0)) request.reject("p is " + text_of(p) + ", expected more than 0");
   if (p == 1) return SumOfDistances{};
   if (std::isinf(p)) return GreatestDistance{};
   if (p != 2) return MinkowskiDistance{{}, p};
   if (detail::real_dtype(dtype) == DType::float64) return EuclideanDistance{};
-  return SumOfSquares{{}, /*takes_root=*/true};
+  return SumOfSquares{};
 }
 
 }  // namespace
@@ -125,17 +127,19 @@ Tensor argmax(const View& a, const ReduceOptions& options) {
 Tensor mean(const View& a, const ReduceOptions& options) {
   Request request("mean", options.context);
   const Lines lines(request, request.input("a", a, kFloating), options);
-  return lines.reduced(dividing_by<Sum>(static_cast<double>(lines.length())));
+  return lines.reduced(Mean{{}, static_cast<double>(lines.length())});
 }
 
 Tensor variance(const View& a, const VarianceOptions& options) {
   Request request("variance", options.context);
   const Lines lines(request, request.input("a", a, kFloating), options);
-  // Two passes, since the mean of the squares less the square of the mean cancels.
+  // An estimate from 1/k of a line is within √k deviations of its mean, so it costs log2(k) bits.
+  // Single precision has those to spare, since its sums are in double.
+  const Tensor centre =
+      lines.means_of_first(detail::real_dtype(a.dtype()) == DType::float32 ? 64 : 1);
   const auto count = static_cast<double>(lines.length());
-  const Tensor centre = lines.with_all_axes(lines.reduced(dividing_by<Sum>(count)));
   const double divisor = count > options.correction ? count - options.correction : std::nan("");
-  return lines.reduced(dividing_by<SumOfSquares>(divisor), Array::of(centre));
+  return lines.reduced(Variance{{}, count, divisor}, Array::of(centre));
 }
 
 Tensor dot(const View& a, const View& b, const ReduceOptions& options) {

@@ -83,8 +83,7 @@ const void* BlockAccess::load(const Block& block) const {
       constexpr int kLeastToVectorise = 16;
       if (count >= kLeastToVectorise && stride == 0) {
         const T repeated = read_element<T>(operand, offset);
-#pragma omp simd
-        for (int i = 0; i < count; ++i) to[done + i] = repeated;
+        vectorised([=] { std::fill_n(to + done, count, repeated); });
       } else if (count >= kLeastToVectorise && stride == kParts<T> && !operand.conjugate) {
         std::memcpy(to + done, static_cast<const RealOf<T>*>(operand.data) + offset,
                     count * sizeof(T));

@@ -7,6 +7,13 @@
 #include "cpu/instruction_set.h"
 #include "toolkit/elements.h"
 
+/// Before a loop whose turns do not depend on each other. `omp simd` would keep structs in memory.
+#if defined(__clang__)
+#define MATSTACK_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define MATSTACK_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace matstack::detail::toolkit {
 
 /// Four of these fit the scratch memory on a worker's stack.
@@ -32,12 +39,18 @@ class BlockAccess {
     return static_cast<const T*>(own != nullptr ? own : load(block));
   }
 
+  /// Where `read` will put the block.
+  [[nodiscard]] void* address(const Block& block) const {
+    void* const own = in_place(block);
+    return own != nullptr ? own : buffer_;
+  }
+
   /// Calls `fill(T*)`.
   template <class T = void, class Fill>
   void write(const Block& block, const Fill& fill) const {
-    void* const own = in_place(block);
-    fill(static_cast<T*>(own != nullptr ? own : buffer_));
-    if (own == nullptr) store(block);
+    void* const target = address(block);
+    fill(static_cast<T*>(target));
+    if (target == buffer_ && elements_.operand.present()) store(block);
   }
 
  private:

@@ -21,7 +21,7 @@ void apply(const F& function, Inputs inputs, void* out, int count, Types<In...>,
     if constexpr (std::is_void_v<Result>) {
       for (int i = 0; i < count; ++i) f.template operator()<T>(in[i]...);
     } else {
-#pragma omp simd
+      MATSTACK_INDEPENDENT
       for (int i = 0; i < count; ++i) out[i] = f.template operator()<T>(in[i]...);
     }
   };

@@ -10,6 +10,15 @@ namespace matstack::detail {
 namespace toolkit {
 namespace {
 
+/// The processor's own prefetching starts afresh at each page, and then lags.
+void prefetch(const void* base, std::size_t offset, std::size_t bytes) {
+  constexpr std::size_t kCacheLine = 64;
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(base) + offset;
+  for (std::size_t at = 0; at < bytes; at += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(first + at));
+  }
+}
+
 /// Joins a block of one line to `earlier`.
 template <class R, class T>
 StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, const T* y,
@@ -17,9 +26,8 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, co
   using State = StateOf<R, T>;
   if constexpr (requires { typename R::Screen; }) {
     const typename R::Screen screen;
-    if (reducer.absorb(earlier, fold_along(screen, screen.template start<T>(), x, y, block))) {
-      return earlier;
-    }
+    const auto screened = fold_along(screen, screen.template start<T>(), x, y, block);
+    if (reducer.absorb(earlier, screened, x, block.position)) return earlier;
     for (int i = 0; i < block.count; ++i) {
       earlier = reducer.combine(earlier, reducer.lift(x[i], y[i], block.position + i));
     }
@@ -27,20 +35,31 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, co
   } else {
     return vectorised([=, count = block.count] {
       // Enough independent sums to hide the latency of each.
-      constexpr int kLanes = 256 / sizeof(State);
+      constexpr int kLanes = std::is_class_v<State> ? 8 : 256 / sizeof(State);
+      // A struct takes shuffles to load and store, so four elements are joined before it is
+      // touched.
+      constexpr int kStep = std::is_class_v<State> ? 4 * kLanes : kLanes;
+      constexpr std::size_t kBytesAhead = 4 << 10;
       State lanes[kLanes];
       std::fill_n(lanes, kLanes, reducer.template start<T>());
-      const auto join = [&](int first, int width) {
-#pragma omp simd
-        for (int i = 0; i < width; ++i) {
-          lanes[i] = reducer.combine(lanes[i], reducer.lift(x[first + i], y[first + i], 0));
-        }
+      const auto lift = [&](int i) { return reducer.lift(x[i], y[i], 0); };
+      const auto pair = [&](int i) { return reducer.combine(lift(i), lift(i + kLanes)); };
+      const auto step = [&](int i) {
+        return kStep == kLanes ? lift(i) : reducer.combine(pair(i), pair(i + 2 * kLanes));
       };
       int first = 0;
-      for (; first + kLanes <= count; first += kLanes) join(first, kLanes);
-      join(first, count - first);
+      for (; first + kStep <= count; first += kStep) {
+        prefetch(x + first, kBytesAhead, kStep * sizeof(T));
+        MATSTACK_INDEPENDENT
+        for (int i = 0; i < kLanes; ++i) lanes[i] = reducer.combine(lanes[i], step(first + i));
+      }
+      for (; first < count; first += kLanes) {
+        const int width = std::min(kLanes, count - first);
+        MATSTACK_INDEPENDENT
+        for (int i = 0; i < width; ++i) lanes[i] = reducer.combine(lanes[i], lift(first + i));
+      }
       for (int half = kLanes / 2; half > 0; half /= 2) {
-#pragma omp simd
+        MATSTACK_INDEPENDENT
         for (int i = 0; i < half; ++i) lanes[i] = reducer.combine(lanes[i], lanes[half + i]);
       }
       return reducer.combine(earlier, lanes[0]);
@@ -52,7 +71,8 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, co
 struct Loops {
   std::size_t state_bytes;
   void (*start)(const Reducer&, void* states, int count);
-  void (*fold)(const Reducer&, void* states, const void* x, const void* y, const Block&);
+  void (*fold)(const Reducer&, void* states, const void* x, const void* y, const Block&,
+               const void* next_x);
   void (*combine)(const Reducer&, void* states, const void* others, int count);
   void (*finish)(const Reducer&, const void* states, void* out, int count);
 };
@@ -66,7 +86,7 @@ Loops loops_of() {
         std::fill_n(static_cast<State*>(states), count, std::get<R>(chosen).template start<T>());
       },
       [](const Reducer& chosen, void* memory, const void* first, const void* second,
-         const Block& block) {
+         const Block& block, const void* next) {
         const R reducer = std::get<R>(chosen);
         auto* const states = static_cast<State*>(memory);
         const T* const x = static_cast<const T*>(first);
@@ -76,9 +96,14 @@ Loops loops_of() {
           return;
         }
         vectorised([=, count = block.count, position = block.position] {
-#pragma omp simd
-          for (int i = 0; i < count; ++i) {
-            states[i] = reducer.combine(states[i], reducer.lift(x[i], y[i], position));
+          constexpr int kStrip = 256 / sizeof(T);
+          for (int begin = 0; begin < count; begin += kStrip) {
+            prefetch(next, begin * sizeof(T), kStrip * sizeof(T));
+            const int end = std::min(begin + kStrip, count);
+            MATSTACK_INDEPENDENT
+            for (int i = begin; i < end; ++i) {
+              states[i] = reducer.combine(states[i], reducer.lift(x[i], y[i], position));
+            }
           }
         });
       },
@@ -89,11 +114,13 @@ Loops loops_of() {
         }
       },
       [](const Reducer& chosen, const void* states, void* out, int count) {
-        const R reducer = std::get<R>(chosen);
-        for (int i = 0; i < count; ++i) {
-          static_cast<FinishOf<R, T>*>(out)[i] =
-              reducer.template finish<T>(static_cast<const State*>(states)[i]);
-        }
+        vectorised([=, reducer = std::get<R>(chosen)] {
+          MATSTACK_INDEPENDENT
+          for (int i = 0; i < count; ++i) {
+            static_cast<FinishOf<R, T>*>(out)[i] =
+                reducer.template finish<T>(static_cast<const State*>(states)[i]);
+          }
+        });
       }};
 }
 
@@ -159,7 +186,9 @@ class Engine {
     for (std::int64_t at = part * part_length_; at < end; at += across_ ? 1 : capacity_) {
       const auto along = static_cast<int>(std::min<std::int64_t>(capacity_, end - at));
       const Block block{lines.line, at, across_ ? lines.count : along, across_};
-      loops_.fold(*problem_.reducer, states, x.read(block), y.read(block), block);
+      const Block next{block.line, std::min(at + 1, end - 1), block.count, true};
+      loops_.fold(*problem_.reducer, states, x.read(block), y.read(block), block,
+                  across_ ? x.address(next) : nullptr);
     }
   }
 

@@ -35,7 +35,7 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
         const Block block{line, at, count, across};
         const T* const x = values.read<T>(block);
         const auto* const key = keys.read<std::int64_t>(block);
-        results.write<T>(block, [&](T* out) {
+        const auto advance = [=, &running](T* out) {
           if (across) {
             for (int i = 0; i < count; ++i) out[i] = running[i].advance(x[i], key[i]);
             return;
@@ -43,7 +43,8 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
           RunningValue<S, T> in_registers = running[0];
           for (int i = 0; i < count; ++i) out[i] = in_registers.advance(x[i], key[i]);
           running[0] = in_registers;
-        });
+        };
+        results.write<T>(block, [&](T* out) { vectorised([&] { advance(out); }); });
       }
     }
   });

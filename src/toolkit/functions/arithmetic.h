@@ -33,7 +33,22 @@ MATSTACK_BINARY_FUNCTION(MakeComplex, kReal, memory, Complex<T>(x, y));
 struct Divide : Binary<kFloating> {
   template <class T>
   MATSTACK_INLINE T operator()(T x, T y) const {
-    return from_math<T>(to_math(x) / to_math(y));
+    if constexpr (std::is_same_v<T, Complex<float>>) {
+      return convert<T>(smith(convert<Wide<T>>(x), convert<Wide<T>>(y)));
+    } else {
+      return from_math<T>(to_math(x) / to_math(y));
+    }
+  }
+
+  /// Smith's method, which vectorises. It needs the room that a wider type gives.
+  MATSTACK_INLINE static Complex<double> smith(Complex<double> x, Complex<double> y) {
+    // Turning both by a right angle makes the divisor's real part the larger.
+    const bool turn = math::fabs(y.re) < math::fabs(y.im);
+    const double a = turn ? x.im : x.re, b = turn ? -x.re : x.im;
+    const double c = turn ? y.im : y.re, d = turn ? -y.re : y.im;
+    const double ratio = d / (c == 0 ? 1 : c);
+    const double scale = 1 / (c + d * ratio);
+    return {(a + b * ratio) * scale, (b - a * ratio) * scale};
   }
 };
 

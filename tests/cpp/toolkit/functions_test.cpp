@@ -75,7 +75,9 @@ TEST_P(Functions, OfTwoArguments){
             EXPECT_VALUES(kReals, pow, {2, -2, 0, -1}, {0.5, 3, 0, 0.5}, {M_SQRT2, -8, 1, kNan})
                 EXPECT_VALUES(kComplexes, pow, {{0, 1}, 0, 0}, {{0, 1}, 0, 2},
                               {std::exp(-M_PI_2), 1, 0})
-                    EXPECT_VALUES(kComplexes, divide, {{3e37, 4e37}}, {{0, 1e37}}, {{4, -3}})
+                    EXPECT_VALUES(kComplexes, divide, {{3e38, 3e38}, {3, 4}, 1, {1, 1}},
+                                  {{3e38, -3e38}, {1, 2}, kInfinity, 0},
+                                  {{0, 1}, {2.2, -0.4}, 0, {kInfinity, kInfinity}})
                         EXPECT_VALUES(kComplexes, multiply, {{1, 2}}, {{3, -1}}, {{5, 5}})
                             EXPECT_VALUES(kComplexes, equal, {{1, 2}, {1, 2}}, {{1, 2}, {1, 3}},
                                           {1, 0})

@@ -111,6 +111,9 @@ TEST_P(Reductions, NormsAndVariance) {
   }
   EXPECT_TRUE(holds(
       variance(tensor({1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16}, {4}), {.correction = 1}), {}, {30}));
+  // The worst case for an estimate of the mean from the start of the line.
+  const Tensor step = 1e6 + cast(arange(6400, {.device = device()}) < 100, DType::float32);
+  EXPECT_TRUE(holds(variance(step), {}, {63.0 / 4096}));
   EXPECT_TRUE(holds(variance(tensor({1.0}, {1}), {.correction = 1}), {}, {kNan}));
 }
 
