@@ -10,7 +10,7 @@ target_link_libraries(matstack_toolkit PUBLIC matstack)
 target_include_directories(matstack_toolkit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(matstack_toolkit PRIVATE MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 target_compile_options(matstack_toolkit PRIVATE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno -fno-trapping-math -fopenmp-simd>
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno -fno-trapping-math>
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fvect-cost-model=dynamic>
   $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)

@@ -3,33 +3,15 @@
 #include <gtest/gtest.h>
 #include <matstack/matstack.h>
 
-#include <algorithm>
-#include <array>
 #include <concepts>
 #include <tuple>
+
+#include "support/pins.h"
 
 namespace {
 
 using namespace matstack;
-using In = const View&;
-using Out = const MutableView&;
-using std::int64_t;
-
-/// Compiles if an overload has exactly this signature.
-template <class Signature>
-consteval bool is(Signature* /*function*/) {
-  return true;
-}
-
-#define PIN(function, Returned, ...) static_assert(is<Returned(__VA_ARGS__)>(function))
-/// For a function whose last argument may be left out.
-#define PIN_WITH_OPTIONS(function, Returned, Options, ...)                            \
-  PIN(function, Returned, __VA_ARGS__, const Options&);                               \
-  static_assert(std::invocable<decltype([](auto&&... x) -> decltype(function(x...)) { \
-                                 return function(x...);                               \
-                               }),                                                    \
-                               __VA_ARGS__>)
-
+using namespace matstack::test;
 PIN_WITH_OPTIONS(matmul, Tensor, MatmulOptions, In, In);
 PIN_WITH_OPTIONS(matmul_into, void, MatmulOptions, In, In, Out);
 PIN_WITH_OPTIONS(matrix_power, Result<Tensor>, MatrixPowerOptions, In, int64_t);
@@ -94,13 +76,6 @@ PIN(to_string, std::string, DType);
 PIN(to_string, std::string, Device);
 PIN(to_string, std::string, const Dims&);
 
-/// Whether these are the enumeration's first values, in order.
-template <auto... Values>
-consteval bool count_from_zero() {
-  int next = 0;
-  return ((static_cast<int>(Values) == next++) && ...);
-}
-
 static_assert(count_from_zero<QrMode::reduced, QrMode::complete, QrMode::r>());
 static_assert(count_from_zero<DType::float32, DType::float64, DType::complex64, DType::complex128,
                               DType::int32, DType::int64, DType::boolean>());
@@ -115,9 +90,6 @@ static_assert(std::derived_from<Error, std::runtime_error> &&
               std::derived_from<ArgumentError, Error> &&
               std::derived_from<TypeError, ArgumentError> &&
               std::derived_from<OutOfMemoryError, Error> && std::derived_from<LinAlgError, Error>);
-
-template <class Given, class Wanted>
-concept Gives = std::same_as<std::remove_cvref_t<Given>, Wanted>;
 
 /// `Element` is double, const or not.
 template <class Array, class Element, class Void>
@@ -186,30 +158,6 @@ struct UsersHooks : Allocator, Executor {
   void run(int, const std::function<void()>&) override {}
 };
 static_assert(!std::is_abstract_v<UsersHooks>);
-
-template <class Struct, class Value>
-struct Field {
-  Value Struct::*member;
-  std::type_identity_t<Value> by_default;
-  std::type_identity_t<Value> other;
-};
-
-template <class Struct>
-constexpr Field<Struct, bool> flag(bool Struct::*member, bool by_default) {
-  return {member, by_default, !by_default};
-}
-
-/// Whether the context and then these fields come first, with these defaults. More may follow.
-template <class Options, class... Values>
-bool begins_with(Field<Options, Values>... fields) {
-  const Options defaults;
-  const Options by_position{Context{.threads = 7}, fields.other...};
-  const std::array<const void*, 1 + sizeof...(fields)> places{&defaults.context,
-                                                              &(defaults.*fields.member)...};
-  return defaults.context.threads == 0 && by_position.context.threads == 7 &&
-         ((defaults.*fields.member == fields.by_default) && ...) &&
-         ((by_position.*fields.member == fields.other) && ...) && std::ranges::is_sorted(places);
-}
 
 template <class Options>
 constexpr Field<Options, std::optional<double>> kRtol{&Options::rtol, std::nullopt, 0.5};

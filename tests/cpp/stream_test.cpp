@@ -1,31 +1,9 @@
 // Work goes on the caller's CUDA stream.
-#include <cuda_runtime_api.h>
-
-#include <chrono>
-#include <thread>
-
-#include "support/fixture.h"
+#include "support/streams.h"
 
 namespace matstack::test {
 
-class Streams : public OnDevice {
- protected:
-  void SetUp() override {
-    OnDevice::SetUp();
-    if (IsSkipped() || HasFatalFailure()) return;
-    // Not ordered with the default stream, so work that strays there runs too early.
-    ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
-  }
-
-  void TearDown() override {
-    if (stream != nullptr) cudaStreamDestroy(stream);
-  }
-
-  cudaStream_t stream = nullptr;
-};
-
-INSTANTIATE_TEST_SUITE_P(, Streams, testing::Values(Device::cuda()),
-                         [](const auto& test) { return name_of(test.param); });
+MATSTACK_TEST_ON_STREAMS;
 
 TEST_P(Streams, OrderTheWorkWithoutWaitingForIt) {
   const Context context{.stream = stream};
@@ -36,8 +14,7 @@ TEST_P(Streams, OrderTheWorkWithoutWaitingForIt) {
   copy(a, Tensor(DType::float64, {1, 1}, device(), context), context);
   expect_near(inv(a, {.context = context}).value(), {0.5});
 
-  const auto pause = [](void* /*unused*/) { std::this_thread::sleep_for(std::chrono::seconds(1)); };
-  ASSERT_EQ(cudaLaunchHostFunc(stream, pause, nullptr), cudaSuccess);
+  pause();
   copy(later, a, context);
   const Result<Tensor> inverse = inv(a, {.context = context});
   EXPECT_EQ(cudaStreamQuery(stream), cudaErrorNotReady);

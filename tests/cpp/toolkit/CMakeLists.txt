@@ -8,6 +8,8 @@ target_precompile_headers(toolkit_tests PRIVATE <gtest/gtest.h> <complex>)
 
 add_test(NAME toolkit_cpu COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=-*cuda*)
 if(MATSTACK_WITH_CUDA)
+  target_sources(toolkit_tests PRIVATE streams.cpp)
+  target_link_libraries(toolkit_tests PRIVATE CUDA::cudart_static)
   add_test(NAME toolkit_cuda COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=*cuda*)
 endif()
 
