@@ -2,6 +2,7 @@
 // Most breaks show as an error in compiling it.
 #include <gtest/gtest.h>
 #include <matstack/toolkit.h>
+#include <matstack/toolkit/files.h>
 
 #include "support/pins.h"
 
