@@ -104,7 +104,7 @@ class VectorUse:
         """Give NaN where the loss depends on what is left open. The turns form matrices."""
         xp, size = self._xp, self._xp.lib.amax(abs(free_turns), (-2, -1))
         share = xp.eps(size) ** _EVIDENT_TURN
-        first_row = self._gradients[0][..., 0, :]
+        first_row = self._gradients[0][..., 0, :].real
         if not xp.may_hold(lambda: size > share * xp.lib.amax(abs(first_row), -1), size):
             return gradient
         scale = total(*(xp.lib.amax(abs(g), (-2, -1)) for g in self._gradients))

@@ -1,5 +1,6 @@
 """Raises for a gradient that does not exist, which the formulas can only mark with NaN."""
 
+import cmath
 from collections.abc import Sequence
 from typing import Final
 
@@ -15,7 +16,7 @@ def checked(
     gradient: Tensor, sources: Sequence[Tensor], function: str, causes: str, *, is_readable: bool
 ) -> Tensor:
     """A NaN or an infinity in the `sources` passes through, as a gradient scaler expects."""
-    if is_readable and gradient.sum().isfinite():
+    if is_readable and cmath.isfinite(gradient.sum().item()):
         return gradient
     broken = ~gradient.sum((-2, -1)).isfinite()
     broken = broken & total(*(x.sum() for x in sources)).isfinite()
