@@ -25,29 +25,33 @@ stage_build() {
 
 stage_cpp() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
 
-# Each worker has a CUDA context of its own, so more of them would only queue for the GPU.
-# Each also checks results on the CPU, where a full set of BLAS threads apiece would fight for cores.
+# Each worker checks results on the CPU, where a full set of BLAS threads apiece would fight for cores.
 stage_python() {
-  OMP_NUM_THREADS=2 "$python" -m pytest -q -m cuda -n "$((jobs < 6 ? jobs : 6))" --tb=short
+  OMP_NUM_THREADS=1 "$python" -m pytest -q -m cuda -n "$((jobs < 14 ? jobs : 14))" \
+    --dist worksteal --tb=short
 }
 
 stage_demo() { "$python" examples/demo.py; }
 
-# Runs the C++ sweep under a tool of compute-sanitizer, the four element types side by side.
+# Runs the C++ sweep's four element types and the toolkit's tests side by side, under a tool of
+# compute-sanitizer.
 sanitize() {
-  local tool=$1 dtype status=0
+  local tool=$1 part status=0 tests
   local -A process
-  for dtype in float32 float64 complex64 complex128; do
+  for part in float32 float64 complex64 complex128 toolkit; do
+    tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_$part")
+    # A sanitizer can make launches wait, which the test of streams forbids.
+    [[ $part == toolkit ]] &&
+      tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*")
     # Only our own kernels are instrumented. The vendor libraries' failed probes are not errors.
     compute-sanitizer --tool "$@" --kernel-name kns=matstack --error-exitcode 1 --print-limit 10 \
-      "$build/tests/cpp/matstack_tests" --gtest_brief=1 --gtest_filter="Sweep.*/cuda_$dtype" \
-      > "$build/$tool-$dtype.log" 2>&1 &
-    process[$dtype]=$!
+      "${tests[@]}" --gtest_brief=1 > "$build/$tool-$part.log" 2>&1 &
+    process[$part]=$!
   done
-  for dtype in "${!process[@]}"; do
-    wait "${process[$dtype]}" && grep -q 'PASSED  \] [1-9]' "$build/$tool-$dtype.log" || status=1
-    echo "$build/$tool-$dtype.log:"
-    tail -n 30 "$build/$tool-$dtype.log"
+  for part in "${!process[@]}"; do
+    wait "${process[$part]}" && grep -q 'PASSED  \] [1-9]' "$build/$tool-$part.log" || status=1
+    echo "$build/$tool-$part.log:"
+    tail -n 30 "$build/$tool-$part.log"
   done
   return $status
 }
