@@ -15,10 +15,6 @@ namespace matstack {
 /// stream; one between the CPU and a GPU also waits for it.
 void copy(const View& from, const MutableView& to, const Context& context = {});
 
-namespace detail {
-struct TensorAccess;
-}
-
 /// An array that owns its memory, which its copies and the toolkit's slices of it share. A new one
 /// is row-major and contiguous. GPU memory is released on the stream that it was made with, which
 /// must outlive it.
@@ -45,7 +41,6 @@ class Tensor : public MutableView {
   }
 
  private:
-  friend struct detail::TensorAccess;
   Tensor(std::shared_ptr<void> memory, DType dtype, const Dims& shape, Device device, void* stream);
 
   std::shared_ptr<void> memory_;

@@ -80,6 +80,11 @@ class MutableView {
   [[nodiscard]] int rank() const { return view_.rank(); }
   [[nodiscard]] std::int64_t size() const { return view_.size(); }
 
+  /// These borrow the memory, and are read-only.
+  [[nodiscard]] View transposed() const { return view_.transposed(); }
+  [[nodiscard]] View conjugated() const { return view_.conjugated(); }
+  [[nodiscard]] View adjoint() const { return view_.adjoint(); }
+
   [[nodiscard]] void* raw_data() const { return const_cast<void*>(view_.raw_data()); }
   /// Throws TypeError unless T is the element type.
   template <class T>

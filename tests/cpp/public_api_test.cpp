@@ -129,6 +129,9 @@ static_assert(requires(const View view, const Tensor tensor, Dims dims, Device d
   Tensor(view, device);
   Tensor(view, device, context);
   { tensor.view() } -> Gives<View>;
+  { tensor.transposed() } -> Gives<View>;
+  { tensor.conjugated() } -> Gives<View>;
+  { tensor.adjoint() } -> Gives<View>;
   { tensor.to_vector<float>() } -> Gives<std::vector<float>>;
 
   dims = {1, 2};

@@ -26,8 +26,8 @@ TEST_P(Elementwise, EveryLayout) {
     expect_difference(random({1000, 3}), random({3}));
     expect_difference(random({3, 2500}), random({3, 1}));
     expect_difference(random({3, 1, 2500}), random({2, 1}));
-    expect_difference(random({70, 50}).view().adjoint(), random({}));
-    expect_difference(random({3000}).view().conjugated(), slice(random({3000}), 0, {.step = -1}));
+    expect_difference(random({70, 50}).adjoint(), random({}));
+    expect_difference(random({3000}).conjugated(), slice(random({3000}), 0, {.step = -1}));
     expect_difference(random({7, 1, 5, 1, 3, 1}), random({6, 1, 4, 1, 2}));
     expect_difference(random({0, 3}), random({1, 3}));
   }

@@ -52,7 +52,7 @@ TEST_P(Indexing, Gather) {
     EXPECT_TRUE(holds(gather(a, arange(0, {.device = device()})), {2, 0}, {}));
   }
   const Tensor z = small_numbers(DType::complex64, {2, 3, 2, 3, 2, 3}, device());
-  const View awkward = permute(z, {5, 3, 1, 4, 2, 0}).view().conjugated();
+  const View awkward = permute(z, {5, 3, 1, 4, 2, 0}).conjugated();
   EXPECT_TRUE(holds(gather(awkward, tensor<std::int64_t>({2, 1, 0}, {3}), {.axis = 1}),
                     awkward.shape(), values_of(slice(awkward, 1, {.step = -1}))));
 }

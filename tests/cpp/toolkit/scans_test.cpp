@@ -37,8 +37,7 @@ TEST_P(Scans, EveryShapeWithAndWithoutKeys) {
     for (int axis = 0; axis < shape.size(); ++axis) {
       expect_scan(reals, {.axis = axis}, cumulative_sum, plus);
       if (reals.size() > 100'000) break;
-      expect_scan(complexes.view().conjugated(), {.axis = axis, .keys = keys}, cumulative_sum,
-                  plus);
+      expect_scan(complexes.conjugated(), {.axis = axis, .keys = keys}, cumulative_sum, plus);
       expect_scan(reals, {.axis = axis, .keys = keys}, cumulative_min, lesser);
       expect_scan(slice(wholes, -1, {.step = -1}), {.axis = axis}, cumulative_max, greater);
     }

@@ -32,7 +32,7 @@ TEST_P(Shaping, PartsShareAndKeepTheMemory) {
   EXPECT_TRUE(holds(diagonal(a, -1), {1}, {3}));
   EXPECT_TRUE(holds(diagonal(a, 7), {0}, {}));
   const Tensor z = tensor_of({{1, 1}, {2, 2}}, DType::complex64, {2}, device());
-  EXPECT_TRUE(holds(at(z.view().conjugated(), 0, 1), {}, {{2, -2}}));
+  EXPECT_TRUE(holds(at(z.conjugated(), 0, 1), {}, {{2, -2}}));
 }
 
 TEST_P(Shaping, ReshapeAndPermute) {
@@ -72,7 +72,7 @@ TEST_P(Shaping, Printing) {
   EXPECT_EQ(to_string(counted({2000}, device())), "[   0,    1,    2, ..., 1997, 1998, 1999]");
   EXPECT_EQ(to_string(counted({0, 2}, device())), "[] of shape (0, 2)");
   std::ostringstream out;
-  out << full({}, Value(1, 2), {.device = device()}).view().conjugated() << counted({1}, device());
+  out << full({}, Value(1, 2), {.device = device()}).conjugated() << counted({1}, device());
   EXPECT_EQ(out.str(), "1-2i[0]");
 }
 
