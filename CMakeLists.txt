@@ -34,6 +34,7 @@ endif()
 include(cmake/FindGpu.cmake)
 if(MATSTACK_BUILD_LIBRARY)
   include(cmake/LapackFallback.cmake)
+  include(cmake/ChooseMatio.cmake)
 endif()
 
 add_subdirectory(src)

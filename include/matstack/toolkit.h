@@ -4,6 +4,7 @@
 
 #include "matstack/matstack.h"
 #include "matstack/toolkit/elementwise.h"
+#include "matstack/toolkit/files.h"
 #include "matstack/toolkit/indexing.h"
 #include "matstack/toolkit/making.h"
 #include "matstack/toolkit/number.h"

@@ -24,20 +24,21 @@ class FileError : public Error {
 };
 
 struct ReadOptions {
-  Context context = {};
-  /// Which array of a .mat file: "x", or "s.x" for a field of a struct. It may be left empty if
-  /// there is only one.
-  std::string variable = {};
+  Context context{};
+  /// Which array of a .mat file: "x", or within structs and cells "s.x", "s(2).x" and "c{3}". It
+  /// may be left empty if there is only one.
+  std::string variable{};
   Device device = Device::cpu();
   /// A file whose array would take more memory is refused before that memory is asked for.
-  std::int64_t max_bytes = std::int64_t{1} << 33;
+  std::int64_t max_bytes = std::int64_t{1} << 32;
 };
 
 /// Fills in the zeros of a matrix that is stored sparse. Shape and indices are the file's, so a
 /// MATLAB array's A(i, j, k) is element {i - 1, j - 1, k - 1}.
-Tensor read_dense(const std::filesystem::path& path, const ReadOptions& options = {});
+[[nodiscard]] Tensor read_dense(const std::filesystem::path& path, const ReadOptions& options = {});
 /// Drops the zeros of a matrix that is stored dense. Integers and booleans become float64.
-SparseMatrix read_sparse(const std::filesystem::path& path, const ReadOptions& options = {});
+[[nodiscard]] SparseMatrix read_sparse(const std::filesystem::path& path,
+                                       const ReadOptions& options = {});
 
 struct VariableInfo {
   /// Empty outside a .mat file.
@@ -48,8 +49,13 @@ struct VariableInfo {
   bool is_sparse;
 };
 
-/// The file's numeric and logical arrays, with those in the fields of its structs.
-std::vector<VariableInfo> list_variables(const std::filesystem::path& path);
+struct ListOptions {
+  Context context{};
+};
+
+/// The file's numeric and logical arrays, with those within its structs and cells.
+[[nodiscard]] std::vector<VariableInfo> list_variables(const std::filesystem::path& path,
+                                                       const ListOptions& options = {});
 
 enum class MatVersion : std::uint8_t {
   /// Version 5, unless an array takes 2 GiB or more.
@@ -61,7 +67,7 @@ enum class MatVersion : std::uint8_t {
 };
 
 struct WriteOptions {
-  Context context = {};
+  Context context{};
   /// The name of a single array in a .mat file.
   std::string variable = "A";
   MatVersion mat_version = MatVersion::automatic;

@@ -19,3 +19,21 @@ foreach(set IN LISTS MATSTACK_INSTRUCTION_SETS)
   set_tests_properties(sparse_${set} PROPERTIES ENVIRONMENT MATSTACK_ISA=${set}
                                                 SKIP_REGULAR_EXPRESSION "MATSTACK_ISA is")
 endforeach()
+
+set_source_files_properties(files_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS MATSTACK_WITH_MATIO=$<BOOL:${MATSTACK_WITH_MATIO}>)
+if(MATSTACK_WITH_MATIO)
+  # The linker takes the stand-in ahead of the toolkit's own .mat code.
+  set(files ${PROJECT_SOURCE_DIR}/src/toolkit/files)
+  add_executable(convert_without_matio ${files}/convert.cpp ${files}/mat_absent.cpp)
+  add_test(NAME convert_without_matio COMMAND convert_without_matio in.mat out.npy)
+  set_tests_properties(convert_without_matio PROPERTIES
+    PASS_REGULAR_EXPRESSION "in.mat: this matstack was built without matio")
+  # Only compiled here, to keep it in step. tests/fuzz/run.sh links it with libFuzzer.
+  add_library(fuzz_files OBJECT ../../fuzz/files.cpp)
+  foreach(target convert_without_matio fuzz_files)
+    target_link_libraries(${target} PRIVATE matstack::toolkit matstack::matio)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+endif()

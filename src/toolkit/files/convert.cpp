@@ -1,0 +1,110 @@
+// matstack-convert: one array from a file to another.
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "matstack/toolkit/files.h"
+#include "toolkit/files/lines.h"
+
+namespace {
+
+namespace ms = matstack;
+
+constexpr const char* kUsage =
+    R"(usage: matstack-convert IN OUT [--variable NAME] [--mat-version 5|7.3] [--max-bytes N]
+
+Converts an array between MATLAB (.mat), Matrix Market (.mtx) and NumPy (.npy) files, by their
+extensions. A sparse matrix stays sparse, except in .npy.
+
+  --variable NAME   the array to take from a .mat file that has several, such as x or Problem.A,
+                    and its name in a new .mat file (by default the name that it had, or A)
+  --mat-version V   of a new .mat file (by default 5, and 7.3 for an array of 2 GiB or more)
+  --max-bytes N     the most memory that the array may take (by default 4 GiB)
+)";
+
+struct Request {
+  std::filesystem::path in;
+  std::filesystem::path out;
+  ms::ReadOptions read;
+  ms::WriteOptions write;
+};
+
+[[noreturn]] void exit_with_usage(const std::string& problem) {
+  if (!problem.empty()) std::fprintf(stderr, "matstack-convert: %s\n", problem.c_str());
+  std::fputs(kUsage, stderr);
+  std::exit(2);
+}
+
+Request parse_arguments(int argc, char** argv) {
+  constexpr std::array<option, 5> kOptions{{{"variable", required_argument, nullptr, 'v'},
+                                            {"mat-version", required_argument, nullptr, 'm'},
+                                            {"max-bytes", required_argument, nullptr, 'b'},
+                                            {"help", no_argument, nullptr, 'h'}}};
+  Request request;
+  for (int code = 0; (code = getopt_long(argc, argv, "h", kOptions.data(), nullptr)) != -1;) {
+    const std::string value = optarg != nullptr ? optarg : "";
+    if (code == 'v') {
+      request.read.variable = request.write.variable = value;
+    } else if (code == 'm') {
+      if (value != "5" && value != "7.3") exit_with_usage("--mat-version must be 5 or 7.3");
+      request.write.mat_version = value == "5" ? ms::MatVersion::v5 : ms::MatVersion::v7_3;
+    } else if (code == 'b') {
+      const char* const end = value.data() + value.size();
+      const auto parsed = std::from_chars(value.data(), end, request.read.max_bytes);
+      if (parsed.ec != std::errc{} || parsed.ptr != end || request.read.max_bytes < 0) {
+        exit_with_usage("--max-bytes must be a whole number of bytes");
+      }
+    } else if (code == 'h') {
+      std::fputs(kUsage, stdout);
+      std::exit(0);
+    } else {
+      exit_with_usage("");
+    }
+  }
+  if (argc - optind != 2) exit_with_usage("expected two files");
+  request.in = argv[optind];
+  request.out = argv[optind + 1];
+  return request;
+}
+
+void convert(Request request) {
+  const std::vector<ms::VariableInfo> arrays = ms::list_variables(request.in);
+  const auto chosen = arrays.size() == 1 ? arrays.begin()
+                                         : std::ranges::find(arrays, request.read.variable,
+                                                             &ms::VariableInfo::name);
+  // If there is no such array, read_dense() says why.
+  const bool is_found = chosen != arrays.end();
+
+  if (is_found && !chosen->name.empty()) {
+    // Problem.A becomes A, and c{2} becomes c.
+    const std::string field = chosen->name.substr(chosen->name.find_last_of('.') + 1);
+    request.write.variable = field.substr(0, field.find('{'));
+  }
+
+  const bool holds_sparse =
+      ms::detail::toolkit::lower_case(request.out.extension().native()) != ".npy";
+  if (is_found && chosen->is_sparse && holds_sparse) {
+    ms::write_sparse(request.out, ms::read_sparse(request.in, request.read), request.write);
+  } else {
+    ms::write_dense(request.out, ms::read_dense(request.in, request.read), request.write);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // A limit on the size of files then gives an error, and no half-written file is left.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    convert(parse_arguments(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "matstack-convert: %s\n", error.what());
+    return 1;
+  }
+}
