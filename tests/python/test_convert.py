@@ -371,6 +371,25 @@ class TestMat:
         content = content.replace(*(np.array(words, "i4").tobytes() for words in (good, bad)))
         assert cause in convert.error(convert.file("bad.mat", content))
 
+    @pytest.mark.parametrize(
+        ("field", "cause"),
+        [
+            # Found by fuzzing: matio took this for a shape, and allocated 512 MiB.
+            ((6, 8, 17, 0, 5, 2**28, 1, 1), "claims 268435456 bytes"),
+            ((6, 8, 17, 0, 5, 8, 1, 1), "expected an ASCII name"),
+            ((6, 8, 6, 0, 5, 8, 0, 0, 1, 8, 9, 2**28, 9, 0), "a field has a second name"),
+        ],
+    )
+    def test_a_field_that_matio_would_misread(self, convert, field, cause):
+        def matrix(words):
+            return (14, 4 * len(words), *words)
+
+        flags_and_shape, name = (6, 8, 2, 0, 5, 8, 1, 1), (0x10001, ord("s"))
+        field_names = (0x40005, 2, 0x20001, ord("x"))
+        words = matrix((*flags_and_shape, *name, *field_names, *matrix(field)))
+        content = mat_bytes({}) + np.array(words, "u4").tobytes()
+        assert cause in convert.error(convert.file("bad.mat", content))
+
     def test_deep_nesting(self, convert):
         value = 1.0
         for _ in range(40):

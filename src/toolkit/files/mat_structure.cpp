@@ -172,6 +172,12 @@ class VariableChecker {
     }
   }
 
+  void require_name(const Element& element) const {
+    if (element.type != kInt8) {
+      fail(place_, "expected an ASCII name, found data of type " + std::to_string(element.type));
+    }
+  }
+
   void take_name(const Element& element) {
     const std::size_t length = std::min<std::size_t>(element.bytes, 4096);
     if (length == 0) return;
@@ -181,7 +187,7 @@ class VariableChecker {
     place_ = "variable " + quote(name) + " at " + place_;
   }
 
-  void check_matrix(const Element& matrix, int depth) {
+  void check_matrix(const Element& matrix, int depth, bool is_field = false) {
     if (matrix.type != kMatrix) {
       fail(place_, "expected an array, found data of type " + std::to_string(matrix.type));
     }
@@ -192,7 +198,8 @@ class VariableChecker {
     require_words(part, kUint32, 2, 2, "the array's flags");
     const std::uint32_t flags = take_word();
     const std::uint32_t kind = flags & 0xff;
-    if (kind == kOpaque) return;
+    // An object has its name where an array has its shape.
+    if (kind == kOpaque) return require_name(next_in(matrix, part));
     if (kind == 0 || kind > kOpaque) fail(place_, "unknown class " + std::to_string(kind));
 
     part = next_in(matrix, part);
@@ -202,8 +209,9 @@ class VariableChecker {
       shape.push_back(static_cast<std::int32_t>(take_word()));
     }
     part = next_in(matrix, part);
-    if (part.type != kInt8)
-      fail(place_, "expected an ASCII name, found data of type " + std::to_string(part.type));
+    require_name(part);
+    // matio would take a field's own name for the parts that follow it.
+    if (is_field && part.end - content_.position() > 4) fail(place_, "a field has a second name");
     if (depth == 0) take_name(part);
 
     const bool is_complex = (flags & kComplexFlag) != 0;
@@ -221,7 +229,7 @@ class VariableChecker {
       const std::size_t fields = kind == kStruct ? count_fields(matrix, part) : 1;
       for (; fields > 0 && count > 0; --count) {
         for (std::size_t field = 0; field < fields; ++field) {
-          check_matrix(part = next_in(matrix, part), depth + 1);
+          check_matrix(part = next_in(matrix, part), depth + 1, kind == kStruct);
         }
       }
     }
@@ -232,7 +240,9 @@ class VariableChecker {
     part = next_in(matrix, part);
     require_words(part, kInt32, 1, 1, "the length of the fields' names");
     const std::size_t length = take_word();
+    if (content_.position() != part.end) fail(place_, "the length of the fields' names is padded");
     part = next_in(matrix, part);
+    require_name(part);
     if (part.bytes == 0) return 0;
     if (length == 0 || part.bytes % length != 0) fail(place_, "the fields' names are cut short");
     return part.bytes / length;
