@@ -362,6 +362,12 @@ class TestMat:
         content[len(content) // 2] ^= 1
         assert 'variable "x" at byte 128' in convert.error(convert.file("bad.mat", content))
 
+    def test_compressed_data_that_run_on_and_never_reach_the_checksum(self, convert):
+        content = mat_bytes({"x": np.eye(3)})
+        stream = zlib.compress(content[128:] + bytes(64))[:-4]
+        content = content[:128] + struct.pack("=2i", 15, len(stream)) + stream
+        assert "run on past the array" in convert.error(convert.file("bad.mat", content))
+
     @pytest.mark.parametrize(
         ("good", "bad", "cause"),
         [((5, 6), (5, 7), "entry (8, 2) is outside"), ((0, 1, 2), (0, 3, 2), "do not ascend")],

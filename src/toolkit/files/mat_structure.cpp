@@ -77,9 +77,11 @@ class Content {
     }
   }
 
-  /// zlib compares its checksum at the end of the stream.
-  void verify_checksum() {
-    while (is_compressed_ && inflate_some(buffer_.size()) > 0) continue;
+  /// Inflates the rest, since zlib compares its checksum at the end of the stream.
+  void require_end_by(std::size_t end) {
+    while (is_compressed_ && inflate_some(buffer_.size()) > 0) {
+      if (stream_.total_out > end) fail(place_, "the compressed data run on past the array");
+    }
   }
 
  private:
@@ -87,7 +89,7 @@ class Content {
     stream_.next_out = reinterpret_cast<Bytef*>(buffer_.data());
     stream_.avail_out = static_cast<uInt>(count);
     const int status = inflate(&stream_, Z_NO_FLUSH);
-    // A stream that merely lacks its end is accepted, as it is by MATLAB.
+    // A stream that merely lacks its end is accepted, as it is by SciPy.
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
       fail(place_, std::string("the compressed data are damaged: ") +
                        (stream_.msg != nullptr ? stream_.msg : zError(status)));
@@ -121,8 +123,9 @@ class VariableChecker {
         wanted_(wanted) {}
 
   void check() {
-    check_matrix(take_tag(SIZE_MAX), 0);
-    if (is_wanted_) content_.verify_checksum();
+    const Element matrix = take_tag(SIZE_MAX);
+    check_matrix(matrix, 0);
+    if (is_wanted_) content_.require_end_by(matrix.end);
   }
 
  private:
