@@ -3,7 +3,9 @@
 //
 // usage: toolkit_sparse_bench [THREADS [FILTER [WIDTH...]]]
 // FILTER is a regular expression that picks rows of the table.
-#include <matstack/toolkit/sparse.h>
+#include <matstack/toolkit.h>
+#include <omp.h>
+#include <sched.h>
 
 #include <Eigen/Dense>
 #include <Eigen/Sparse>
@@ -176,10 +178,30 @@ void print_rows(const Pattern& pattern, const std::regex& filter, const std::vec
   }
 }
 
+/// OpenMP's threads spin, so two on one core stall each other for milliseconds. OMP_PROC_BIND would
+/// also confine matstack's threads to the first core, unless they are started beforehand as here.
+void give_openmp_threads_a_core_each(int threads) {
+  (void)ms::ones({1 << 24}, {.context = {.threads = threads}});
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof(allowed), &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+#pragma omp parallel num_threads(threads)
+  {
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    CPU_SET(cores[omp_get_thread_num() % cores.size()], &own);
+    sched_setaffinity(0, sizeof(own), &own);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   Eigen::setNbThreads(argc > 1 ? std::atoi(argv[1]) : 1);
+  if (Eigen::nbThreads() > 1) give_openmp_threads_a_core_each(Eigen::nbThreads());
   const std::regex filter(argc > 2 ? argv[2] : "");
   std::vector<int> widths = {1, 3, 16, 100};
   if (argc > 3) widths.clear();

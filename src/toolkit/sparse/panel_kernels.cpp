@@ -34,7 +34,7 @@ void prefetch(const T* array, std::int64_t index) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
-enum class Loop : std::uint8_t { gather, scatter, scatter_long };
+enum class Loop : std::uint8_t { gather, scatter, gather_long, scatter_long };
 
 // Every loop over registers must go, or their array stays in memory.
 #define MATSTACK_EACH_REGISTER(k) _Pragma("GCC unroll 16") for (int k = 0; k < Count; ++k)
@@ -167,7 +167,24 @@ struct Kernels {
     }
   }
 
-  /// For rows too long for the registers. Each is streamed whole, while the next is prefetched.
+  /// For rows too long for the registers. Panel after panel would leave gaps, which defeat the
+  /// processor's prefetching, so this finishes each row in turn.
+  static void gather_long_rows(const Panel<R>& panel) {
+    constexpr int kStep = Lanes * Count;
+    Panel<R> piece = panel;
+    piece.rows = 1;
+    piece.width = kStep;
+    for (std::int64_t i = 0; i < panel.rows; ++i, ++piece.starts, ++piece.ends) {
+      for (std::int64_t done = 0; done < panel.width; done += kStep) {
+        const std::int64_t j = std::min(done, panel.width - kStep);
+        piece.dense = panel.dense + j;
+        piece.product = panel.product + i * panel.product_stride + j;
+        gather_rows(piece, panel.dense_stride);
+      }
+    }
+  }
+
+  /// Also for long rows. Each is streamed whole, while the next is prefetched.
   static void scatter_long_rows(const Panel<R>& panel) {
     constexpr int kStep = Lanes * Count;
     const std::int64_t last = panel.width - kStep;
@@ -208,7 +225,9 @@ struct Kernels {
   static void run(const Panel<R>& given) {
     // The stores could alias the caller's panel, but not a copy.
     const Panel<R> panel = given;
-    if constexpr (Which == Loop::scatter_long) {
+    if constexpr (Which == Loop::gather_long) {
+      gather_long_rows(panel);
+    } else if constexpr (Which == Loop::scatter_long) {
       scatter_long_rows(panel);
     } else {
       constexpr auto rows = Which == Loop::scatter ? scatter_rows : gather_rows;
@@ -271,9 +290,12 @@ PanelKernel<R> choose(bool transpose, std::int64_t width, std::int64_t remaining
   };
   const std::int64_t vectors = (remaining + Lanes - 1) / Lanes;
   if constexpr (Lanes * sizeof(R) == cpu::vector_bytes(Set)) {
-    if (transpose && width * sizeof(R) > kLongRowBytes) {
+    if (width * sizeof(R) > kLongRowBytes) {
+      using Piece = Kernels<R, IsComplex, Lanes, 4>;
       using CacheLine = Kernels<R, IsComplex, Lanes, 64 / sizeof(R) / Lanes>;
-      return {CacheLine::template built_for<Set, Loop::scatter_long>(), width};
+      return {transpose ? CacheLine::template built_for<Set, Loop::scatter_long>()
+                        : Piece::template built_for<Set, Loop::gather_long>(),
+              width};
     }
     // A last vector is never left alone, since it may need a neighbour to overlap.
     if constexpr (!IsComplex || Set == InstructionSet::avx512) {
