@@ -8,3 +8,6 @@ endif()
 
 add_executable(singular_values singular_values.cpp)
 target_link_libraries(singular_values PRIVATE matstack::matstack)
+
+add_executable(alternating_least_squares alternating_least_squares.cpp)
+target_link_libraries(alternating_least_squares PRIVATE matstack::toolkit)
