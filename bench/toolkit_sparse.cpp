@@ -4,7 +4,6 @@
 // usage: toolkit_sparse_bench [THREADS [FILTER [WIDTH...]]]
 // FILTER is a regular expression that picks rows of the table.
 #include <matstack/toolkit.h>
-#include <omp.h>
 #include <sched.h>
 
 #include <Eigen/Dense>
@@ -20,6 +19,7 @@
 #include <regex>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace ms = matstack;
@@ -93,6 +93,8 @@ double ratio_of_times(const std::function<void()>& first, const std::function<vo
   double times[] = {INFINITY, INFINITY};
   for (int turn = 0; turn < 3 || (turn < 6 && times[0] + times[1] < 0.02); ++turn) {
     times[0] = std::min(times[0], seconds(first));
+    // Lets OpenMP's threads stop spinning.
+    if (Eigen::nbThreads() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     times[1] = std::min(times[1], seconds(second));
   }
   return times[0] / times[1];
@@ -178,30 +180,27 @@ void print_rows(const Pattern& pattern, const std::regex& filter, const std::vec
   }
 }
 
-/// OpenMP's threads spin, so two on one core stall each other for milliseconds. OMP_PROC_BIND would
-/// also confine matstack's threads to the first core, unless they are started beforehand as here.
-void give_openmp_threads_a_core_each(int threads) {
+/// Gives this thread one core, and both libraries' helpers the others. Left to the scheduler, two
+/// threads may share a core, where OpenMP's stall each other for milliseconds.
+void keep_helpers_off_this_core(int threads) {
+  cpu_set_t own, others;
+  CPU_ZERO(&own);
+  CPU_SET(sched_getcpu(), &own);
+  sched_getaffinity(0, sizeof(others), &others);
+  CPU_XOR(&others, &others, &own);
+  // Threads inherit the cores of the one that starts them.
+  sched_setaffinity(0, sizeof(others), &others);
   (void)ms::ones({1 << 24}, {.context = {.threads = threads}});
-  cpu_set_t allowed;
-  sched_getaffinity(0, sizeof(allowed), &allowed);
-  std::vector<int> cores;
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
-  }
 #pragma omp parallel num_threads(threads)
-  {
-    cpu_set_t own;
-    CPU_ZERO(&own);
-    CPU_SET(cores[omp_get_thread_num() % cores.size()], &own);
-    sched_setaffinity(0, sizeof(own), &own);
-  }
+  sched_yield();
+  sched_setaffinity(0, sizeof(own), &own);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   Eigen::setNbThreads(argc > 1 ? std::atoi(argv[1]) : 1);
-  if (Eigen::nbThreads() > 1) give_openmp_threads_a_core_each(Eigen::nbThreads());
+  if (Eigen::nbThreads() > 1) keep_helpers_off_this_core(Eigen::nbThreads());
   const std::regex filter(argc > 2 ? argv[2] : "");
   std::vector<int> widths = {1, 3, 16, 100};
   if (argc > 3) widths.clear();

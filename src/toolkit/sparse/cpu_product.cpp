@@ -24,8 +24,8 @@ constexpr std::int64_t kTileRows = 64;
 /// row of the copy, and its whole size, unless the sparse matrix is larger still.
 constexpr std::int64_t kStagedRowBytes = 128;
 constexpr std::int64_t kStagedBytes = 8 << 20;
-/// To find the entries of a row that lie in a range of columns.
-constexpr double kSearchNanoseconds = 25;
+/// To pass over an entry that belongs to another thread.
+constexpr double kScanNanoseconds = 1;
 
 bool has_contiguous_rows(const Array& matrix) {
   return !matrix.conjugate && (matrix.cols() == 1 || matrix.strides[1] == parts_of(matrix.dtype));
@@ -82,29 +82,40 @@ class RowProduct {
         first_kernel_(kernel_from(0)) {}
 
   void run(const Execution& execution) const {
-    const double entries = static_cast<double>(sparse_.offsets[sparse_.rows]);
-    const double row_cost = 1 + (1 + entries / sparse_.rows) *
-                                    (0.4 + static_cast<double>(whole_.width * sizeof(R)) / 128);
+    const double entry_cost = 0.7 + static_cast<double>(whole_.width * sizeof(R)) / 128;
+    const double cost = static_cast<double>(entries() + 2 * sparse_.rows) * entry_cost;
     if (!transpose_) {
       cpu::parallel_for(
-          execution, {.items = sparse_.rows, .nanoseconds_per_item = row_cost},
+          execution, {.items = sparse_.rows, .nanoseconds_per_item = cost / sparse_.rows},
           [&](std::int64_t begin, std::int64_t end, void*) { all_entries(begin, end); });
       return;
     }
     // Any sparse row may add to any row of the product, so threads share out the latter. Each must
-    // search all the sparse rows, and more of them help only while that is the smaller cost.
+    // scan all the entries, and more of them help only while that is the smaller cost.
     const auto shares = static_cast<std::int64_t>(
-        std::clamp<double>(row_cost / kSearchNanoseconds, 1, cpu::thread_budget(execution)));
-    const std::int64_t share = (sparse_.cols + shares - 1) / shares;
-    const double share_cost = row_cost * sparse_.rows / shares;
-    cpu::parallel_for(execution, {.items = shares, .nanoseconds_per_item = share_cost},
+        std::clamp<double>(entry_cost / kScanNanoseconds, 1, cpu::thread_budget(execution)));
+    cpu::parallel_for(execution, {.items = shares, .nanoseconds_per_item = cost / shares},
                       [&](std::int64_t begin, std::int64_t end, void*) {
-                        transposed_share(std::min(begin * share, sparse_.cols),
-                                         std::min(end * share, sparse_.cols));
+                        transposed_share(first_column(begin, shares), first_column(end, shares));
                       });
   }
 
  private:
+  [[nodiscard]] std::int64_t entries() const { return sparse_.offsets[sparse_.rows]; }
+
+  /// Shares get about as many entries each, judged from a sample.
+  [[nodiscard]] std::int64_t first_column(std::int64_t share, std::int64_t shares) const {
+    if (share == 0) return 0;
+    if (share == shares) return sparse_.cols;
+    constexpr std::int64_t kSamples = 127;
+    std::array<std::int64_t, kSamples> sample;
+    for (std::int64_t k = 0; k < kSamples; ++k)
+      sample[k] = sparse_.columns[k * entries() / kSamples];
+    const auto quantile = sample.begin() + share * kSamples / shares;
+    std::nth_element(sample.begin(), quantile, sample.end());
+    return *quantile;
+  }
+
   [[nodiscard]] PanelKernel<R> kernel_from(std::int64_t done) const {
     return next_panel_kernel<R>(is_complex_, transpose_, whole_.width, whole_.width - done);
   }
@@ -118,6 +129,7 @@ class RowProduct {
 
   /// Computes the product's rows from `low` up to `high`.
   void transposed_share(std::int64_t low, std::int64_t high) const {
+    if (low == high) return;
     if (high - low == sparse_.cols && whole_.width * sizeof(R) < kCacheLine) {
       clear_rows(low, high);
       return all_entries(0, sparse_.rows);
@@ -155,9 +167,10 @@ class RowProduct {
   [[nodiscard]] std::int64_t first_entry_from(std::int64_t row, std::int64_t column) const {
     if (column == 0) return whole_.starts[row];
     if (column == sparse_.cols) return whole_.ends[row];
-    const std::int64_t* const columns = sparse_.columns;
-    return std::lower_bound(columns + whole_.starts[row], columns + whole_.ends[row], column) -
-           columns;
+    // A binary search would wait for memory at each step.
+    return whole_.starts[row] + std::count_if(sparse_.columns + whole_.starts[row],
+                                              sparse_.columns + whole_.ends[row],
+                                              [&](std::int64_t other) { return other < column; });
   }
 
   void each_panel(std::int64_t first_row, std::int64_t rows, const std::int64_t* starts,
