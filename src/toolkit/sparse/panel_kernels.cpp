@@ -23,8 +23,8 @@ struct VectorOf<R, 1> {
 
 /// A narrow product reads entries faster than the processor's own prefetching brings them.
 constexpr std::int64_t kEntriesAhead = 384;
-
 constexpr std::int64_t kRowsAhead = 4;
+/// Longer rows of the dense matrices are streamed whole, and shorter ones go by panels.
 constexpr std::size_t kLongRowBytes = 512;
 
 /// The element may lie beyond the array, where a pointer may not go.
@@ -37,7 +37,7 @@ void prefetch(const T* array, std::int64_t index) {
 enum class Loop : std::uint8_t { gather, scatter, gather_long, scatter_long };
 
 // Every loop over registers must go, or their array stays in memory.
-#define MATSTACK_EACH_REGISTER(k) _Pragma("GCC unroll 16") for (int k = 0; k < Count; ++k)
+#define MATSTACK_FOR_EACH_K _Pragma("GCC unroll 16") for (int k = 0; k < Count; ++k)
 
 /// A row of a panel is `Count` vectors. The last one ends with the row, and so may overlap the one
 /// before it: both then compute the same values, and no width needs masks or a scalar tail.
@@ -54,11 +54,11 @@ struct Kernels {
   };
 
   static std::int64_t position(int k, std::int64_t width) {
-    return k > 0 && k == Count - 1 ? width - Lanes : k * Lanes;
+    return Count > 1 && k + 1 == Count ? width - Lanes : k * Lanes;
   }
 
   static void load(Row& row, const R* from, std::int64_t width) {
-    MATSTACK_EACH_REGISTER(k) {
+    MATSTACK_FOR_EACH_K {
       Vector vector;
       std::memcpy(&vector, from + position(k, width), sizeof(Vector));
       row.vectors[k] = vector;
@@ -66,14 +66,14 @@ struct Kernels {
   }
 
   static void store(const Row& row, R* to, std::int64_t width) {
-    MATSTACK_EACH_REGISTER(k) {
+    MATSTACK_FOR_EACH_K {
       const Vector vector = row.vectors[k];
       std::memcpy(to + position(k, width), &vector, sizeof(Vector));
     }
   }
 
   static void add_multiple(Row& sum, R factor, const Row& row) {
-    MATSTACK_EACH_REGISTER(k) sum.vectors[k] += factor * row.vectors[k];
+    MATSTACK_FOR_EACH_K sum.vectors[k] += factor * row.vectors[k];
   }
 
   template <int... Lane>
@@ -84,7 +84,7 @@ struct Kernels {
 
   /// Multiplies complex elements by i, or by -i.
   static void turn(Row& row, bool conjugate) {
-    MATSTACK_EACH_REGISTER(k) {
+    MATSTACK_FOR_EACH_K {
       times_i(row.vectors[k], std::make_integer_sequence<int, Lanes>{});
       if (conjugate) row.vectors[k] = -row.vectors[k];
     }
@@ -151,7 +151,7 @@ struct Kernels {
       Row dense;
       load(dense, panel.dense + i * panel.dense_stride, panel.width);
       if constexpr (Count > 1) {
-        MATSTACK_EACH_REGISTER(k)
+        MATSTACK_FOR_EACH_K
         prefetch(panel.dense, (i + kRowsAhead) * panel.dense_stride + k * Lanes);
       }
       Row turned = dense;
@@ -276,7 +276,7 @@ struct Kernels {
   }
 };
 
-#undef MATSTACK_EACH_REGISTER
+#undef MATSTACK_FOR_EACH_K
 
 /// Takes the widest vector that a row fills.
 template <class R, bool IsComplex, InstructionSet Set,

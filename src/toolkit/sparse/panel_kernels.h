@@ -29,7 +29,8 @@ struct PanelKernel {
   std::int64_t width;
 };
 
-/// The kernel for the next panel, when `remaining` of a row's `width` scalars are still to do.
+/// The kernel for the next panel, when `remaining` of a row's `width` scalars are still to do. A
+/// long row is all one panel.
 /// Without `transpose`, it sets product row i to the sum of value·(dense row `column`). With it,
 /// it adds value·(dense row i) to product row `column`.
 template <class R>
