@@ -24,7 +24,7 @@ commands = {}
 for entry in json.loads((build / "compile_commands.json").read_text()):
     if entry["file"].startswith(folders) and entry["file"].endswith(".cpp"):
         # These flags are GCC's own.
-        entry["command"] = re.sub(r" -m(tls-dialect|move-max|store-max)=\S+", "", entry["command"])
+        entry["command"] = re.sub(r" -(mtls-dialect|mmove-max|mstore-max|fvect-cost-model)=\S+", "", entry["command"])
         commands[entry["file"]] = entry
 (build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
 print(*commands, sep="\n")

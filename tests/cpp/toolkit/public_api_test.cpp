@@ -97,7 +97,7 @@ PIN_WITH_OPTIONS(sampled_matmul, SparseMatrix, SparseOptions, In, In, Sparse);
 
 PIN_WITH_OPTIONS(read_dense, Tensor, ReadOptions, Path);
 PIN_WITH_OPTIONS(read_sparse, SparseMatrix, ReadOptions, Path);
-PIN(list_variables, std::vector<VariableInfo>, Path);
+PIN_WITH_OPTIONS(list_variables, std::vector<VariableInfo>, ListOptions, Path);
 PIN_WITH_OPTIONS(write_dense, void, WriteOptions, Path, In);
 PIN_WITH_OPTIONS(write_sparse, void, WriteOptions, Path, Sparse);
 PIN_WITH_OPTIONS(write_variables, void, WriteOptions, Path, const std::vector<Variable>&);
