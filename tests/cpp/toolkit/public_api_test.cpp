@@ -174,7 +174,7 @@ TEST(PublicApi, TheFieldsOfTheToolkitsOptions) {
                           flag(&SparseMatmulOptions::conjugate, false)));
   EXPECT_TRUE(begins_with(field(&ReadOptions::variable, "", "x"),
                           field(&ReadOptions::device, Device::cpu(), Device::cuda()),
-                          field(&ReadOptions::max_bytes, int64_t{1} << 33, 1)));
+                          field(&ReadOptions::max_bytes, int64_t{1} << 32, 1)));
   EXPECT_TRUE(
       begins_with(field(&WriteOptions::variable, "A", "x"),
                   field(&WriteOptions::mat_version, MatVersion::automatic, MatVersion::v5)));
