@@ -1,10 +1,11 @@
-// cuBLAS and cuSOLVER handles. They are slow to make and unsafe to share, so they are pooled.
+// cuBLAS and cuSOLVER handles.
 #pragma once
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
 #include "core/execution.h"
+#include "cuda/large/handle_pool.h"
 
 namespace matstack::detail::cuda::large {
 
@@ -13,9 +14,6 @@ namespace matstack::detail::cuda::large {
 class Handles {
  public:
   explicit Handles(const Execution& execution);
-  Handles(const Handles&) = delete;
-  Handles& operator=(const Handles&) = delete;
-  ~Handles();
 
   cublasHandle_t blas();
   cusolverDnHandle_t solver();
@@ -23,11 +21,15 @@ class Handles {
   gesvdjInfo_t jacobi_options();
 
  private:
-  struct Set;
-  class Pool;
+  struct Set {
+    cublasHandle_t blas;
+    cusolverDnHandle_t solver;
+    cusolverDnParams_t solver_options;
+    gesvdjInfo_t jacobi_options;
+  };
 
   cudaStream_t stream_;
-  Set* set_;
+  Lent<Set> set_;
 };
 
 }  // namespace matstack::detail::cuda::large

@@ -9,27 +9,14 @@
 namespace matstack::detail::cuda::large {
 namespace {
 
-/// Prefers a copy that is loaded already, such as PyTorch's: two in one process waste a gigabyte.
-void* open_library(const std::string& stem, int version) {
-  const std::string soname = "lib" + stem + ".so." + std::to_string(version);
-  const std::string in_toolkit = MATSTACK_CUDA_LIBRARY_DIR "/" + soname;
-  void* library = dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) library = dlopen(soname.c_str(), RTLD_LAZY);
-  if (library == nullptr) library = dlopen(in_toolkit.c_str(), RTLD_LAZY);
-  if (library != nullptr) return library;
-  const char* const reason = dlerror();
-  throw Error("matrices of this size need " + soname + " on the GPU, which could not be loaded (" +
-              (reason != nullptr ? reason : "no reason given") +
-              "). Install the CUDA toolkit's libraries, and add their folder to LD_LIBRARY_PATH.");
-}
-
 void* cublas() {
-  static void* const library = open_library("cublas", CUBLAS_VER_MAJOR);
+  static void* const library = open_library("cublas", CUBLAS_VER_MAJOR, "matrices of this size");
   return library;
 }
 
 void* cusolver() {
-  static void* const library = open_library("cusolver", CUSOLVER_VER_MAJOR);
+  static void* const library =
+      open_library("cusolver", CUSOLVER_VER_MAJOR, "matrices of this size");
   return library;
 }
 
@@ -39,6 +26,20 @@ void* cusolver() {
 }
 
 }  // namespace
+
+/// Prefers a copy that is loaded already, such as PyTorch's: two in one process waste a gigabyte.
+void* open_library(const std::string& stem, int version, const std::string& users) {
+  const std::string soname = "lib" + stem + ".so." + std::to_string(version);
+  const std::string in_toolkit = MATSTACK_CUDA_LIBRARY_DIR "/" + soname;
+  void* library = dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) library = dlopen(soname.c_str(), RTLD_LAZY);
+  if (library == nullptr) library = dlopen(in_toolkit.c_str(), RTLD_LAZY);
+  if (library != nullptr) return library;
+  const char* const reason = dlerror();
+  throw Error(users + " need " + soname + " on the GPU, which could not be loaded (" +
+              (reason != nullptr ? reason : "no reason given") +
+              "). Install the CUDA toolkit's libraries, and add their folder to LD_LIBRARY_PATH.");
+}
 
 void check_status(cublasStatus_t status, const std::string& routine) {
   if (status != CUBLAS_STATUS_SUCCESS) fail(routine, status, status == CUBLAS_STATUS_ALLOC_FAILED);

@@ -16,6 +16,9 @@ namespace matstack::detail::cuda::large {
 void check_status(cublasStatus_t status, const std::string& routine);
 void check_status(cusolverStatus_t status, const std::string& routine);
 
+/// Throws if it cannot, saying that `users` need it.
+void* open_library(const std::string& stem, int version, const std::string& users);
+
 /// A routine of the library that its name starts with. Throws if either cannot be found.
 void* find_routine(const std::string& name);
 

@@ -4,6 +4,7 @@
 #include <cusparse.h>
 
 #include "core/execution.h"
+#include "cuda/large/handle_pool.h"
 
 namespace matstack::detail::toolkit {
 
@@ -18,20 +19,19 @@ void check_cusparse(cusparseStatus_t status, const char* routine);
   check_cusparse(MATSTACK_CUSPARSE_ROUTINE(name)(__VA_ARGS__), #name)
 
 /// The sole use of a handle for the execution's device, which must be current. It comes set to the
-/// execution's stream. Handles are slow to make and unsafe to share, so they are pooled.
+/// execution's stream.
 class CusparseHandle {
  public:
   explicit CusparseHandle(const Execution& execution);
-  CusparseHandle(const CusparseHandle&) = delete;
-  CusparseHandle& operator=(const CusparseHandle&) = delete;
-  ~CusparseHandle();
 
   [[nodiscard]] cusparseHandle_t get() const;
 
  private:
-  struct Pooled;
+  struct Set {
+    cusparseHandle_t handle;
+  };
 
-  Pooled* pooled_;
+  cuda::large::Lent<Set> set_;
   cudaStream_t stream_;
 };
 

@@ -9,6 +9,4 @@ set_property(SOURCE sparse/panel_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS -ff
 if(MATSTACK_WITH_CUDA)
   target_sources(matstack_toolkit PRIVATE sparse/cusparse_library.cpp sparse/for_each_row.cu
                                           sparse/gpu_products.cpp)
-  set_property(SOURCE sparse/cusparse_library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-    MATSTACK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
