@@ -42,17 +42,20 @@ std::size_t size_of(DType dtype);
 /// Where an array's memory is.
 class Device {
  public:
-  static constexpr Device cpu() { return {false, 0}; }
-  static constexpr Device cuda(int index = 0) { return {true, index}; }
+  static constexpr Device cpu() { return {Kind::cpu, 0}; }
+  static constexpr Device cuda(int index = 0) { return {Kind::cuda, index}; }
 
-  [[nodiscard]] constexpr bool is_cuda() const { return is_cuda_; }
+  [[nodiscard]] constexpr bool is_cuda() const { return kind_ == Kind::cuda; }
   [[nodiscard]] constexpr int index() const { return index_; }
   bool operator==(const Device&) const = default;
 
  private:
-  constexpr Device(bool is_cuda, int index) : is_cuda_(is_cuda), index_(index) {}
+  /// Not a bool, or strides such as {1, 2} could also mean a Device.
+  enum class Kind : std::uint8_t { cpu, cuda };
 
-  bool is_cuda_;
+  constexpr Device(Kind kind, int index) : kind_(kind), index_(index) {}
+
+  Kind kind_;
   int index_;
 };
 

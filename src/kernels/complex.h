@@ -37,8 +37,6 @@ inline constexpr bool kIsComplex = ElementTraits<T>::is_complex;
 /// Real scalars in one element.
 template <class T>
 inline constexpr int kParts = kIsComplex<T> ? 2 : 1;
-template <class T>
-concept RealLane = !kIsComplex<T>;
 
 template <class T>
 MATSTACK_INLINE T constant(ScalarOf<RealOf<T>> value) {

@@ -101,6 +101,7 @@ concept IsView = requires(const Array array, Element* data, Void* raw, Dims dims
   Array(raw, DType::float64, dims);
   Array(raw, DType::float64, dims, device);
   Array(raw, DType::float64, dims, dims);
+  Array(raw, DType::float64, {2, 2}, {1, 2});
   Array(raw, DType::float64, dims, dims, device);
   { array.dtype() } -> Gives<DType>;
   { array.device() } -> Gives<Device>;
