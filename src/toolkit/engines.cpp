@@ -56,10 +56,10 @@ DType result_dtype(const Function& function, DType dtype) {
 
 void map(const Request& request, const Function& function, DType dtype,
          std::vector<Argument> inputs, const Array& out) {
-  std::vector<std::optional<Tensor>> copies;
+  std::vector<Tensor> copies;
   for (Argument& input : inputs) {
     if (out.data == nullptr || is_in_place(input.array, out)) continue;
-    if (auto copy = move_clear_of(request, out, input)) copies.push_back(std::move(copy));
+    if (auto copy = move_clear_of(request, out, input)) copies.push_back(std::move(*copy));
   }
   inputs.resize(kMostInputs, {DType::boolean, {}});
   const Sliceable x(inputs[0]), y(inputs[1]), z(inputs[2]), result(out);
@@ -69,9 +69,8 @@ void map(const Request& request, const Function& function, DType dtype,
 }
 
 void convert_into(const Request& request, const Argument& from, const Array& out) {
-  const DType dtype = from.source == Argument::Source::positions ? DType::int64 : from.array.dtype;
   detail::visit(out.dtype, [&]<class To>(std::type_identity<To>) {
-    map(request, Cast<To>{}, dtype, {from}, out);
+    map(request, Cast<To>{}, from.array.dtype, {from}, out);
   });
 }
 

@@ -27,7 +27,7 @@ Tensor filled(const char* name, const Dims& shape, const Number& value, DType by
 
 /// Complex numbers would lose their imaginary parts.
 Kinds castable_to(DType dtype) {
-  return (kind_of(dtype) & (kBoolean | kComplex)) != 0 ? kAnyKind : kOrdered;
+  return detail::visit(dtype, []<class To>(std::type_identity<To>) { return Cast<To>::kKinds; });
 }
 
 /// Rounded up. A long double holds any int64 exactly.

@@ -1,11 +1,11 @@
 // The shape rules of the sparse products.
 #include "toolkit/sparse/products.h"
 
-#include <span>
 #include <string>
 
 #include "cuda/backend.h"
 #include "matstack/toolkit/making.h"
+#include "toolkit/layout.h"
 #include "toolkit/sparse/parts.h"
 #include "toolkit/sparse/plain_array.h"
 #include "toolkit/sparse/sparse_request.h"
@@ -18,8 +18,8 @@ using namespace detail::toolkit;
 
 Array first_axis_at(const Array& array, std::int64_t index) {
   Array result = array.narrowed(0, index, 1);
-  result.shape = Dims(std::span(array.shape.begin() + 1, array.shape.end()));
-  result.strides = Dims(std::span(array.strides.begin() + 1, array.strides.end()));
+  result.shape = without_axis(array.shape, 0);
+  result.strides = without_axis(array.strides, 0);
   return result;
 }
 
