@@ -53,7 +53,9 @@ std::optional<Array> PythonCaller::status(const detail::OutputRequest& request,
   failure_text_ = text;
   const Workspace numpy;
   const Workspace& source = status_is_provisional(request.device) ? numpy : workspace_;
-  return status_.emplace(allocate(source, request)).array;
+  Array& status = status_.emplace(allocate(source, request)).array;
+  if (report_ == Report::failures) alarm_ = detail::watch_status(status, context());
+  return status;
 }
 
 void PythonCaller::perform(detail::FunctionRef<void()> work) {

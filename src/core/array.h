@@ -20,6 +20,8 @@ struct Array {
   Dims strides;
   std::int64_t imag_offset = 0;
   bool conjugate = false;
+  /// See watch_status().
+  int* alarm = nullptr;
 
   static Array of(const View& view);
   static Array contiguous(void* data, DType dtype, const Dims& shape, Device device);

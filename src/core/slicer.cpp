@@ -28,7 +28,8 @@ Operand Slicer::operator()(const Array& array) {
                   .row_stride = array.rows() == 1 ? array.cols() * col_stride : array.strides[-2],
                   .col_stride = col_stride,
                   .imag_offset = array.imag_offset,
-                  .conjugate = array.conjugate};
+                  .conjugate = array.conjugate,
+                  .alarm = array.alarm};
   for (int axis = 0; axis < grid_.rank; ++axis) {
     operand.batch_strides[grid_.rank - 1 - axis] = axes_[axis].strides[which];
   }

@@ -30,7 +30,10 @@ bool any_failed(const Array& status, const Context& context) {
   const auto values = values_of(status);
   if constexpr (kWithCuda) {
     if (status.device.is_cuda()) {
-      return cuda::any_nonzero(values.data(), std::ssize(values), {status.device, context});
+      const Execution execution{status.device, context};
+      // An alarm may be false: an abandoned call's kernel can still raise it.
+      if (status.alarm != nullptr && !cuda::is_raised(status.alarm, execution)) return false;
+      return cuda::any_nonzero(values.data(), std::ssize(values), execution);
     }
   }
   return std::reduce(values.begin(), values.end(), 0, std::bit_or()) != 0;
@@ -52,6 +55,17 @@ std::string cause_of(std::int32_t status, const FailureText& text) {
 }
 
 }  // namespace
+
+std::shared_ptr<int> watch_status(Array& status, const Context& context) {
+  std::shared_ptr<int> alarm;
+  if constexpr (kWithCuda) {
+    if (status.device.is_cuda() && !status.empty()) {
+      alarm = cuda::borrow_alarm({status.device, context});
+    }
+  }
+  status.alarm = alarm.get();
+  return alarm;
+}
 
 std::optional<std::string> describe_failures(const Array& status, const Context& context,
                                              const FailureText& text) {

@@ -1,6 +1,7 @@
 // Turns a status array into a report.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,10 @@
 #include "matstack/result.h"
 
 namespace matstack::detail {
+
+/// Has the GPU kernels that write `status` raise an alarm on the host if a matrix fails, so that
+/// describe_failures() need only wait. The result owns the alarm.
+[[nodiscard]] std::shared_ptr<int> watch_status(Array& status, const Context& context);
 
 /// Waits for the stream. If any matrix failed, gives a message with the function, the cause, how
 /// many failed and the first one's index.

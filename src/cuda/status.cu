@@ -1,8 +1,9 @@
 // Looks for failures on the device, so that a call that succeeds copies no statuses to the host.
-#include <algorithm>
+#include <memory>
 
 #include "cuda/backend.h"
 #include "cuda/check.h"
+#include "cuda/handle_pool.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::cuda {
@@ -21,42 +22,46 @@ __global__ void flag_nonzero(const std::int32_t* values, std::int64_t count, int
   if (__syncthreads_or(found) != 0 && threadIdx.x == 0) *flag = 1;
 }
 
-/// An int in host memory that kernels write directly.
-class MappedFlag {
- public:
-  MappedFlag() {
-    check(cudaHostAlloc(&memory_, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped),
-          "allocating the failure flag");
-  }
-  MappedFlag(const MappedFlag&) = delete;
-  MappedFlag& operator=(const MappedFlag&) = delete;
-  ~MappedFlag() { cudaFreeHost(memory_); }
-
-  [[nodiscard]] int* get() const { return static_cast<int*>(memory_); }
-
- private:
-  void* memory_ = nullptr;
+struct PinnedInt {
+  int* value;
 };
 
 }  // namespace
 
-bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution) {
+std::shared_ptr<int> borrow_alarm(const Execution& execution) {
   const DeviceScope scope(execution.device);
-  const cudaStream_t stream = stream_of(execution);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &capture), "asking about graph capture");
+  check(cudaStreamIsCapturing(stream_of(execution), &capture), "asking about graph capture");
   if (capture != cudaStreamCaptureStatusNone) {
     throw Error(
         "checking for failures waits for the GPU, which a CUDA graph capture forbids. Use "
         "check=False or with_status in Python, or unchecked() in C++");
   }
-  thread_local const MappedFlag flag;
-  *flag.get() = 0;
+  const auto loan = std::make_shared<Lent<PinnedInt>>(execution.device.index());
+  int*& alarm = (*loan)->value;
+  if (alarm == nullptr) {
+    alarm = created<int*>([](int** memory) {
+      check(cudaHostAlloc(memory, sizeof(int), cudaHostAllocMapped),
+            "allocating the failure alarm");
+    });
+  }
+  *alarm = 0;
+  return {loan, alarm};
+}
+
+bool is_raised(const int* alarm, const Execution& execution) {
+  const DeviceScope scope(execution.device);
+  check(cudaStreamSynchronize(stream_of(execution)), "waiting for the results");
+  return *alarm != 0;
+}
+
+bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution) {
+  const DeviceScope scope(execution.device);
+  const std::shared_ptr<int> alarm = borrow_alarm(execution);
   const auto blocks = static_cast<unsigned>((count - 1) / (kThreads * kValuesPerThread) + 1);
-  flag_nonzero<<<blocks, kThreads, 0, stream>>>(values, count, flag.get());
+  flag_nonzero<<<blocks, kThreads, 0, stream_of(execution)>>>(values, count, alarm.get());
   check(cudaGetLastError(), "launching the failure check");
-  check(cudaStreamSynchronize(stream), "waiting for the results");
-  return *flag.get() != 0;
+  return is_raised(alarm.get(), execution);
 }
 
 }  // namespace matstack::detail::cuda

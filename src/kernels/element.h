@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/complex.h"
 #include "kernels/operand.h"
@@ -28,6 +29,9 @@ MATSTACK_INLINE void write_element(const Operand& to, std::int64_t offset, T val
     at[to.imag_offset] = to.conjugate ? -value.im : value.im;
   } else {
     at[0] = value;
+  }
+  if constexpr (std::is_same_v<T, std::int32_t>) {
+    if (value != 0 && to.alarm != nullptr) *to.alarm = 1;
   }
 }
 

@@ -30,6 +30,8 @@ struct Operand {
   std::int64_t batch_strides[kGridAxes] = {};
   /// Conjugate each element on the way in, or on the way out.
   bool conjugate = false;
+  /// Of statuses on a GPU, and may be null. write_element() sets it to 1 along with any failure.
+  int* alarm = nullptr;
 
   /// False for an output that nobody wants, or an optional input that was not given.
   [[nodiscard]] MATSTACK_INLINE bool present() const { return data != nullptr; }

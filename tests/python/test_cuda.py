@@ -117,6 +117,20 @@ def test_graph_capture_renews_the_status(torch, gpu):
         np.testing.assert_array_equal(inverse.ravel(), np.where(expected, np.nan, 0.5))
 
 
+def test_graph_capture_refuses_the_check(torch, gpu):
+    a = gpu.put(np.eye(2))
+
+    def doubled():
+        if torch.cuda.is_current_stream_capturing():
+            with pytest.raises(RuntimeError, match="check=False"):
+                ms.inv(a)
+        return 2 * a
+
+    graph, result = capture(torch, doubled)
+    graph.replay()
+    assert gpu.get(result).tolist() == [[2, 0], [0, 2]]
+
+
 def test_graph_capture_of_one_eigh(torch, gpu):
     a = gpu.put(np.eye(2))
     graph, (w, _) = capture(torch, lambda: ms.eigh(a, check=False))

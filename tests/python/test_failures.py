@@ -104,6 +104,18 @@ def test_a_failure_raises_by_default(device, rng, op):
     assert status.tolist() == expected.tolist()
 
 
+# The last two reach the vendor's routines, for some operations each.
+@pytest.mark.parametrize(("count", "n"), [*ROUTES, (2, 110), (1, 330)])
+@pytest.mark.parametrize("op", [op for op in OPERATIONS if op.can_fail], ids=str)
+def test_every_route_raises_for_its_own_failures_alone(device, rng, op, count, n):
+    operands = op.operands(rng, np.float32, (count,), n)
+    spoilt = [array.copy() for array in operands]
+    spoil(op, spoilt, count - 1)
+    with pytest.raises(ms.LinAlgError, match=f"1 of {count} "):
+        device.call(op, *spoilt)
+    op.exercise(device, operands)
+
+
 @pytest.mark.parametrize("op", FALLIBLE, ids=str)
 def test_check_false_does_not_raise(device, rng, op):
     operands = op.operands(rng, np.float64, (3,), 3)
@@ -137,6 +149,8 @@ def test_a_broadcast_matrix_fails_wherever_it_is_used(device, rng, op, n, right_
     x, status = device.call(op.with_status, *operands)
     assert status.tolist() == [[0] * 5, [failed] * 5, [0] * 5]
     assert_blank(x[1])
+    with pytest.raises(ms.LinAlgError, match="5 of 15"):
+        device.call(op, *operands)
     op.verify(x[::2], (*select(operands[:-1], slice(None, None, 2)), operands[-1]))
 
 

@@ -103,6 +103,8 @@ def test_full_rank_fails_on_an_exact_zero_in_r(device, rng, shape):
     assert status.tolist() == [0, 2, 0]
     assert rank.tolist() == [min(shape), -1, min(shape)]
     assert np.isnan(x[1]).all()
+    with pytest.raises(ms.LinAlgError, match="1 of 3"):
+        device.call(ms.lstsq, a, b, full_rank=True)
 
 
 @pytest.mark.parametrize("shape", [(8, 5), (5, 8), (20, 20), (50, 40)], ids=str)

@@ -5,7 +5,7 @@
 #include <cusolverDn.h>
 
 #include "core/execution.h"
-#include "cuda/large/handle_pool.h"
+#include "cuda/handle_pool.h"
 
 namespace matstack::detail::cuda::large {
 

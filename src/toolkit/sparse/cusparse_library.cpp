@@ -32,7 +32,7 @@ CusparseHandle::CusparseHandle(const Execution& execution)
 
 cusparseHandle_t CusparseHandle::get() const {
   if (set_->handle == nullptr) {
-    set_->handle = cuda::large::created<cusparseHandle_t>(
+    set_->handle = cuda::created<cusparseHandle_t>(
         [](cusparseHandle_t* handle) { MATSTACK_CUSPARSE(cusparseCreate, handle); });
   }
   MATSTACK_CUSPARSE(cusparseSetStream, set_->handle, stream_);

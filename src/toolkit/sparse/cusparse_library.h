@@ -4,7 +4,7 @@
 #include <cusparse.h>
 
 #include "core/execution.h"
-#include "cuda/large/handle_pool.h"
+#include "cuda/handle_pool.h"
 
 namespace matstack::detail::toolkit {
 
@@ -31,7 +31,7 @@ class CusparseHandle {
     cusparseHandle_t handle;
   };
 
-  cuda::large::Lent<Set> set_;
+  cuda::Lent<Set> set_;
   cudaStream_t stream_;
 };
 

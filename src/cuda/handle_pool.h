@@ -1,10 +1,11 @@
-// A vendor library's handles are slow to make and unsafe to share, so they are lent out in turn.
+// Vendors' handles and pinned memory are slow to make and unsafe to share, so they are lent in
+// turn.
 #pragma once
 
 #include <mutex>
 #include <utility>
 
-namespace matstack::detail::cuda::large {
+namespace matstack::detail::cuda {
 
 /// The sole use of a `Set` for a device. A new one is value-initialised. None is ever destroyed: by
 /// the time statics are, the driver may be gone.
@@ -50,4 +51,4 @@ Handle created(const Create& create) {
   return handle;
 }
 
-}  // namespace matstack::detail::cuda::large
+}  // namespace matstack::detail::cuda
