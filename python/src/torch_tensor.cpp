@@ -9,6 +9,7 @@
 
 #include "core/dtype.h"
 #include "dlpack.h"
+#include "matstack/config.h"
 #include "matstack/error.h"
 #include "ndarray.h"
 
@@ -46,6 +47,7 @@ struct Torch {
   nb::object parameter_type = module.attr("nn").attr("Parameter");
   const DlpackTable* dlpack = find_dlpack_table(tensor_type);
   nb::object empty_on_cpu = adapter.attr("EMPTY_ON_CPU");
+  nb::object empty_on_current_gpu = adapter.attr("EMPTY_ON_CURRENT_GPU");
   nb::object empty = module.attr("empty");
   nb::object increment_version = module.attr("autograd").attr("graph").attr("increment_version");
   nb::tuple tracing_tests = adapter.attr("TRACING_TESTS");
@@ -99,8 +101,10 @@ bool is_plain(nb::handle tensor, Array& array, Access access) {
 
 nb::object call_empty(const Handle& like, nb::handle dtype, const Dims& shape) {
   const nb::tuple extents = to_tuple(shape);
-  if (!like.array.device.is_cuda() && !torch->empty_on_cpu.is_none()) {
-    return torch->empty_on_cpu(extents, to_tuple(detail::contiguous_strides(shape)), dtype);
+  const bool on_gpu = like.array.device.is_cuda();
+  const nb::handle quick = on_gpu ? torch->empty_on_current_gpu : torch->empty_on_cpu;
+  if (!quick.is_none() && (!on_gpu || cuda_device_count() == 1)) {
+    return quick(extents, to_tuple(detail::contiguous_strides(shape)), dtype);
   }
   // torch.empty(*shape, dtype=dtype, device=device), which parses faster than a tuple of extents.
   const nb::object device = torch->device.get(like.owner);

@@ -36,11 +36,11 @@ _PROMOTED_AS: Final = {
     torch.complex32: np.dtype(np.complex64),
 }
 
-# What torch.compile's code allocates with, in half the time of torch.empty. It is private to
-# PyTorch, so it may go.
-EMPTY_ON_CPU: Final = getattr(
-    sys.modules.get("torch._C._dynamo.guards"), "_empty_strided_cpu", None
-)
+# What torch.compile's code allocates with, in half the time of torch.empty. They are private to
+# PyTorch, so they may go.
+_GUARDS: Final = sys.modules.get("torch._C._dynamo.guards")
+EMPTY_ON_CPU: Final = getattr(_GUARDS, "_empty_strided_cpu", None)
+EMPTY_ON_CURRENT_GPU: Final = getattr(_GUARDS, "_empty_strided_cuda", None)
 
 # Each says whether something must see every operation: a torch.func transform, a dispatch mode
 # such as make_fx's, or torch.jit.trace.
