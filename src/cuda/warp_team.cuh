@@ -66,20 +66,24 @@ class WarpTeam {
   /// The tile may be used after loaded().
   template <class T>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from) const {
-    const auto fetch = [](Chunk<T>* slot, Chunk<T>* chunk, bool) {
-      __pipeline_memcpy_async(slot, chunk, sizeof(Chunk<T>));
-    };
-    if (move_chunks(tile, from, fetch)) return;
-    const bool moved = move_dense(tile, from, [&](T* slot, T* element, bool) {
-      if (kIsComplex<T> && from.conjugate) {
-        *slot = conj(*element);
-      } else {
-        __pipeline_memcpy_async(slot, element, sizeof(T));
-      }
-    });
-    if (moved) return;
-    for_each_strided(tile, from,
-                     [&](T& slot, std::int64_t offset) { slot = read_element<T>(from, offset); });
+    const auto fetch_chunk = [](Chunk<T>* slot, Chunk<T>* chunk, bool) { fetch(slot, chunk); };
+    if (move_chunks(tile, from, fetch_chunk)) return;
+    if (!move_dense(tile, from, [](T* slot, T* element, bool) { fetch(slot, element); })) {
+      for_each_strided(tile, from, [&](T& slot, std::int64_t offset) {
+        const auto* const parts = static_cast<const RealOf<T>*>(from.data) + offset;
+        if constexpr (kIsComplex<T>) {
+          fetch(&slot.re, parts);
+          fetch(&slot.im, parts + from.imag_offset);
+        } else {
+          fetch(&slot, parts);
+        }
+      });
+    }
+    // Conjugating on the way in would wait out each load in turn.
+    if (kIsComplex<T> && from.conjugate) {
+      loaded();
+      Walk(tile).share<1>(*this, [&](int i, int j) { tile(i, j) = conj(tile(i, j)); });
+    }
   }
 
   __device__ static void loaded() {
@@ -132,6 +136,11 @@ class WarpTeam {
   }
 
  private:
+  template <class Unit>
+  __device__ __forceinline__ static void fetch(Unit* slot, const Unit* source) {
+    __pipeline_memcpy_async(slot, source, sizeof(Unit));
+  }
+
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kWarpSize); }
   [[nodiscard]] __device__ int per_team(int threads) const {
     return FixedSize > 0 ? threads / size() : threads >> (__ffs(size()) - 1);
