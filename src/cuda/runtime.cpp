@@ -1,6 +1,9 @@
 // Devices, memory and errors.
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "cuda/backend.h"
@@ -9,6 +12,38 @@
 #include "matstack/error.h"
 
 namespace matstack::detail::cuda {
+namespace {
+
+/// CUDA's default pool unmaps its free memory at every wait, and mapping it again takes longer than
+/// most operations. Ours keeps one part in this many of the device's.
+constexpr std::uint64_t kKeptShare = 16;
+
+cudaMemPool_t pool_of(Device device) {
+  static std::mutex mutex;
+  static auto& pools = *new std::map<int, cudaMemPool_t>;  // Tensors may be made at exit.
+  const std::lock_guard lock(mutex);
+  if (const auto found = pools.find(device.index()); found != pools.end()) return found->second;
+
+  cudaDeviceProp facts{};
+  check(cudaGetDeviceProperties(&facts, device.index()), "reading the device's memory");
+  std::uint64_t kept = facts.totalGlobalMem / kKeptShare;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device.index()};
+  cudaMemPool_t pool = nullptr;
+  // The first allocation may come during a graph capture, which would otherwise forbid this.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  cudaError_t code = cudaMemPoolCreate(&pool, &properties);
+  if (code == cudaSuccess) {
+    code = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
+  }
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  check(code, "making a memory pool");
+  return pools[device.index()] = pool;
+}
+
+}  // namespace
 
 void check(cudaError_t code, const char* doing) {
   if (code == cudaSuccess) return;
@@ -56,7 +91,8 @@ void allow_shared_bytes(const void* kernel, int bytes) {
 void* allocate(std::size_t bytes, Device device, void* stream) {
   const DeviceScope scope(device);
   void* data = nullptr;
-  const cudaError_t code = cudaMallocAsync(&data, bytes, static_cast<cudaStream_t>(stream));
+  const cudaError_t code =
+      cudaMallocFromPoolAsync(&data, bytes, pool_of(device), static_cast<cudaStream_t>(stream));
   if (code == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     return nullptr;
