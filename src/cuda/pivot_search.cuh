@@ -1,16 +1,22 @@
 // Finds a pivot among the few candidates that each thread of a group holds.
 #pragma once
 
+#include <bit>
 #include <limits>
 
 #include "cuda/access.cuh"
 
 namespace matstack::detail::cuda {
 
+template <std::floating_point V>
+__device__ __forceinline__ int top_bits(V x) {
+  return static_cast<int>(bit_cast<BitsOf<V>>(x) >> (8 * sizeof(V) - 32));
+}
+
 /// The top 32 bits of |x|. They sort as magnitudes do, with NaN last.
 template <std::floating_point V>
 __device__ __forceinline__ int leading_bits(V x) {
-  return static_cast<int>(bit_cast<BitsOf<V>>(x) >> (8 * sizeof(V) - 32)) & 0x7FFFFFFF;
+  return top_bits(x) & 0x7FFFFFFF;
 }
 
 /// Over each group of `Size` adjacent lanes.
@@ -52,20 +58,68 @@ __device__ __forceinline__ bool holds_greatest(Bits key) {
   return (winners & -winners) == 1U << lane;
 }
 
-/// Which of this thread's entries is the greatest of its group's `candidates`, or -1. `candidates`
-/// has a bit for each entry.
-template <int Size, class T, int Count>
-__device__ __forceinline__ int find_pivot(const T (&entries)[Count], unsigned candidates) {
-  BitsOf<RealOf<T>> best = -1;
-  int best_entry = -1;
+/// The rows that have yet to be a pivot row. Member m of a group of `Size` lanes holds the rows
+/// m, m + Size and so on, `Count` in all.
+///
+/// A row's number takes the place of its key's lowest bits, so that one maximum names the winner.
+/// Only where those bits could have decided are the whole keys compared.
+template <int Size, int Count>
+class Candidates {
+ public:
+  __device__ __forceinline__ Candidates(int member, int rows) {
 #pragma unroll
-  for (int r = 0; r < Count; ++r) {
-    if ((candidates >> r & 1) != 0 && pivot_key(entries[r]) > best) {
-      best = pivot_key(entries[r]);
-      best_entry = r;
+    for (int r = 0; r < Count; ++r) {
+      tags_[r] = member + r * Size < rows ? kTagBits - member - r * Size : kRetired;
     }
   }
-  return holds_greatest<Size>(best) ? best_entry : -1;
-}
+
+  /// Marks and retires the row with the greatest entry, or without `pivoting` the first.
+  template <class T>
+  __device__ __forceinline__ void choose(const T (&entries)[Count], bool pivoting,
+                                         bool (&chosen)[Count]) {
+    const int kept = pivoting ? ~(kRetired | kTagBits) : 0;
+    int keys[Count];
+    int best = kRetired;
+#pragma unroll
+    for (int r = 0; r < Count; ++r) {
+      keys[r] = (top_bits(kIsComplex<T> ? abs1(entries[r]) : real(entries[r])) & kept) | tags_[r];
+      best = ::max(best, keys[r]);
+    }
+    best = greatest_in_group<Size>(best);
+    bool close = false;
+#pragma unroll
+    for (int r = 0; r < Count; ++r) close |= static_cast<unsigned>(best - 1) - keys[r] < kTagBits;
+    if (__any_sync(kWholeWarp, close && pivoting)) [[unlikely]] {
+      best = key_of_greatest(entries, keys);
+    }
+#pragma unroll
+    for (int r = 0; r < Count; ++r) {
+      chosen[r] = keys[r] == best;
+      if (chosen[r]) tags_[r] = kRetired;
+    }
+  }
+
+ private:
+  static constexpr int kTagBits = std::bit_ceil(unsigned{Size * Count}) - 1;
+  static constexpr int kRetired = std::numeric_limits<int>::min();
+
+  /// In the winner's lane. The others get -1, which is no row's: a retired one has no tag.
+  template <class T>
+  __device__ __forceinline__ int key_of_greatest(const T (&entries)[Count],
+                                                 const int (&keys)[Count]) const {
+    BitsOf<RealOf<T>> greatest = -1;
+    int key = 0;
+#pragma unroll
+    for (int r = 0; r < Count; ++r) {
+      if (tags_[r] != kRetired && pivot_key(entries[r]) > greatest) {
+        greatest = pivot_key(entries[r]);
+        key = keys[r];
+      }
+    }
+    return holds_greatest<Size>(greatest) ? key : -1;
+  }
+
+  int tags_[Count];
+};
 
 }  // namespace matstack::detail::cuda

@@ -6,6 +6,14 @@
 
 namespace matstack::detail::cuda {
 
+/// Aligned so that a real one moves in a single access.
+template <class T>
+struct alignas(kIsComplex<T> ? alignof(T) : 2 * sizeof(T)) Pivot {
+  Divisor<T> divisor;
+};
+
+// Strips come first and have their greatest length, which makes every offset a constant.
+
 /// One right-hand side, which rides along with the rows.
 template <class T, int N>
 class RegisterVectorSolveKernel {
@@ -15,9 +23,9 @@ class RegisterVectorSolveKernel {
   static constexpr int kHeldRegisters = RowLayout<T, N>::kRegisters;
 
   MATSTACK_INLINE RegisterVectorSolveKernel(const Problem& problem, Arena& arena)
-      : a_(extent(problem.a.rows), arena),
-        b_(arena.strip<T>(a_.size())),
-        pivots_(arena.strip<Divisor<T>>(a_.size())) {}
+      : pivots_(arena.strip<Pivot<T>>(N)),
+        b_(arena.strip<T>(N).head(extent(problem.a.rows))),
+        a_(b_.size, arena) {}
 
   __device__ __forceinline__ void run(const typename Rows::Team& team,
                                       const Problem& problem) const {
@@ -31,7 +39,7 @@ class RegisterVectorSolveKernel {
     rows.template run<false>(
         problem.pivot, [&](int k, int r) { b_[k] = b[r]; },
         [&](int k, const Eliminator<T>& eliminator) {
-          if (team.rank() == 0) pivots_[k] = eliminator.divisor();
+          if (team.rank() == 0) pivots_[k] = {eliminator.divisor()};
         },
         [&](int k, int r, T multiplier) { b[r] = sub_product(b[r], multiplier, b_[k]); });
 
@@ -42,7 +50,7 @@ class RegisterVectorSolveKernel {
     for (int r = Rows::kRows - 1; r >= 0; --r) {
       for (int member = ::min(team.size(), u.rows - r * team.size()) - 1; member >= 0; --member) {
         const int k = member + r * team.size();
-        const T solved = pivots_[k].divide(team.from_member(b[r], member));
+        const T solved = pivots_[k].divisor.divide(team.from_member(b[r], member));
         if (team.rank() == member) b_[k] = solved;
         if (team.rank() < member) b[r] = sub_product(b[r], u(rows.row_index(r), k), solved);
 #pragma unroll
@@ -51,8 +59,7 @@ class RegisterVectorSolveKernel {
         }
       }
     }
-    store_solution(team, problem, b_.as_column(), rows.exponent - b_exponent,
-                   index_lane<RealOf<T>>(rows.status));
+    store_solution(team, problem, b_.as_column(), rows.exponent - b_exponent, rows.status());
   }
 
  private:
@@ -63,9 +70,9 @@ class RegisterVectorSolveKernel {
     team.sync();
   }
 
-  AlignedRows<T, N> a_;
+  Strip<Pivot<T>> pivots_;
   Strip<T> b_;
-  Strip<Divisor<T>> pivots_;
+  AlignedRows<T, N> a_;
 };
 
 /// Elimination leaves U and L⁻¹. Then each thread takes columns of L⁻¹, and solves with U.
@@ -77,9 +84,9 @@ class RegisterInverseKernel {
   static constexpr int kHeldRegisters = RowLayout<T, N>::kRegisters;
 
   MATSTACK_INLINE RegisterInverseKernel(const Problem& problem, Arena& arena)
-      : a_(extent(problem.a.rows), arena),
-        pivots_(arena.strip<Divisor<T>>(a_.size())),
-        origins_(arena.strip<int>(a_.size())) {}
+      : pivots_(arena.strip<Pivot<T>>(N)),
+        origins_(arena.strip<int>(N)),
+        a_(extent(problem.a.rows), arena) {}
 
   __device__ __forceinline__ void run(const typename Rows::Team& team,
                                       const Problem& problem) const {
@@ -90,9 +97,10 @@ class RegisterInverseKernel {
     rows.template run<true>(
         problem.pivot, [&](int k, int r) { origins_[k] = rows.row_index(r); },
         [&](int k, const Eliminator<T>& eliminator) {
-          if (team.rank() == 0) pivots_[k] = eliminator.divisor();
+          if (team.rank() == 0) pivots_[k] = {eliminator.divisor()};
         },
         [](int, int, T) {});
+    const RealOf<T> status = rows.status();
 
     // x[r][t] is the element t places from the end of this thread's r-th column.
     T x[Rows::kRows][N];
@@ -113,7 +121,7 @@ class RegisterInverseKernel {
       };
       visit_chunks<N>(a_.row(k), subtract, t + 1);
 #pragma unroll
-      for (int r = 0; r < Rows::kRows; ++r) x[r][t] = pivots_[k].divide(x[r][t]);
+      for (int r = 0; r < Rows::kRows; ++r) x[r][t] = pivots_[k].divisor.divide(x[r][t]);
     }
     team.sync();
 #pragma unroll
@@ -125,14 +133,14 @@ class RegisterInverseKernel {
         if (t < a.rows) column[t] = x[r][t];
       }
     }
-    store_solution(team, problem, a, rows.exponent, index_lane<RealOf<T>>(rows.status));
+    store_solution(team, problem, a, rows.exponent, status);
   }
 
  private:
-  AlignedRows<T, N> a_;
-  Strip<Divisor<T>> pivots_;
+  Strip<Pivot<T>> pivots_;
   /// The row that each step chose.
   Strip<int> origins_;
+  AlignedRows<T, N> a_;
 };
 
 /// In the form that FactorKernel and FactorAndSolveKernel expect.

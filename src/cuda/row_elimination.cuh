@@ -64,7 +64,7 @@ class RowElimination {
 
   /// Takes the matrix out of `tile`, and centres its range.
   __device__ __forceinline__ RowElimination(const Team& team, const AlignedRows<T, N>& tile)
-      : team_(team), tile_(tile) {
+      : team_(team), tile_(tile), candidates_(team.rank(), tile.size()) {
     read_rows();
     if (team.any_of(may_be_extreme())) {
       exponent = centre_range(team, tile.matrix());
@@ -87,20 +87,21 @@ class RowElimination {
     constexpr int kNextWidth = InvertL ? 0 : Width - (N > 20 ? 8 : 4);
 #pragma unroll 1
     for (; k < tile_.size() - kNextWidth; ++k) {
-      const int own = pivoting ? largest_pivot() : natural_pivot(k);
+      T column[kRows];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) column[r] = rows_[r][0];
+      bool is_pivot_row[kRows];
+      candidates_.choose(column, pivoting, is_pivot_row);
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
-        if (r != own) continue;
-        waiting_ &= ~(1U << r);
+        if (!is_pivot_row[r]) continue;
         write_chunks<Width>(tile_.row(k), rows_[r]);
         chosen(k, r);
       }
       team_.sync();
 
       const T pivot = tile_.matrix()(k, 0);
-      // A NaN anywhere in the matrix reaches the last pivot, and is no failure.
-      if (is_zero(pivot) && status == 0) status = k + 1;
-      if (is_nan(pivot)) status = 0;
+      if (is_zero(pivot)) first_zero_ = ::min(first_zero_, k);
       const Eliminator<T> eliminator(pivot);
       known(k, eliminator);
       // Finished rows are updated too, which is quicker than asking, and harms nothing.
@@ -126,9 +127,15 @@ class RowElimination {
     }
   }
 
+  /// After run(), and before the tile changes. A NaN anywhere in the matrix reaches the last pivot,
+  /// and is no failure.
+  [[nodiscard]] __device__ __forceinline__ V status() const {
+    const bool failed = first_zero_ < N && !is_nan(tile_.matrix()(tile_.size() - 1, 0));
+    return index_lane<V>(failed ? first_zero_ + 1 : 0);
+  }
+
   /// The matrix was multiplied by 2^exponent.
   V exponent = 0;
-  int status = 0;
 
  private:
   __device__ __forceinline__ void read_rows() {
@@ -137,7 +144,6 @@ class RowElimination {
       const bool exists = row_index(r) < tile_.size();
       visit_chunks<N>(tile_.row(exists ? row_index(r) : 0),
                       [&](int j, T entry) { rows_[r][j] = entry; });
-      waiting_ |= exists ? 1U << r : 0;
     }
   }
 
@@ -158,23 +164,11 @@ class RowElimination {
     return largest >= leading_bits(V{kExtreme<V>}) || largest <= leading_bits(1 / kExtreme<V>);
   }
 
-  /// Which of this thread's rows is the pivot row, or -1.
-  [[nodiscard]] __device__ __forceinline__ int natural_pivot(int k) const {
-    return k % team_.size() == team_.rank() ? k / team_.size() : -1;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ int largest_pivot() const {
-    T column[kRows];
-#pragma unroll
-    for (int r = 0; r < kRows; ++r) column[r] = rows_[r][0];
-    return find_pivot<kTeamSize>(column, waiting_);
-  }
-
   const Team& team_;
   const AlignedRows<T, N>& tile_;
   T rows_[kRows][N];
-  /// A bit for each row that exists and has not yet been a pivot row.
-  unsigned waiting_ = 0;
+  Candidates<kTeamSize, kRows> candidates_;
+  int first_zero_ = N;
 };
 
 /// Calls `launcher(Width<N>)` with the least N that holds n.
