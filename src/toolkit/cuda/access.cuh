@@ -10,7 +10,7 @@ namespace matstack::detail::toolkit {
 
 inline constexpr int kThreads = 256;
 
-/// One copy of the divisions for each kernel, however many times it is unrolled.
+/// One copy of the divisions for each kernel, however many lines it finds.
 static __device__ __noinline__ std::int64_t offset_on_many_axes(const Operand& operand,
                                                                 const Grid& grid,
                                                                 std::int64_t line) {

@@ -1,49 +1,30 @@
 // Reduces each line. Where lines are too few to fill the device, several blocks share each one, and
 // a second launch joins their states.
 #include <algorithm>
-#include <bit>
 
 #include "cuda/check.h"
 #include "cuda/limits.h"
 #include "toolkit/cuda/access.cuh"
+#include "toolkit/cuda/seating.cuh"
 #include "toolkit/problems.h"
 
 namespace matstack::detail {
 namespace toolkit {
 namespace {
 
-/// How a block's threads lie over lines. blockIdx.x counts groups of lines, and blockIdx.y parts.
-struct Seating {
-  /// A power of two.
-  int threads_per_line;
-  /// Whether neighbouring threads take neighbouring lines, rather than neighbouring elements.
-  bool across;
-
-  [[nodiscard]] __host__ __device__ int lines() const { return kThreads / threads_per_line; }
-  [[nodiscard]] __device__ int seat() const {
-    return across ? threadIdx.x / lines() : threadIdx.x % threads_per_line;
-  }
-  [[nodiscard]] __device__ std::int64_t line() const {
-    const int own = across ? threadIdx.x % lines() : threadIdx.x / threads_per_line;
-    return std::int64_t{blockIdx.x} * lines() + own;
-  }
-};
+using Seats = Seating<kThreads>;
 
 constexpr int kLoadsInFlight = 4;
 
-Seating seating_for(std::int64_t lines, std::int64_t length, bool across) {
-  const auto rounded_up = [](std::int64_t count, std::int64_t most) {
-    return static_cast<int>(
-        std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
-  };
+Seats seating_for(std::int64_t lines, std::int64_t length, bool across) {
   constexpr int kWarp = 32;
-  const int most = across ? kThreads / rounded_up(lines, kWarp) : kThreads;
-  return {rounded_up(length / (2 * kLoadsInFlight), most), across};
+  const int most = across ? kThreads / seats_for(lines, kWarp) : kThreads;
+  return {seats_for(length / (2 * kLoadsInFlight), most), across};
 }
 
 /// Every thread of the block must call it. The first seat of each line gets the answer.
 template <class R, class State>
-__device__ State join_seats(const R& reducer, const Seating& seating, State state) {
+__device__ State join_seats(const R& reducer, const Seats& seating, State state) {
   __shared__ State states[kThreads];
   const int step = seating.across ? seating.lines() : 1;
   for (int half = seating.threads_per_line / 2; half > 0; half /= 2) {
@@ -83,11 +64,12 @@ __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProb
   return state;
 }
 
-/// With one part to a line, it finishes. Otherwise it saves each line's states side by side.
+/// blockIdx.y counts the parts of a line. With one, it finishes. Otherwise it saves each line's
+/// states side by side.
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     reduce_parts(const R reducer, const __grid_constant__ ReduceProblem problem,
-                 const __grid_constant__ Grid grid, const Seating seating, StateOf<R, T>* saved) {
+                 const __grid_constant__ Grid grid, const Seats seating, StateOf<R, T>* saved) {
   const std::int64_t line = seating.line();
   auto state = reducer.template start<T>();
   if (line < grid.count) {
@@ -107,7 +89,7 @@ __global__ void __launch_bounds__(kThreads)
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     join_parts(const R reducer, const __grid_constant__ Elements out,
-               const __grid_constant__ Grid grid, const Seating seating, const StateOf<R, T>* saved,
+               const __grid_constant__ Grid grid, const Seats seating, const StateOf<R, T>* saved,
                int parts) {
   const std::int64_t line = seating.line();
   auto state = reducer.template start<T>();
@@ -125,7 +107,7 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   using State = StateOf<R, T>;
   const Grid& grid = launch.grid;
   const std::int64_t length = problem.x.operand.rows;
-  const Seating seating = seating_for(grid.count, length, problem.x.interleaves(grid));
+  const Seats seating = seating_for(grid.count, length, problem.x.interleaves(grid));
   const std::int64_t groups = divide_up(grid.count, seating.lines());
   // Several waves, so that the last one, which is partly empty, matters little.
   const std::int64_t wanted_blocks = 32 * cuda::limits_of(launch.execution.device).multiprocessors;
@@ -139,7 +121,7 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   const dim3 blocks(static_cast<unsigned>(groups), parts);
   reduce_parts<R, T><<<blocks, kThreads, 0, stream>>>(reducer, problem, grid, seating, saved);
   if (parts == 1) return;
-  const Seating last = seating_for(grid.count, parts, false);
+  const Seats last = seating_for(grid.count, parts, false);
   const auto last_blocks = static_cast<unsigned>(divide_up(grid.count, last.lines()));
   join_parts<R, T>
       <<<last_blocks, kThreads, 0, stream>>>(reducer, problem.out, grid, last, saved, parts);

@@ -1,150 +1,232 @@
-// Running values: a thread to a line where that reads memory well,
-// and otherwise CUB's scan over all lines, end to end.
-#include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/permutation_iterator.h>
-#include <thrust/iterator/transform_iterator.h>
-
+// Running values. One plain line goes to CUB. Otherwise part of a warp walks along each line, and
+// lines that are too few to fill the device are cut into parts, whose totals a first launch finds.
+#include <algorithm>
 #include <cub/device/device_scan.cuh>
 
+#include "cuda/access.cuh"
+#include "cuda/limits.h"
 #include "toolkit/cuda/access.cuh"
 #include "toolkit/cuda/cub.cuh"
+#include "toolkit/cuda/seating.cuh"
 #include "toolkit/problems.h"
 
 namespace matstack::detail {
 namespace toolkit {
 namespace {
 
+constexpr int kScanThreads = 512;
+/// Neighbouring elements that one thread takes at each step.
+template <class T>
+constexpr int kPerSeat = sizeof(T) < 4 ? 8 : 32 / sizeof(T);
+
+/// Some consecutive elements of a line.
 template <class S, class T>
-__global__ void __launch_bounds__(kThreads)
-    scan_each_line(const __grid_constant__ ScanProblem problem, const __grid_constant__ Grid grid) {
-  const std::int64_t line = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
-  if (line >= grid.count) return;
-  const std::int64_t length = problem.x.operand.rows;
-  const std::int64_t x_start = line_offset(problem.x, grid, line);
-  const std::int64_t key_start = line_offset(problem.keys, grid, line);
-  const std::int64_t out_start = line_offset(problem.out, grid, line);
-  // Loads come first, since the compiler will not move one above a store.
-  constexpr int kAhead = 8;
-  RunningValue<S, T> running;
-  running.restart();
-  for (std::int64_t first = 0; first < length; first += kAhead) {
-    T x[kAhead];
-    std::int64_t keys[kAhead];
-#pragma unroll
-    for (int i = 0; i < kAhead; ++i) {
-      const std::int64_t at = first + i < length ? first + i : first;
-      x[i] = load<T>(problem.x, x_start + at * problem.x.operand.row_stride);
-      keys[i] = load<std::int64_t>(problem.keys, key_start + at * problem.keys.operand.row_stride);
-    }
-#pragma unroll
-    for (int i = 0; i < kAhead; ++i) {
-      if (first + i >= length) break;
-      store(problem.out, out_start + (first + i) * problem.out.operand.row_stride,
-            running.advance(x[i], keys[i]));
-    }
-  }
-}
+struct Stretch {
+  /// Of those since the key last changed.
+  StateOf<S, T> value = S{}.template start<T>();
+  bool restarts = false;
 
-/// Numbers the elements of all lines in turn.
-class EndToEnd {
+  [[nodiscard]] __device__ Stretch then(const Stretch& later) const {
+    return {later.restarts ? later.value : S{}.combine(value, later.value),
+            restarts || later.restarts};
+  }
+
+  [[nodiscard]] __device__ Stretch from_seat(int seat, int seats) const {
+    return {cuda::broadcast_in_warp(value, seat, seats),
+            cuda::broadcast_in_warp(int{restarts}, seat, seats) != 0};
+  }
+
+  /// Appends the `own` stretch of each seat in turn. Returns what came before this seat's.
+  __device__ Stretch extend(Stretch own, int seat, int seats) {
+    for (int distance = 1; distance < seats; distance *= 2) {
+      const Stretch earlier = own.from_seat(seat - distance, seats);
+      if (seat >= distance) own = earlier.then(own);
+    }
+    own = then(own);
+    const Stretch previous = own.from_seat(seat - 1, seats);
+    const Stretch before = seat == 0 ? *this : previous;
+    *this = own.from_seat(seats - 1, seats);
+    return before;
+  }
+};
+
+/// The seating's lines are parts: the first of every line, then the second, and so on.
+struct ScanPlan {
+  Seating<kScanThreads> seating;
+  int parts;
+  /// A whole number of steps.
+  std::int64_t part_length;
+};
+
+/// Moves elements between memory and the block's tile, in the order that suits the memory.
+template <class T>
+class Mover {
  public:
-  EndToEnd(const Elements& elements, const Grid& grid, std::int64_t length)
-      : elements_(elements), grid_(grid), length_(length) {
-    const Operand& operand = elements.operand;
-    evenly_spaced_ = grid.count == 1 ||
-                     (grid.rank == 1 && operand.batch_strides[0] == length * operand.row_stride);
+  static constexpr int kTileSize = kScanThreads * (kPerSeat<T> + 2);
+
+  /// Padded, so that both orders spread over the banks.
+  __device__ static int slot(int line, int seats, int position) {
+    return line * (seats * (kPerSeat<T> + 1) + 1) + position + position / kPerSeat<T>;
   }
 
-  [[nodiscard]] __host__ __device__ std::int64_t offset(std::int64_t number) const {
-    const Operand& operand = elements_.operand;
-    if (evenly_spaced_) return number * operand.row_stride;
-    return operand.offset(grid_, number / length_) + number % length_ * operand.row_stride;
+  __device__ Mover(const ScanProblem& problem, const Grid& grid, const ScanPlan& plan)
+      : problem_(problem), seats_(plan.seating.threads_per_line) {
+    const std::int64_t part = plan.seating.line() / grid.count;
+    const std::int64_t line = plan.seating.line() - part * grid.count;
+    line_in_block_ = plan.seating.line_in_block();
+    seat_ = plan.seating.seat();
+    first_ = part * plan.part_length + seat_;
+    end_ = ::min(problem.x.operand.rows, (part + 1) * plan.part_length);
+    x_start_ = line_offset(problem.x, grid, line);
+    key_start_ = line_offset(problem.keys, grid, line);
+    out_start_ = line_offset(problem.out, grid, line);
   }
 
-  template <class T>
-  [[nodiscard]] __host__ __device__ T read(std::int64_t number) const {
-    return read_element<T>(elements_.operand, offset(number));
+  __device__ __forceinline__ void fetch(std::int64_t done) {
+    for_each(done, [&](int i, int, std::int64_t at) {
+      fetched_[i] = load<T>(problem_.x, x_start_ + at * problem_.x.operand.row_stride);
+    });
+  }
+
+  __device__ __forceinline__ void deliver(std::int64_t done, T* tile, bool* restarts) const {
+    for_each(done, [&](int i, int slot, std::int64_t) { tile[slot] = fetched_[i]; });
+    if (!problem_.keys.operand.present()) return;
+    const auto* const keys = static_cast<const std::int64_t*>(problem_.keys.operand.data);
+    const std::int64_t step = problem_.keys.operand.row_stride;
+    for_each(done, [&](int, int slot, std::int64_t at) {
+      const std::int64_t* const key = keys + key_start_ + at * step;
+      restarts[slot] = at > 0 && __ldg(key) != __ldg(key - step);
+    });
+  }
+
+  __device__ __forceinline__ void save(std::int64_t done, const T* tile) const {
+    for_each(done, [&](int, int slot, std::int64_t at) {
+      store(problem_.out, out_start_ + at * problem_.out.operand.row_stride, tile[slot]);
+    });
   }
 
  private:
-  Elements elements_;
-  Grid grid_;
-  std::int64_t length_;
-  bool evenly_spaced_;
+  template <class Body>
+  __device__ __forceinline__ void for_each(std::int64_t done, Body body) const {
+#pragma unroll
+    for (int i = 0; i < kPerSeat<T>; ++i) {
+      const std::int64_t at = first_ + done + i * seats_;
+      if (at < end_) body(i, slot(line_in_block_, seats_, seat_ + i * seats_), at);
+    }
+  }
+
+  const ScanProblem& problem_;
+  int seats_, line_in_block_, seat_;
+  std::int64_t first_, end_, x_start_, key_start_, out_start_;
+  T fetched_[kPerSeat<T>];
 };
+
+/// Writes each part's total, or with `finish` reads those and writes the running values. Slots past
+/// the end of a line hold anything, which reaches only later slots and the last part's total.
+template <class S, class T>
+__global__ void __launch_bounds__(kScanThreads, 2)
+    scan_parts(const __grid_constant__ ScanProblem problem, const __grid_constant__ Grid grid,
+               const ScanPlan plan, Stretch<S, T>* totals, bool finish) {
+  __shared__ T tile[Mover<T>::kTileSize];
+  __shared__ bool restarts[Mover<T>::kTileSize];
+  Mover<T> mover(problem, grid, plan);
+  mover.fetch(0);
+
+  const int seats = plan.seating.threads_per_line;
+  const Seating<kScanThreads> along{seats, false};
+  const int seat = along.seat();
+  const int first_slot = Mover<T>::slot(along.line_in_block(), seats, seat * kPerSeat<T>);
+  const bool keyed = problem.keys.operand.present();
+  const auto element = [&](int i) {
+    const T x = tile[first_slot + i];
+    return Stretch<S, T>{S{}.lift(x, x, 0), keyed && restarts[first_slot + i]};
+  };
+  const bool exists = along.line() < grid.count * plan.parts;
+
+  Stretch<S, T> so_far;
+  if (finish && plan.parts > 1) {
+    const int part = exists ? static_cast<int>(along.line() / grid.count) : 0;
+    const int share = (part + seats - 1) / seats;
+    Stretch<S, T> own;
+    for (int earlier = seat * share; earlier < ::min(part, (seat + 1) * share); ++earlier) {
+      own = own.then(totals[along.line() - (part - earlier) * grid.count]);
+    }
+    so_far.extend(own, seat, seats);
+  }
+  const int step = seats * kPerSeat<T>;
+  for (std::int64_t done = 0; done < plan.part_length; done += step) {
+    mover.deliver(done, tile, restarts);
+    mover.fetch(done + step);
+    __syncthreads();
+    Stretch<S, T> own = element(0);
+#pragma unroll
+    for (int i = 1; i < kPerSeat<T>; ++i) own = own.then(element(i));
+    Stretch<S, T> running = so_far.extend(own, seat, seats);
+#pragma unroll
+    for (int i = 0; i < kPerSeat<T>; ++i) {
+      running = running.then(element(i));
+      tile[first_slot + i] = convert<T>(running.value);
+    }
+    __syncthreads();
+    if (finish) mover.save(done, tile);
+  }
+  if (!finish && exists && seat == 0) totals[along.line()] = so_far;
+}
 
 template <class T>
-struct ValueAt {
-  EndToEnd values;
-  __host__ __device__ T operator()(std::int64_t number) const { return values.read<T>(number); }
-};
+ScanPlan plan_scan(const Launch& launch, const Elements& x) {
+  constexpr int kCacheLineBytes = 128;
+  constexpr std::int64_t kMostParts = 2048;
+  constexpr std::int64_t kLeastSteps = 8;
+  const std::int64_t length = x.operand.rows;
+  const bool across = x.interleaves(launch.grid);
+  const int most_seats = across ? kScanThreads * sizeof(T) / kCacheLineBytes : cuda::kWarpSize;
+  const int seats =
+      seats_for(divide_up(length, kPerSeat<T>), std::min(most_seats, cuda::kWarpSize));
+  const std::int64_t step = seats * kPerSeat<T>;
+  const std::int64_t steps = divide_up(length, step);
 
-template <class T>
-struct IndexAt {
-  EndToEnd values;
-  __host__ __device__ std::int64_t operator()(std::int64_t number) const {
-    return values.offset(number) / kParts<T>;
-  }
-};
-
-struct Segment {
-  std::int64_t line;
-  std::int64_t key;
-  __host__ __device__ bool operator==(const Segment& other) const {
-    return line == other.line && key == other.key;
-  }
-};
-
-struct SegmentAt {
-  EndToEnd keys;
-  std::int64_t length;
-  bool keyed;
-  __host__ __device__ Segment operator()(std::int64_t number) const {
-    return {number / length, keyed ? keys.read<std::int64_t>(number) : 0};
-  }
-};
+  // Parts cost a second reading, so they are only for a device that would be over half idle.
+  const std::int64_t threads = launch.grid.count * seats;
+  const std::int64_t room =
+      2 * kScanThreads * cuda::limits_of(launch.execution.device).multiprocessors;
+  const std::int64_t wanted = room > 2 * threads ? room / threads : 1;
+  const std::int64_t parts =
+      std::clamp<std::int64_t>(std::min(wanted, steps / kLeastSteps), 1, kMostParts);
+  const std::int64_t steps_each = divide_up(steps, parts);
+  return {{seats, across}, static_cast<int>(divide_up(steps, steps_each)), steps_each * step};
+}
 
 template <class S, class T>
 struct Combine {
   __host__ __device__ T operator()(T x, T y) const { return S{}.combine(x, y); }
 };
 
-template <class At>
-auto tabulated(const At& at) {
-  return thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), at);
-}
-
 template <class S, class T>
 void scan_lines(const Launch& launch, const ScanProblem& problem) {
-  const Grid& grid = launch.grid;
   const Operand& x = problem.x.operand;
-  constexpr std::int64_t kLongestShortLine = 16;
-  constexpr std::int64_t kFewestLinesForThreads = 16 << 10;
-  if (x.rows <= kLongestShortLine ||
-      (problem.x.interleaves(grid) && grid.count >= kFewestLinesForThreads)) {
-    const auto blocks = static_cast<unsigned>(divide_up(grid.count, kThreads));
-    scan_each_line<S, T><<<blocks, kThreads, 0, cuda::stream_of(launch.execution)>>>(problem, grid);
-    return cuda::check(cudaGetLastError(), "launching a scan");
+  const bool plain = launch.grid.count == 1 && !problem.keys.operand.present() && !x.conjugate &&
+                     x.row_stride == kParts<T> && problem.out.operand.row_stride == kParts<T> &&
+                     reinterpret_cast<std::uintptr_t>(x.data) % sizeof(T) == 0;
+  if (plain) {
+    return call_cub(
+        launch.execution, "scanning", [&](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+          return cub::DeviceScan::InclusiveScan(scratch, bytes, static_cast<const T*>(x.data),
+                                                static_cast<T*>(problem.out.operand.data),
+                                                Combine<S, T>{}, x.rows, stream);
+        });
   }
 
-  T* const out = static_cast<T*>(problem.out.operand.data);
-  const bool keyed = problem.keys.operand.present();
-  const bool plain = grid.count == 1 && !keyed && !x.conjugate && x.row_stride == kParts<T> &&
-                     problem.out.operand.row_stride == kParts<T> &&
-                     reinterpret_cast<std::uintptr_t>(x.data) % sizeof(T) == 0;
-  call_cub(launch.execution, "scanning",
-           [&](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-             if (plain) {
-               return cub::DeviceScan::InclusiveScan(scratch, bytes, static_cast<const T*>(x.data),
-                                                     out, Combine<S, T>{}, x.rows, stream);
-             }
-             return cub::DeviceScan::InclusiveScanByKey(
-                 scratch, bytes, tabulated(SegmentAt{{problem.keys, grid, x.rows}, x.rows, keyed}),
-                 tabulated(ValueAt<T>{{problem.x, grid, x.rows}}),
-                 thrust::make_permutation_iterator(
-                     out, tabulated(IndexAt<T>{{problem.out, grid, x.rows}})),
-                 Combine<S, T>{}, grid.count * x.rows, ::cuda::std::equal_to<Segment>{}, stream);
-           });
+  const ScanPlan plan = plan_scan<T>(launch, problem.x);
+  const std::int64_t all_parts = launch.grid.count * plan.parts;
+  const Buffer totals(plan.parts > 1 ? all_parts * sizeof(Stretch<S, T>) : 0, launch.execution);
+  const auto blocks = static_cast<unsigned>(divide_up(all_parts, plan.seating.lines()));
+  for (const bool finish : {false, true}) {
+    if (!finish && plan.parts == 1) continue;
+    scan_parts<S, T><<<blocks, kScanThreads, 0, cuda::stream_of(launch.execution)>>>(
+        problem, launch.grid, plan, static_cast<Stretch<S, T>*>(totals.data()), finish);
+  }
+  cuda::check(cudaGetLastError(), "launching a scan");
 }
 
 }  // namespace
