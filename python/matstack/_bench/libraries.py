@@ -19,6 +19,8 @@ class Library:
     name: str
     version: str
     functions: dict[str, Callable[..., Any]]
+    from_dlpack: Callable[[Array], Array] = np.from_dlpack
+    # These two are for the library that holds matstack's arrays.
     from_numpy: Callable[[Array], Array] = np.asarray
     to_numpy: Callable[[Array], Array] = np.asarray
     wait_for: Callable[[Any], object] = lambda result: None
@@ -66,6 +68,7 @@ def _torch(device: str) -> Library | None:
         "PyTorch",
         str(torch.__version__),
         functions,
+        from_dlpack=torch.from_dlpack,
         from_numpy=lambda array: torch.from_numpy(array).to(device),
         to_numpy=lambda tensor: tensor.numpy(force=True),
         wait_for=lambda result: getattr(torch, device).synchronize(),
@@ -82,6 +85,7 @@ def _cupy(device: str) -> Library | None:
         "CuPy",
         cupy.__version__,
         _functions(cupy.linalg, matmul=cupy.matmul),
+        from_dlpack=cupy.from_dlpack,
         from_numpy=cupy.asarray,
         to_numpy=cupy.asnumpy,
         wait_for=lambda result: cupy.cuda.runtime.deviceSynchronize(),
@@ -93,7 +97,7 @@ def _jax(device: str) -> Library | None:
     import jax
 
     try:
-        place = jax.devices(device)[0]
+        jax.devices(device)
     except RuntimeError:
         return None
     # Otherwise it would compute in less precision than the others.
@@ -103,6 +107,6 @@ def _jax(device: str) -> Library | None:
         "JAX",
         jax.__version__,
         {op: jax.jit(function) for op, function in _functions(jax.numpy.linalg).items()},
-        from_numpy=lambda array: jax.device_put(array, place),
+        from_dlpack=jax.numpy.from_dlpack,
         wait_for=jax.block_until_ready,
     )

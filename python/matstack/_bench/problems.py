@@ -1,6 +1,6 @@
 """The stacks that are timed, and the check of their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
 import numpy as np
@@ -15,7 +15,9 @@ SIZES: Final = (3, 4, 8, 16, 32, 64, 128)
 _MOST_DISTINCT_BYTES: Final = 16 << 20
 
 
-def make_operands(op: str, dtype: str, n: int, stack_bytes: int) -> list[Array]:
+def make_operands(
+    op: str, dtype: str, n: int, stack_bytes: int, from_numpy: Callable[[Array], Array] = np.asarray
+) -> list[Array]:
     matrix_bytes = n * n * np.dtype(dtype).itemsize
     count = max(1, stack_bytes // matrix_bytes)
     distinct = min(count, max(1, _MOST_DISTINCT_BYTES // matrix_bytes))
@@ -36,16 +38,23 @@ def make_operands(op: str, dtype: str, n: int, stack_bytes: int) -> list[Array]:
     elif op == "eigh":
         a = a + _adjoint(a)
     operands = [a, normal(n if op == "matmul" else 1)] if op in ("matmul", "solve") else [a]
-    return [np.resize(x, (count, *x.shape[1:])) for x in operands]
+    repeated = from_numpy(np.arange(count) % distinct)
+    return [from_numpy(x)[repeated] for x in operands]
 
 
-def worst_error(op: str, operands: Sequence[Array], results: Sequence[Array]) -> float:
+def worst_error(
+    op: str,
+    operands: Sequence[Array],
+    results: Sequence[Array],
+    to_numpy: Callable[[Array], Array] = np.asarray,
+) -> float:
     """The largest residual or loss of orthogonality in a sample of the stack, over n * eps."""
     count, n, _ = operands[0].shape
     sample = np.linspace(0, count - 1, min(count, 16), dtype=int)
     identity = np.eye(n)
     equations: list[tuple[Array, Array, Array]]
-    match op, [x[sample].astype(np.complex128) for x in (*operands, *results)]:
+    samples = [to_numpy(x[sample]) for x in (*operands, *results)]
+    match op, [x.astype(np.complex128) for x in samples]:
         case "matmul", [a, b, product]:
             equations = [(a, b, product)]
         case "solve", [a, b, x]:
@@ -62,7 +71,7 @@ def worst_error(op: str, operands: Sequence[Array], results: Sequence[Array]) ->
             equations = [(v * w[:, None], _adjoint(v), a), (_adjoint(v), v, identity)]
     norm = np.linalg.matrix_norm
     errors = [norm(left @ right - want) / norm(want) for left, right, want in equations]
-    return float(np.max(errors) / (n * np.finfo(operands[0].dtype).eps))
+    return float(np.max(errors) / (n * np.finfo(samples[0].dtype).eps))
 
 
 def _adjoint(a: Array) -> Array:

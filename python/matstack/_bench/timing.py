@@ -33,7 +33,7 @@ def measure_cell(
     libraries: Sequence[Library], op: str, dtype: str, n: int, stack_bytes: int, bandwidth: float
 ) -> Cell:
     ours, *peers = libraries
-    operands = make_operands(op, dtype, n, stack_bytes)
+    operands = make_operands(op, dtype, n, stack_bytes, ours.from_numpy)
     count = len(operands[0])
     bytes_moved = sum(x.nbytes for x in (*operands, *_checked_results(ours, op, operands)))
 
@@ -70,9 +70,9 @@ def copy_bandwidth(ours: Library, device: str, size: int) -> float:
 
 
 def _checked_results(ours: Library, op: str, operands: Sequence[Array]) -> list[Array]:
-    found = ours.functions[op](*map(ours.from_numpy, operands))
-    results = [ours.to_numpy(x) for x in (found if isinstance(found, tuple) else [found])]
-    error = worst_error(op, operands, results)
+    found = ours.functions[op](*operands)
+    results = list(found) if isinstance(found, tuple) else [found]
+    error = worst_error(op, operands, results, ours.to_numpy)
     if not error < _ERROR_BOUND:
         a = operands[0]
         raise WrongAnswerError(f"{op} of {a.dtype} {a.shape} has an error of {error:.3g} n eps")
@@ -105,7 +105,7 @@ def _peer_seconds_per_matrix(peer: Library, op: str, operands: Sequence[Array]) 
 
 
 def _call_seconds(library: Library, op: str, operands: Sequence[Array], repeats: int) -> float:
-    call = functools.partial(library.functions[op], *map(library.from_numpy, operands))
+    call = functools.partial(library.functions[op], *map(library.from_dlpack, operands))
     return _median_seconds(lambda: library.wait_for(call()), repeats)
 
 
