@@ -7,6 +7,7 @@ from operations import BY_NAME, IN_BLOCKS, with_dtypes
 from operations.operation import select
 from support.checks import assert_same_bits
 from support.matrices import OUTER_DTYPES
+from support.processes import run_python
 
 pytestmark = [pytest.mark.cuda, pytest.mark.once]
 
@@ -61,3 +62,18 @@ def test_rectangles(gpu, rng, op, dtype, shape):
 def test_the_largest_sizes(gpu, rng, dtype, name, n):
     op = BY_NAME[name]
     check_repeated(gpu, op, op.operands(rng, dtype, (1,), n), count=30)
+
+
+def test_an_iteration_that_outgrows_its_log_of_rotations():
+    code = """
+        from operations import BY_NAME
+        from support.devices import TorchDevice
+        from support.matrices import DTYPES
+
+        rng = np.random.default_rng(0)
+        for op, shape in [("eigh", (41, 41)), ("svd", (40, 40)), ("svd", (70, 35))]:
+            for dtype in DTYPES:
+                operands = BY_NAME[op].operands(rng, dtype, (5,), *shape)
+                BY_NAME[op].exercise(TorchDevice("cuda"), operands)
+        """
+    run_python(code, MATSTACK_CUDA_SHORT_LOGS="1")

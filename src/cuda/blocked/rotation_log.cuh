@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cuda/block_driver.cuh"
 #include "cuda/warp_driver.cuh"
@@ -245,7 +246,9 @@ bool launch_logged(const Launch& launch, const Given& given, const BlockPlan& pl
   if (!plan.suits) return false;
   const int n = extent(results.values.rows);
   const int sides = results.vectors[0].present() ? Diagonals::kSides : 0;
-  Log log{.order = n, .sides = sides, .capacity = log_capacity(n, sizeof(V))};
+  // So few matrices fill a log that the tests must shorten it.
+  static const int shortening = std::getenv("MATSTACK_CUDA_SHORT_LOGS") != nullptr ? 3 : 1;
+  Log log{.order = n, .sides = sides, .capacity = log_capacity(n, sizeof(V)) / shortening};
   Arena arena;
   const Last measured(log, arena);
   const int available =
