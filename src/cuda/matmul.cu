@@ -3,10 +3,12 @@
 namespace matstack::detail::cuda {
 namespace {
 
-/// Each thread sums a square of this side in registers.
-constexpr int kSide = 4;
+/// Each thread sums a square of up to this side in registers.
+constexpr int kGreatestSide = 4;
 
-__host__ __device__ int threads_across(std::int64_t size) { return (extent(size) - 1) / kSide + 1; }
+__host__ __device__ int threads_across(std::int64_t size, int side = kGreatestSide) {
+  return (extent(size) - 1) / side + 1;
+}
 
 /// The size of team that leaves the fewest threads idle, and the largest of those.
 int fullest_team(const Operand& product) {
@@ -23,7 +25,7 @@ int fullest_team(const Operand& product) {
 
 /// The team spans the product's columns and steps down its rows. Finished rows overwrite those of
 /// `a`, which saves a third of the shared memory.
-template <class T>
+template <class T, int Side>
 class TiledMatmulKernel {
  public:
   using Problem = MatmulProblem;
@@ -41,15 +43,15 @@ class TiledMatmulKernel {
     team.loaded();
 
     // Neighbouring threads take neighbouring rows and columns, which lie in different banks.
-    const int across = threads_across(b_.cols);
+    const int across = threads_across(b_.cols, Side);
     const SmallDivisor by_row(across);
     const int down = by_row.quotient(team.size());
     const int own_row = by_row.quotient(team.rank());
     const int own_col = team.rank() - own_row * across;
-    for (int top = 0; top < a.rows; top += down * kSide) {
-      int rows[kSide];
-      int cols[kSide];
-      T sums[kSide][kSide];
+    for (int top = 0; top < a.rows; top += down * Side) {
+      int rows[Side];
+      int cols[Side];
+      T sums[Side][Side];
       for_square([&](int i, int j) {
         rows[i] = top + own_row + i * down;
         cols[j] = own_col + j * across;
@@ -78,15 +80,30 @@ class TiledMatmulKernel {
   template <class Body>
   __device__ __forceinline__ static void for_square(Body body) {
 #pragma unroll
-    for (int i = 0; i < kSide; ++i) {
+    for (int i = 0; i < Side; ++i) {
 #pragma unroll
-      for (int j = 0; j < kSide; ++j) body(i, j);
+      for (int j = 0; j < Side; ++j) body(i, j);
     }
   }
 
   Tile<T> rows_;
   Tile<T> b_;
 };
+
+/// A long sum's operands ask for a larger team than its product does. Smaller squares then give all
+/// of the team work.
+template <class T, int Side = kGreatestSide>
+bool launch_products(const Launch& launch, const MatmulProblem& problem) {
+  using Kernel = TiledMatmulKernel<T, Side>;
+  const Operand& product = problem.product;
+  const int size = team_size_for<Kernel>(launch, problem, fullest_team(product));
+  if constexpr (Side > 1) {
+    if (threads_across(product.rows, Side / 2) * threads_across(product.cols, Side / 2) <= size) {
+      return launch_products<T, Side / 2>(launch, problem);
+    }
+  }
+  return launch_teams<T, Kernel>(launch, problem, size);
+}
 
 }  // namespace
 
@@ -100,7 +117,7 @@ void run(const Launch& launch, const MatmulProblem& problem) {
                                      ? MatmulProblem{problem.b.transposed(), problem.a.transposed(),
                                                      problem.product.transposed()}
                                      : problem;
-    return launch_teams<T, TiledMatmulKernel<T>>(launch, chosen, fullest_team(chosen.product));
+    return launch_products<T>(launch, chosen);
   };
   route(launch, problem, in_warps, suits_warps(Family::matmul, launch, problem.a, problem.b));
 }

@@ -29,24 +29,30 @@ inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes, int 
   return {team_size, (team_size == kWarpSize ? units : units | 1) * unit};
 }
 
+/// The smallest team from `least_size` that leaves room for enough warps, and that gives the device
+/// enough of them.
+template <class Kernel>
+int team_size_for(const Launch& launch, const typename Kernel::Problem& problem, int least_size) {
+  Arena arena;
+  const Kernel measured(problem, arena);
+  const int budget = warp_budget(kPrefersSmallTeams<typename Kernel::Problem>);
+  const int roomy = (kWarpSize * arena.bytes_used() - 1) / budget + 1;
+  const std::int64_t busy_threads =
+      limits_of(launch.execution.device).multiprocessors * kLeastBusyWarps * kWarpSize;
+  const auto busy =
+      static_cast<int>(roomy < kLeastGrowingTeam ? 0 : busy_threads / launch.grid.count);
+  const auto wanted = static_cast<unsigned>(std::max({least_size, roomy, busy}));
+  return std::min(static_cast<int>(std::bit_ceil(wanted)), kWarpSize);
+}
+
 /// Runs `Kernel`, whose elements are T, or returns false if its tiles do not fit on chip.
-/// Without a `TeamSize`, teams are the smallest from `least_size` that leave room for enough warps,
-/// and that give the device enough of them.
 template <class T, class Kernel, int TeamSize = 0>
 bool launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
                   int least_size = 1) {
   Arena arena;
   const Kernel measured(problem, arena);
   const int bytes = arena.bytes_used();
-  const int budget = warp_budget(kPrefersSmallTeams<typename Kernel::Problem>);
-  const DeviceLimits limits = limits_of(launch.execution.device);
-  const int roomy = (kWarpSize * bytes - 1) / budget + 1;
-  const std::int64_t busy_threads = limits.multiprocessors * kLeastBusyWarps * kWarpSize;
-  const auto busy =
-      static_cast<int>(roomy < kLeastGrowingTeam ? 0 : busy_threads / launch.grid.count);
-  const auto wanted = static_cast<unsigned>(std::max({least_size, roomy, busy}));
-  const int size =
-      TeamSize > 0 ? TeamSize : std::min(static_cast<int>(std::bit_ceil(wanted)), kWarpSize);
+  const int size = TeamSize > 0 ? TeamSize : team_size_for<Kernel>(launch, problem, least_size);
   const TeamLayout layout = spread_teams(size, bytes, sizeof(T), arena.alignment());
 
   const int teams_per_warp = kWarpSize / size;
@@ -54,7 +60,7 @@ bool launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
   const auto kernel = run_teams<T, Kernel, TeamSize>;
   if (warp_bytes > kDefaultSharedBytes) {
-    const int most = limits.shared_bytes_per_block;
+    const int most = limits_of(launch.execution.device).shared_bytes_per_block;
     if (warp_bytes > most) return false;
     allow_shared_bytes(reinterpret_cast<const void*>(kernel), most);
   }
