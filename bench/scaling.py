@@ -16,7 +16,7 @@ import numpy as np
 
 import matstack as ms
 
-OPS = ("matmul", "solve", "inv", "cholesky", "qr", "svd", "eigh")
+OPS: tuple[str, ...] = ("matmul", "solve", "inv", "cholesky", "qr", "svd", "eigh")
 DTYPES = ("float32", "float64", "complex64", "complex128")
 Call = Callable[[], object]
 
@@ -166,7 +166,8 @@ def sets() -> None:
     best: dict[tuple[str, str], float] = {}
     for _, name in itertools.product(range(5), ("avx2", "avx512")):
         environment = os.environ | {"MATSTACK_ISA": name}
-        output = subprocess.check_output([sys.executable, __file__, "cells"], env=environment)
+        command = [sys.executable, __file__, "cells", "--ops", *OPS]
+        output = subprocess.check_output(command, env=environment)
         for cell, seconds in json.loads(output).items():
             best[name, cell] = min(seconds, best.get((name, cell), seconds))
     for op in OPS:
@@ -184,4 +185,7 @@ if __name__ == "__main__":
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument("report", choices=reports)
-    reports[parser.parse_args().report]()
+    parser.add_argument("--ops", nargs="+", choices=OPS, default=OPS)
+    arguments = parser.parse_args()
+    OPS = tuple(arguments.ops)
+    reports[arguments.report]()
