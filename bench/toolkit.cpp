@@ -78,7 +78,7 @@ double seconds_for(const Work& work, const Arrays& x) {
 struct Case {
   const char* name;
   /// Whole arrays read and written.
-  int passes;
+  double passes;
   Work work;
   bool takes_complex = true;
 };
@@ -97,7 +97,8 @@ const std::vector<Case> kCases = {
     {"sum", 1, WORK(ms::sum(x.a, {x.context}))},
     {"sum_rows", 1, WORK(ms::sum(x.a, {x.context, 1}))},
     {"sum_columns", 1, WORK(ms::sum(x.a, {x.context, 0}))},
-    {"sum_rows_of_4", 1, WORK(ms::sum(ms::reshape(x.a, {-1, 4}), {x.context, 1}))},
+    {"sum_rows_of_4", 1.25, WORK(ms::sum(ms::reshape(x.a, {-1, 4}), {x.context, 1}))},
+    {"sum_rows_of_16", 1.0625, WORK(ms::sum(ms::reshape(x.a, {-1, 16}), {x.context, 1}))},
     {"max", 1, WORK(ms::max(x.a, {x.context})), false},
     {"argmax", 1, WORK(ms::argmax(x.a, {x.context})), false},
     {"dot", 2, WORK(ms::dot(x.a, x.b, {x.context}))},

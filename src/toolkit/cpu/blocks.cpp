@@ -49,22 +49,32 @@ BlockAccess::BlockAccess(const Elements& elements, const Grid& grid, void* scrat
   });
 }
 
-void* BlockAccess::in_place(const Block& block) const {
+std::optional<Lattice> BlockAccess::lattice(const Block& block) const {
   const Operand& operand = elements_.operand;
-  if (!operand.present()) return buffer_;
+  if (!operand.present()) return Lattice{buffer_, 0, 0};
+  if (operand.conjugate || elements_.origin != nullptr) return std::nullopt;
   const int inner = grid_.rank - 1;
-  const std::int64_t stride = block.across ? operand.batch_strides[inner] : operand.row_stride;
-  const int parts = parts_of(elements_.dtype);
-  if (stride != parts || operand.conjugate || elements_.origin != nullptr) return nullptr;
   const std::int64_t extent = grid_.extents[inner];
-  if (block.across && inner > 0 && block.line % extent + block.count > extent) return nullptr;
+  if (block.across && inner > 0 && block.line % extent + block.count > extent) return std::nullopt;
 
   const auto bytes = static_cast<std::int64_t>(scalar_size(elements_.dtype));
   const std::int64_t offset =
       operand.offset(grid_, block.line) + block.position * operand.row_stride;
-  char* const first = static_cast<char*>(operand.data) + offset * bytes;
+  const char* const first = static_cast<const char*>(operand.data) + offset * bytes;
   // Complex is aligned more strictly than std::complex.
-  return (reinterpret_cast<std::intptr_t>(first) & (bytes * parts - 1)) == 0 ? first : nullptr;
+  const int shift = parts_of(elements_.dtype) - 1;
+  if ((reinterpret_cast<std::intptr_t>(first) & ((bytes << shift) - 1)) != 0 ||
+      ((operand.batch_strides[inner] | operand.row_stride) & shift) != 0) {
+    return std::nullopt;
+  }
+  return Lattice{first, operand.batch_strides[inner] >> shift, operand.row_stride >> shift};
+}
+
+void* BlockAccess::in_place(const Block& block) const {
+  if (!elements_.operand.present()) return buffer_;
+  const std::optional<Lattice> own = lattice(block);
+  const bool contiguous = own && (block.across ? own->to_next_line : own->to_next_position) == 1;
+  return contiguous ? const_cast<void*>(own->first) : nullptr;
 }
 
 const void* BlockAccess::load(const Block& block) const {
@@ -108,7 +118,6 @@ void BlockAccess::store(const Block& block) const {
 
 bool prefers_across(const Elements& elements, const Grid& grid) {
   constexpr std::int64_t kFewestLines = 16;
-  constexpr std::int64_t kLongestShortLine = 32;
   return grid.count >= kFewestLines &&
          (elements.operand.rows <= kLongestShortLine || elements.interleaves(grid));
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "cpu/instruction_set.h"
 #include "toolkit/elements.h"
@@ -27,6 +28,13 @@ struct Block {
   bool across;
 };
 
+/// Whole lines that can be read where they lie. The steps count elements.
+struct Lattice {
+  const void* first;
+  std::int64_t to_next_line;
+  std::int64_t to_next_position;
+};
+
 /// Uses the array's own memory where a block is contiguous, and otherwise a buffer.
 class BlockAccess {
  public:
@@ -45,6 +53,9 @@ class BlockAccess {
     return own != nullptr ? own : buffer_;
   }
 
+  /// The elements from the block's first onwards, unless they are uneven or need converting.
+  [[nodiscard]] std::optional<Lattice> lattice(const Block& block) const;
+
   /// Calls `fill(T*)`.
   template <class T = void, class Fill>
   void write(const Block& block, const Fill& fill) const {
@@ -62,6 +73,8 @@ class BlockAccess {
   const Grid& grid_;
   void* buffer_;
 };
+
+inline constexpr std::int64_t kLongestShortLine = 32;
 
 /// Whether an engine should step along many lines at once, rather than finish each in turn.
 bool prefers_across(const Elements& elements, const Grid& grid);

@@ -21,6 +21,16 @@ void apply(const F& function, Inputs inputs, void* out, int count, Types<In...>,
     if constexpr (std::is_void_v<Result>) {
       for (int i = 0; i < count; ++i) f.template operator()<T>(in[i]...);
     } else {
+      // A function whose rare cases stop it from vectorising may offer the common case alone.
+      if constexpr (kIsComplex<T> && requires { F::has_shortcut(*in...); }) {
+        int rare = 0;
+        for (int i = 0; i < count; ++i) rare |= F::has_shortcut(in[i]...) ? 0 : 1;
+        if (rare == 0) {
+          MATSTACK_INDEPENDENT
+          for (int i = 0; i < count; ++i) out[i] = F::shortcut(in[i]...);
+          return;
+        }
+      }
       MATSTACK_INDEPENDENT
       for (int i = 0; i < count; ++i) out[i] = f.template operator()<T>(in[i]...);
     }

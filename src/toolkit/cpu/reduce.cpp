@@ -19,9 +19,18 @@ void prefetch(const void* base, std::size_t offset, std::size_t bytes) {
   }
 }
 
+/// Stands in for a block whose elements are all the same.
+template <class T>
+struct Repeated {
+  T value;
+  T operator[](int) const { return value; }
+};
+
+constexpr std::size_t kBytesAhead = 4 << 10;
+
 /// Joins a block of one line to `earlier`.
-template <class R, class T>
-StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, const T* y,
+template <class R, class T, class Second>
+StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, Second y,
                          const Block& block) {
   using State = StateOf<R, T>;
   if constexpr (requires { typename R::Screen; }) {
@@ -39,7 +48,6 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, co
       // A struct takes shuffles to load and store, so four elements are joined before it is
       // touched.
       constexpr int kStep = std::is_class_v<State> ? 4 * kLanes : kLanes;
-      constexpr std::size_t kBytesAhead = 4 << 10;
       State lanes[kLanes];
       std::fill_n(lanes, kLanes, reducer.template start<T>());
       const auto lift = [&](int i) { return reducer.lift(x[i], y[i], 0); };
@@ -67,19 +75,70 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, co
   }
 }
 
+/// Reduces whole lines in turn. With constant lengths and steps, several share a vector.
+template <class R, class T>
+void fold_lines(const R& reducer, StateOf<R, T>* states, Lattice x, Lattice y, int count,
+                int length) {
+  using State = StateOf<R, T>;
+  const auto fold = [=](int known_length, std::int64_t to_next_line, std::int64_t step) {
+    constexpr int kStrip = 16;
+    for (int begin = 0; begin < count; begin += kStrip) {
+      const T* const first = static_cast<const T*>(x.first) + begin * to_next_line;
+      if (to_next_line == known_length) {
+        prefetch(first, kBytesAhead, sizeof(T) * kStrip * known_length);
+      }
+      const int lines = std::min(kStrip, count - begin);
+      MATSTACK_INDEPENDENT
+      for (int line = 0; line < lines; ++line) {
+        const T* const second = static_cast<const T*>(y.first) + (begin + line) * y.to_next_line;
+        State state = reducer.template start<T>();
+#pragma GCC unroll 4
+        for (int i = 0; i < known_length; ++i) {
+          const T own = first[line * to_next_line + i * step];
+          state = reducer.combine(state, reducer.lift(own, second[i * y.to_next_position], i));
+        }
+        states[begin + line] = state;
+      }
+    }
+  };
+  vectorised([=] {
+    if constexpr (std::is_base_of_v<Sum, R> || !std::is_class_v<State>) {
+      if (x.to_next_position == 1 && x.to_next_line == length) {
+        if (length == 2) return fold(2, 2, 1);
+        if (length == 3) return fold(3, 3, 1);
+        if (length == 4) return fold(4, 4, 1);
+      }
+    }
+    fold(length, x.to_next_line, x.to_next_position);
+  });
+}
+
 /// A reducer's loops, with their types erased so that the engine is compiled once.
 struct Loops {
   std::size_t state_bytes;
   void (*start)(const Reducer&, void* states, int count);
   void (*fold)(const Reducer&, void* states, const void* x, const void* y, const Block&,
                const void* next_x);
+  /// Null for a reducer that ignores y, or seldom has the same one all along a line.
+  void (*fold_with_one)(const Reducer&, void* state, const void* x, const void* y, const Block&);
+  void (*fold_lines)(const Reducer&, void* states, Lattice x, Lattice y, int count, int length);
   void (*combine)(const Reducer&, void* states, const void* others, int count);
   void (*finish)(const Reducer&, const void* states, void* out, int count);
 };
 
 template <class R, class T>
+void fold_with_one(const Reducer& chosen, void* memory, const void* x, const void* y,
+                   const Block& block) {
+  auto& state = *static_cast<StateOf<R, T>*>(memory);
+  state = fold_along(std::get<R>(chosen), state, static_cast<const T*>(x),
+                     Repeated<T>{*static_cast<const T*>(y)}, block);
+}
+
+template <class R, class T>
 Loops loops_of() {
   using State = StateOf<R, T>;
+  decltype(Loops::fold_with_one) with_one = nullptr;
+  if constexpr (std::is_base_of_v<OfDifferences, R>) with_one = fold_with_one<R, T>;
   return {
       sizeof(State),
       [](const Reducer& chosen, void* states, int count) {
@@ -106,6 +165,10 @@ Loops loops_of() {
             }
           }
         });
+      },
+      with_one,
+      [](const Reducer& chosen, void* states, Lattice x, Lattice y, int count, int length) {
+        fold_lines<R, T>(std::get<R>(chosen), static_cast<State*>(states), x, y, count, length);
       },
       [](const Reducer& chosen, void* memory, const void* others, int count) {
         auto* const states = static_cast<State*>(memory);
@@ -181,11 +244,26 @@ class Engine {
 
   void fold_part(const BlockAccess& x, const BlockAccess& y, const Block& lines, std::int64_t part,
                  void* states) const {
+    if (across_ && !problem_.x.interleaves(launch_.grid) && length_ <= kLongestShortLine) {
+      const auto first = x.lattice(lines), second = y.lattice(lines);
+      if (first && second) {
+        return loops_.fold_lines(*problem_.reducer, states, *first, *second, lines.count,
+                                 static_cast<int>(length_));
+      }
+    }
+    const Operand& second = problem_.y.operand;
+    const bool one_y = !across_ && loops_.fold_with_one != nullptr &&
+                       (!second.present() || second.row_stride == 0);
     loops_.start(*problem_.reducer, states, lines.count);
     const std::int64_t end = std::min(length_, (part + 1) * part_length_);
     for (std::int64_t at = part * part_length_; at < end; at += across_ ? 1 : capacity_) {
       const auto along = static_cast<int>(std::min<std::int64_t>(capacity_, end - at));
       const Block block{lines.line, at, across_ ? lines.count : along, across_};
+      if (one_y) {
+        loops_.fold_with_one(*problem_.reducer, states, x.read(block),
+                             y.read({lines.line, at, 1, false}), block);
+        continue;
+      }
       const Block next{block.line, std::min(at + 1, end - 1), block.count, true};
       loops_.fold(*problem_.reducer, states, x.read(block), y.read(block), block,
                   across_ ? x.address(next) : nullptr);

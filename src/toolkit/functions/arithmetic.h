@@ -33,22 +33,55 @@ MATSTACK_BINARY_FUNCTION(MakeComplex, kReal, memory, Complex<T>(x, y));
 struct Divide : Binary<kFloating> {
   template <class T>
   MATSTACK_INLINE T operator()(T x, T y) const {
-    if constexpr (std::is_same_v<T, Complex<float>>) {
-      return convert<T>(smith(convert<Wide<T>>(x), convert<Wide<T>>(y)));
+    if constexpr (kIsComplex<T>) {
+      return has_shortcut(x, y) ? shortcut(x, y) : at_any_scale(x, y);
     } else {
-      return from_math<T>(to_math(x) / to_math(y));
+      return x / y;
     }
   }
 
-  /// Smith's method, which vectorises. It needs the room that a wider type gives.
-  MATSTACK_INLINE static Complex<double> smith(Complex<double> x, Complex<double> y) {
+  // The shortcuts vectorise, unlike the standard library's division.
+
+  MATSTACK_INLINE static bool has_shortcut(Complex<float>, Complex<float> y) {
+    const float size = abs1(y);
+    return (size > 0) bitand (size < std::numeric_limits<float>::infinity());
+  }
+
+  /// The wider type has room for the squares.
+  MATSTACK_INLINE static Complex<float> shortcut(Complex<float> x, Complex<float> y) {
+    const auto wide = convert<Complex<double>>(y);
+    return convert<Complex<float>>(convert<Complex<double>>(x) * conj(wide) * (1 / abs2(wide)));
+  }
+
+  /// Whether no step of Smith's method can overflow or underflow.
+  MATSTACK_INLINE static bool has_shortcut(Complex<double> x, Complex<double> y) {
+    const auto is_moderate = [](double part) {
+      const double size = math::fabs(part);
+      return (size == 0) bitor ((size > 0x1p-240) bitand (size < 0x1p240));
+    };
+    return is_moderate(x.re) bitand is_moderate(x.im) bitand is_moderate(y.re) bitand
+           is_moderate(y.im) bitand ((y.re != 0) bitor (y.im != 0));
+  }
+
+  /// Smith's method.
+  MATSTACK_INLINE static Complex<double> shortcut(Complex<double> x, Complex<double> y) {
     // Turning both by a right angle makes the divisor's real part the larger.
     const bool turn = math::fabs(y.re) < math::fabs(y.im);
     const double a = turn ? x.im : x.re, b = turn ? -x.re : x.im;
     const double c = turn ? y.im : y.re, d = turn ? -y.re : y.im;
-    const double ratio = d / (c == 0 ? 1 : c);
-    const double scale = 1 / (c + d * ratio);
-    return {(a + b * ratio) * scale, (b - a * ratio) * scale};
+    const double ratio = d / c;
+    return Complex<double>(a + b * ratio, b - a * ratio) / (c + d * ratio);
+  }
+
+ private:
+  /// CUDA's library scales the divisor alone, and then loses an extreme dividend.
+  template <class T>
+  MATSTACK_HD static T at_any_scale(T x, T y) {
+    using Doubles = Complex<double>;
+    const double size = abs_max(x);
+    const double scale = size < 0x1p-900 ? 0x1p128 : size > 0x1p1000 ? 0x1p-8 : 1;
+    return convert<T>(from_math<Doubles>(to_math(convert<Doubles>(x) * scale) /
+                                         to_math(convert<Doubles>(y) * scale)));
   }
 };
 

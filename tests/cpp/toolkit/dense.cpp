@@ -91,7 +91,8 @@ std::vector<std::vector<std::size_t>> lines_of(const Dims& shape, int axis) {
 }
 
 std::vector<Dims> engine_shapes() {
-  return {{1}, {70'001}, {3, 5, 7}, {1100, 33}, {17, 2100}, {2, 16'500}, {17, 1, 3, 40}};
+  return {{1},       {70'001},   {3, 5, 7},  {37, 2},     {19, 3},
+          {2100, 4}, {1100, 33}, {17, 2100}, {2, 16'500}, {17, 1, 3, 40}};
 }
 
 }  // namespace matstack::test
