@@ -14,12 +14,17 @@ namespace {
 
 using Seats = Seating<kThreads>;
 
-constexpr int kLoadsInFlight = 4;
+template <class T>
+constexpr int kLoadsInFlight = sizeof(T) <= 4 ? 8 : 4;
+constexpr int kLeastPerSeat = 8;
 
+/// Joining seats takes time, so plenty of lines get a warp each.
 Seats seating_for(std::int64_t lines, std::int64_t length, bool across) {
   constexpr int kWarp = 32;
-  const int most = across ? kThreads / seats_for(lines, kWarp) : kThreads;
-  return {seats_for(length / (2 * kLoadsInFlight), most), across};
+  constexpr std::int64_t kPlentyOfThreads = 1 << 20;
+  const int most = across ? kThreads / seats_for(lines, kWarp)
+                          : std::max(kWarp, seats_for(kPlentyOfThreads / lines, kThreads));
+  return {seats_for(length / kLeastPerSeat, most), across};
 }
 
 /// Every thread of the block must call it. The first seat of each line gets the answer.
@@ -36,29 +41,70 @@ __device__ State join_seats(const R& reducer, const Seats& seating, State state)
   return state;
 }
 
+/// Every `step`-th element of a line, for elements that can be loaded as they lie.
+template <class T>
+class Walk {
+ public:
+  __device__ static bool suits(const Elements& elements) {
+    return !kIsComplex<T> || !elements.operand.present() || is_whole<T>(elements.operand);
+  }
+
+  __device__ Walk(const Elements& elements, std::int64_t offset, std::int64_t step)
+      : next_(elements.operand.present()
+                  ? static_cast<const RealOf<T>*>(elements.operand.data) + offset
+                  : nullptr),
+        stride_(step * elements.operand.row_stride) {
+    if (next_ == nullptr) constant_ = elements.constant.as<T>();
+  }
+
+  __device__ T take() {
+    if (next_ == nullptr) return constant_;
+    const T value = *reinterpret_cast<const T*>(next_);
+    next_ += stride_;
+    return value;
+  }
+
+ private:
+  const RealOf<T>* next_;
+  std::int64_t stride_;
+  T constant_;
+};
+
 template <class R, class T>
 __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProblem& problem,
-                                              const Grid& grid, std::int64_t line,
-                                              std::int64_t first, std::int64_t step) {
-  const std::int64_t length = problem.x.operand.rows;
-  const std::int64_t x_start = line_offset(problem.x, grid, line);
-  const std::int64_t y_start = R::kInputs == 2 ? line_offset(problem.y, grid, line) : 0;
+                                              const Grid& grid, std::int64_t line, std::int64_t at,
+                                              int step) {
+  constexpr int kLoads = kLoadsInFlight<T>;
+  const Elements& first = problem.x;
+  const Elements& second = R::kInputs == 2 ? problem.y : problem.x;
+  const std::int64_t length = first.operand.rows;
+  const std::int64_t x_start = line_offset(first, grid, line);
+  const std::int64_t y_start = R::kInputs == 2 ? line_offset(second, grid, line) : x_start;
   auto state = reducer.template start<T>();
-  for (; first < length; first += kLoadsInFlight * step) {
-    T x[kLoadsInFlight];
-    T y[kLoadsInFlight];
+  if (!Walk<T>::suits(first) || !Walk<T>::suits(second)) {
+#pragma unroll 1
+    for (; at < length; at += step) {
+      const T x = load<T>(first, x_start + at * first.operand.row_stride);
+      const T y = load<T>(second, y_start + at * second.operand.row_stride);
+      state = reducer.combine(state, reducer.lift(x, y, at));
+    }
+    return state;
+  }
+  Walk<T> xs(first, x_start + at * first.operand.row_stride, step);
+  Walk<T> ys(second, y_start + at * second.operand.row_stride, step);
+  for (; at < length; at += kLoads * step) {
+    const auto left = static_cast<int>(::min(length - at, std::int64_t{kLoads} * step));
+    T x[kLoads];
+    T y[kLoads];
 #pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      // Past the end, the first is read again and not used.
-      const std::int64_t at = first + i * step < length ? first + i * step : first;
-      x[i] = load<T>(problem.x, x_start + at * problem.x.operand.row_stride);
-      y[i] =
-          R::kInputs == 2 ? load<T>(problem.y, y_start + at * problem.y.operand.row_stride) : x[i];
+    for (int i = 0; i < kLoads; ++i) {
+      if (i * step >= left) continue;
+      x[i] = xs.take();
+      y[i] = R::kInputs == 2 ? ys.take() : x[i];
     }
 #pragma unroll
-    for (int i = 0; i < kLoadsInFlight; ++i) {
-      const std::int64_t at = first + i * step;
-      if (at < length) state = reducer.combine(state, reducer.lift(x[i], y[i], at));
+    for (int i = 0; i < kLoads; ++i) {
+      if (i * step < left) state = reducer.combine(state, reducer.lift(x[i], y[i], at + i * step));
     }
   }
   return state;
@@ -75,7 +121,7 @@ __global__ void __launch_bounds__(kThreads)
   if (line < grid.count) {
     state = fold<R, T>(reducer, problem, grid, line,
                        std::int64_t{blockIdx.y} * seating.threads_per_line + seating.seat(),
-                       std::int64_t{gridDim.y} * seating.threads_per_line);
+                       static_cast<int>(gridDim.y) * seating.threads_per_line);
   }
   state = join_seats(reducer, seating, state);
   if (line >= grid.count || seating.seat() != 0) return;
@@ -111,7 +157,7 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   const std::int64_t groups = divide_up(grid.count, seating.lines());
   // Several waves, so that the last one, which is partly empty, matters little.
   const std::int64_t wanted_blocks = 32 * cuda::limits_of(launch.execution.device).multiprocessors;
-  const std::int64_t most_parts = length / (seating.threads_per_line * 8 * kLoadsInFlight);
+  const std::int64_t most_parts = length / (seating.threads_per_line * 4 * kLeastPerSeat);
   const auto parts =
       static_cast<int>(std::max<std::int64_t>(std::min(wanted_blocks / groups, most_parts), 1));
 

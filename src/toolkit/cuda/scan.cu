@@ -1,6 +1,7 @@
 // Running values. One plain line goes to CUB. Otherwise part of a warp walks along each line, and
 // lines that are too few to fill the device are cut into parts, whose totals a first launch finds.
 #include <algorithm>
+#include <bit>
 #include <cub/device/device_scan.cuh>
 
 #include "cuda/access.cuh"
@@ -197,9 +198,15 @@ ScanPlan plan_scan(const Launch& launch, const Elements& x) {
   return {{seats, across}, static_cast<int>(divide_up(steps, steps_each)), steps_each * step};
 }
 
+/// CUB's blocks pass on a built-in type in one access, and a struct with fences.
+template <class T>
+using Carrier = std::conditional_t<kIsComplex<T>, std::uint64_t, T>;
+
 template <class S, class T>
 struct Combine {
-  __host__ __device__ T operator()(T x, T y) const { return S{}.combine(x, y); }
+  __host__ __device__ Carrier<T> operator()(Carrier<T> x, Carrier<T> y) const {
+    return std::bit_cast<Carrier<T>>(S{}.combine(std::bit_cast<T>(x), std::bit_cast<T>(y)));
+  }
 };
 
 template <class S, class T>
@@ -208,13 +215,16 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
   const bool plain = launch.grid.count == 1 && !problem.keys.operand.present() && !x.conjugate &&
                      x.row_stride == kParts<T> && problem.out.operand.row_stride == kParts<T> &&
                      reinterpret_cast<std::uintptr_t>(x.data) % sizeof(T) == 0;
-  if (plain) {
-    return call_cub(
-        launch.execution, "scanning", [&](void* scratch, std::size_t& bytes, cudaStream_t stream) {
-          return cub::DeviceScan::InclusiveScan(scratch, bytes, static_cast<const T*>(x.data),
-                                                static_cast<T*>(problem.out.operand.data),
-                                                Combine<S, T>{}, x.rows, stream);
-        });
+  if constexpr (sizeof(T) == sizeof(Carrier<T>)) {
+    if (plain) {
+      return call_cub(launch.execution, "scanning",
+                      [&](void* scratch, std::size_t& bytes, cudaStream_t stream) {
+                        return cub::DeviceScan::InclusiveScan(
+                            scratch, bytes, static_cast<const Carrier<T>*>(x.data),
+                            static_cast<Carrier<T>*>(problem.out.operand.data), Combine<S, T>{},
+                            x.rows, stream);
+                      });
+    }
   }
 
   const ScanPlan plan = plan_scan<T>(launch, problem.x);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cuda/std/bit>
 
 namespace matstack::detail::toolkit {
 
@@ -15,15 +16,20 @@ struct Seating {
   /// Whether neighbouring threads take neighbouring lines, rather than neighbouring elements.
   bool across;
 
-  [[nodiscard]] __host__ __device__ int lines() const { return Threads / threads_per_line; }
+  [[nodiscard]] __host__ __device__ int lines() const { return over(Threads, threads_per_line); }
   [[nodiscard]] __device__ int seat() const {
-    return across ? threadIdx.x / lines() : threadIdx.x % threads_per_line;
+    return across ? over(threadIdx.x, lines()) : threadIdx.x & (threads_per_line - 1);
   }
   [[nodiscard]] __device__ int line_in_block() const {
-    return across ? threadIdx.x % lines() : threadIdx.x / threads_per_line;
+    return across ? threadIdx.x & (lines() - 1) : over(threadIdx.x, threads_per_line);
   }
   [[nodiscard]] __device__ std::int64_t line() const {
     return std::int64_t{blockIdx.x} * lines() + line_in_block();
+  }
+
+  /// A division would cost as much as a short line.
+  [[nodiscard]] __host__ __device__ static int over(int number, int power_of_two) {
+    return number >> ::cuda::std::countr_zero(static_cast<unsigned>(power_of_two));
   }
 };
 
