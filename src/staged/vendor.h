@@ -19,10 +19,10 @@ inline char letter_of(DType dtype) {
 }
 
 /// The address of a constant of this type, for an `alpha` or a `beta`.
-template <int Value>
+template <int Numerator, int Denominator = 1>
 const void* scalar(DType dtype) {
-  alignas(16) static constexpr float kSingle[2] = {Value, 0};
-  alignas(16) static constexpr double kDouble[2] = {Value, 0};
+  alignas(16) static constexpr float kSingle[2] = {float{Numerator} / Denominator, 0};
+  alignas(16) static constexpr double kDouble[2] = {double{Numerator} / Denominator, 0};
   return real_dtype(dtype) == DType::float32 ? static_cast<const void*>(kSingle) : kDouble;
 }
 

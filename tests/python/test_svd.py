@@ -32,6 +32,18 @@ def test_structured_matrices(device, dtype, n):
     judge_svdvals(device.call(ms.svdvals, a), a)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("kind", ["repeated", "clustered", "half-rank"])
+@pytest.mark.parametrize("n", [160, 330])
+def test_close_values_of_one_large_matrix(device, rng, dtype, n, kind):
+    """cuSOLVER's Jacobi takes so many sweeps for these that its own vectors drift apart."""
+    a = Source(rng, dtype, (), n, kind=kind).general()
+    u, _, vh = result = device.call(ms.svd, a)
+    judge_svd(result, a)
+    for vectors in (u, vh):
+        assert_orthonormal_columns(vectors, tolerance(vectors) / 10)
+
+
 @pytest.mark.parametrize("n", ROUTES)
 def test_columns_whose_squares_leave_the_range(device, rng, dtype, n):
     reach = np.finfo(dtype).maxexp * 3 // 4

@@ -20,6 +20,8 @@ std::size_t bytes_in_one(const AnyMatrices& a) {
   return static_cast<std::size_t>(a.ld * a.cols * a.element_bytes);
 }
 
+cublasOperation_t adjoint_in(DType dtype) { return is_complex(dtype) ? CUBLAS_OP_C : CUBLAS_OP_T; }
+
 /// Marks a call into our own kernels. They hand a problem back if the device has too little shared
 /// memory for it, and it must not then go round again.
 class Delegation {
@@ -57,6 +59,22 @@ void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
   for (Index k = 0; k < count(); ++k) svd_by_qr_iteration(handles, svd, k);
 }
 
+// One Newton-Schulz step: q becomes q·(3 - qᴴq) / 2.
+void Vendor::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
+  const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());
+  const std::size_t column_bytes = cols * size_of(dtype());
+  const AlignedBuffer copy(ld * column_bytes, execution());
+  const AlignedBuffer gram(cols * column_bytes, execution());
+  check(cudaMemcpyAsync(copy.data(), q, ld * column_bytes, cudaMemcpyDeviceToDevice,
+                        stream_of(execution())),
+        "copying a matrix");
+  multiply(handles.blas(), adjoint_in(dtype()), CUBLAS_OP_N, cols, cols, rows,
+           staged::scalar<1>(dtype()), q, ld, q, ld, staged::scalar<0>(dtype()), gram.data(), cols);
+  multiply(handles.blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows, cols, cols,
+           staged::scalar<-1, 2>(dtype()), copy.data(), ld, gram.data(), cols,
+           staged::scalar<3, 2>(dtype()), q, ld);
+}
+
 // Works on copies, so that a matrix on which Jacobi does not converge can have a second try.
 void Vendor::svd_by_jacobi(Handles& handles, const Svd& svd) {
   const auto& [a, u, s, vh, info] = svd;
@@ -68,7 +86,7 @@ void Vendor::svd_by_jacobi(Handles& handles, const Svd& svd) {
   const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj_bufferSize, dtype());
   const auto jacobi = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj, dtype());
   const auto add = MATSTACK_TYPED_ROUTINE(cublasZgeam, dtype());
-  const cublasOperation_t adjoint = is_complex(dtype()) ? CUBLAS_OP_C : CUBLAS_OP_T;
+  const cublasOperation_t adjoint = adjoint_in(dtype());
 
   int length = 0;
   query(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, copy.data(), a.ld, s.data, u.data,
@@ -80,6 +98,9 @@ void Vendor::svd_by_jacobi(Handles& handles, const Svd& svd) {
           "copying a matrix");
     jacobi(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, copy.data(), a.ld, s.at(k),
            u.at(k), u.ld, v.data(), n, work.data(), length, &info(k), handles.jacobi_options());
+    // Close singular values take so many sweeps that the vectors drift past 30·n·eps.
+    reorthogonalise(handles, u.at(k), m, u.cols, u.ld);
+    reorthogonalise(handles, v.data(), n, n, n);
     // vh = 1·vᴴ + 0·vᴴ
     add(handles.blas(), adjoint, adjoint, n, n, staged::scalar<1>(dtype()), v.data(), n,
         staged::scalar<0>(dtype()), v.data(), n, vh.at(k), vh.ld);

@@ -51,6 +51,7 @@ class Vendor : public staged::Chunk {
   /// Not every routine writes `info` when it succeeds.
   void clear(const Integers& info);
 
+  void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
   void svd_by_jacobi(Handles& handles, const Svd& svd);
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
 };
