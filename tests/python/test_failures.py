@@ -16,6 +16,7 @@ from support.matrices import OUTER_DTYPES, rep
 ROUTES = [(35, 2), (35, 4), (35, 7), (19, 13), (9, 32), (3, 40), (20, 34)]
 PIVOTING = [op for op in OPERATIONS if op.pivots_on is not None]
 FALLIBLE = [op for op in FUNCTIONS if op.can_fail]
+SPOILABLE = [op for op in OPERATIONS if op in PIVOTING or op.rejects_non_finite]
 
 
 def zero_line(matrix, k):
@@ -106,7 +107,7 @@ def test_a_failure_raises_by_default(device, rng, op):
 
 # The last two reach the vendor's routines, for some operations each.
 @pytest.mark.parametrize(("count", "n"), [*ROUTES, (2, 110), (1, 330)])
-@pytest.mark.parametrize("op", [op for op in OPERATIONS if op.can_fail], ids=str)
+@pytest.mark.parametrize("op", SPOILABLE, ids=str)
 def test_every_route_raises_for_its_own_failures_alone(device, rng, op, count, n):
     operands = op.operands(rng, np.float32, (count,), n)
     spoilt = [array.copy() for array in operands]
