@@ -69,7 +69,15 @@ class TorchAlgebra(Algebra):
         return torch.where(broken[..., None, None], substitutes(), matrices)
 
 
+class _WaitingAlgebra(TorchAlgebra):
+    """For a pass that waits for its check anyway. Asking a GPU spares it dozens of launches."""
+
+    def is_at_hand(self, x: Tensor) -> bool:
+        return _has_values(x)
+
+
 _ALGEBRA: Final = TorchAlgebra()
+_WAITING_ALGEBRA: Final = _WaitingAlgebra()
 
 
 def run(call: Call, tensors: Sequence[Tensor]) -> Outputs:
@@ -133,9 +141,9 @@ def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
 
 def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
     count = len(ctx.shapes)
-    rule: Rule = ctx.rule(
-        _ALGEBRA, dict(ctx.call.operation.options), saved[:count], saved[count:-1]
-    )
+    waits = ctx.rule.undefined and ctx.call.report == REPORT_FAILURES
+    algebra = _WAITING_ALGEBRA if waits else _ALGEBRA
+    rule: Rule = ctx.rule(algebra, dict(ctx.call.operation.options), saved[:count], saved[count:-1])
     return rule
 
 
