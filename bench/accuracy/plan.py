@@ -46,7 +46,7 @@ def gpu_routes() -> list[Route]:
     eigh = ("eigh", "eigvalsh")
     stacks = [
         # A thread for each matrix, and then a warp or part of one.
-        *_stacks(175_000, range(2, 9), [(3, 2), (5, 3), (8, 4)]),
+        *_stacks(200_000, range(2, 9), [(3, 2), (5, 3), (8, 4)]),
         *_stacks(60_000, [1, 9, 12, 13, 16, 17, 24, 25, 32], [(6, 1), (65, 7), (24, 17)]),
         Stack(400, 24, 24, ("matmul",)),
         # A warp's registers, and then a block.

@@ -1,0 +1,123 @@
+"""How matstack's time on a GPU changes with size, shape and batch, beside PyTorch's."""
+
+import argparse
+import functools
+import itertools
+from typing import Any
+
+import torch
+from scaling import DTYPES, OPS, Call, fastest
+
+import matstack as ms
+
+# Four for each multiprocessor of an H100.
+FEWEST_IN_A_STACK = 528
+STACK_BYTES = 2**26
+
+
+def operands(op: str, dtype: str, count: int, rows: int, columns: int | None = None) -> Any:
+    draw = functools.partial(torch.randn, count, dtype=getattr(torch, dtype))
+    columns = columns or rows
+    a = draw(rows, columns)
+    if op == "cholesky":
+        a = ms.matmul(a, a.mH) + rows * torch.eye(rows)
+    elif op == "eigh":
+        a = a + a.mH
+    second = {"matmul": (columns, columns), "solve": (rows, 1), "lstsq": (rows, 1)}.get(op)
+    return (a, draw(*second)) if second else (a,)
+
+
+def waited(module: Any, op: str, arrays: Any, **options: Any) -> Call:
+    """Both libraries check for failures, as they do by default."""
+    function = getattr(module, op)
+    if op == "svd":
+        options["full_matrices"] = False
+    torch.cuda.synchronize()
+    return lambda: (function(*arrays, **options), torch.cuda.synchronize())  # type: ignore[func-returns-value]
+
+
+def seconds_per_matrix(op: str, dtype: str, rows: int, columns: int, rounds: int) -> float:
+    each = rows * columns * getattr(torch, dtype).itemsize
+    count = max(FEWEST_IN_A_STACK, STACK_BYTES // each)
+    return fastest([waited(ms, op, operands(op, dtype, count, rows, columns))], rounds)[0] / count
+
+
+def speed_up(op: str, dtype: str, count: int, n: int, rounds: int) -> float:
+    arrays = operands(op, dtype, count, n)
+    ours, theirs = fastest([waited(module, op, arrays) for module in (ms, torch.linalg)], rounds)
+    return theirs / ours
+
+
+def steps() -> None:
+    """The largest rises in the time per matrix from n to n + 1, for n from 8 to 160."""
+    for op, dtype in itertools.product(OPS, DTYPES):
+
+        def rises(sizes: range, rounds: int, op: str = op, dtype: str = dtype) -> list[float]:
+            each = [seconds_per_matrix(op, dtype, n, n, rounds) for n in sizes]
+            return [after / before for before, after in itertools.pairwise(each)]
+
+        # One quick pass finds the suspects, which are then timed with care.
+        passes = 1 if op in ("svd", "eigh") else 2
+        rough = dict(zip(range(8, 160), rises(range(8, 161), passes), strict=True))
+        suspects = sorted(rough, key=rough.__getitem__)[-8:]
+        largest = sorted(((rises(range(n, n + 2), 4)[0], n) for n in suspects), reverse=True)
+        print(f"{op:8} {dtype:10}", *(f"{rise:.2f}x after {n}," for rise, n in largest[:3]))
+
+
+def shapes() -> None:
+    """The time of tall and wide matrices, as a share of that of a square of their longer side."""
+    for op in ("matmul", "qr", "svd"):
+        shares = []
+        for dtype, shape in itertools.product(DTYPES, [(48, 3), (65, 7), (5, 9)]):
+            square = seconds_per_matrix(op, dtype, max(shape), max(shape), 3)
+            shares.append((seconds_per_matrix(op, dtype, *shape, 3) / square, dtype, shape))
+        print("{:8} at most {:.2f}, in {} {}".format(op, *max(shares)))
+
+
+def few() -> None:
+    """The speed-up on 1 to 256 small matrices, and the cells that lose."""
+    for op in OPS:
+        cells = itertools.product(DTYPES, (1, 16, 256), (3, 8, 16, 32))
+        found = sorted((speed_up(op, *cell, rounds=12), cell) for cell in cells)
+        losing = [f"{ratio:.2f}x {cell}" for ratio, cell in found if ratio < 1]
+        print(f"{op:8} median {found[len(found) // 2][0]:.2f}x, worst {found[0][0]:.2f}x", *losing)
+
+
+def large() -> None:
+    """The speed-up on one matrix. At 4096 the iterative decompositions are timed in float32."""
+    for n, op in itertools.product((1024, 4096), OPS):
+        is_slow = n == 4096 and op in ("svd", "eigh")
+        rounds = 2 if is_slow or op == "svd" else 5
+        ratios = [speed_up(op, dtype, 1, n, rounds) for dtype in DTYPES[: 1 if is_slow else None]]
+        print(f"{op:8} n={n}", *(f"{ratio:.2f}x" for ratio in ratios))
+
+
+def general() -> None:
+    """Microseconds for eig and lstsq of 10,000 8x8 matrices. PyTorch's eig is scaled from 100."""
+    for dtype in DTYPES:
+        a, b = operands("lstsq", dtype, 10_000, 8)
+        calls = {
+            "eig": waited(ms, "eig", (a,)),
+            "lstsq": waited(ms, "lstsq", (a, b)),
+            "full_rank": waited(ms, "lstsq", (a, b), full_rank=True),
+            "PyTorch's lstsq": waited(torch.linalg, "lstsq", (a, b)),
+        }
+        seconds = dict(zip(calls, fastest(list(calls.values()), 20), strict=True))
+        seconds["PyTorch's eig"] = 100 * fastest([waited(torch.linalg, "eig", (a[:100],))], 3)[0]
+        print(f"{dtype:10}", *(f"{name} {taken * 1e6:.0f}," for name, taken in seconds.items()))
+
+
+if __name__ == "__main__":
+    reports = {report.__name__: report for report in (steps, shapes, few, large, general)}
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:8} {report.__doc__}" for name, report in reports.items()),
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    parser.add_argument("reports", nargs="+", choices=reports)
+    chosen = parser.parse_args().reports
+    torch.manual_seed(0)
+    torch.set_default_device("cuda")
+    for name in chosen:
+        print(name, flush=True)
+        reports[name]()
