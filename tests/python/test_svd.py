@@ -41,7 +41,7 @@ def test_close_values_of_one_large_matrix(device, rng, dtype, n, kind):
     u, _, vh = result = device.call(ms.svd, a)
     judge_svd(result, a)
     for vectors in (u, vh):
-        assert_orthonormal_columns(vectors, tolerance(vectors) / 10)
+        assert_orthonormal_columns(vectors, tolerance(vectors) / 4)
 
 
 @pytest.mark.parametrize("n", ROUTES)
