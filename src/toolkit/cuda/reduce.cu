@@ -46,19 +46,14 @@ template <class T>
 class Walk {
  public:
   __device__ static bool suits(const Elements& elements) {
-    return !kIsComplex<T> || !elements.operand.present() || is_whole<T>(elements.operand);
+    return elements.operand.present() && (!kIsComplex<T> || is_whole<T>(elements.operand));
   }
 
   __device__ Walk(const Elements& elements, std::int64_t offset, std::int64_t step)
-      : next_(elements.operand.present()
-                  ? static_cast<const RealOf<T>*>(elements.operand.data) + offset
-                  : nullptr),
-        stride_(step * elements.operand.row_stride) {
-    if (next_ == nullptr) constant_ = elements.constant.as<T>();
-  }
+      : next_(static_cast<const RealOf<T>*>(elements.operand.data) + offset),
+        stride_(step * elements.operand.row_stride) {}
 
   __device__ T take() {
-    if (next_ == nullptr) return constant_;
     const T value = *reinterpret_cast<const T*>(next_);
     next_ += stride_;
     return value;
@@ -67,31 +62,21 @@ class Walk {
  private:
   const RealOf<T>* next_;
   std::int64_t stride_;
-  T constant_;
 };
 
-template <class R, class T>
-__device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProblem& problem,
-                                              const Grid& grid, std::int64_t line, std::int64_t at,
-                                              int step) {
+/// Stands in for the Walk along a line whose elements are all the same.
+template <class T>
+struct Repeated {
+  T value;
+  __device__ T take() const { return value; }
+};
+
+template <class R, class T, class Second>
+__device__ __forceinline__ StateOf<R, T> fold_walks(const R& reducer, Walk<T> xs, Second ys,
+                                                    std::int64_t at, int step,
+                                                    std::int64_t length) {
   constexpr int kLoads = kLoadsInFlight<T>;
-  const Elements& first = problem.x;
-  const Elements& second = R::kInputs == 2 ? problem.y : problem.x;
-  const std::int64_t length = first.operand.rows;
-  const std::int64_t x_start = line_offset(first, grid, line);
-  const std::int64_t y_start = R::kInputs == 2 ? line_offset(second, grid, line) : x_start;
   auto state = reducer.template start<T>();
-  if (!Walk<T>::suits(first) || !Walk<T>::suits(second)) {
-#pragma unroll 1
-    for (; at < length; at += step) {
-      const T x = load<T>(first, x_start + at * first.operand.row_stride);
-      const T y = load<T>(second, y_start + at * second.operand.row_stride);
-      state = reducer.combine(state, reducer.lift(x, y, at));
-    }
-    return state;
-  }
-  Walk<T> xs(first, x_start + at * first.operand.row_stride, step);
-  Walk<T> ys(second, y_start + at * second.operand.row_stride, step);
   for (; at < length; at += kLoads * step) {
     const auto left = static_cast<int>(::min(length - at, std::int64_t{kLoads} * step));
     T x[kLoads];
@@ -100,12 +85,43 @@ __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProb
     for (int i = 0; i < kLoads; ++i) {
       if (i * step >= left) continue;
       x[i] = xs.take();
-      y[i] = R::kInputs == 2 ? ys.take() : x[i];
+      y[i] = ys.take();
     }
 #pragma unroll
     for (int i = 0; i < kLoads; ++i) {
       if (i * step < left) state = reducer.combine(state, reducer.lift(x[i], y[i], at + i * step));
     }
+  }
+  return state;
+}
+
+template <class R, class T>
+__device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProblem& problem,
+                                              const Grid& grid, std::int64_t line, std::int64_t at,
+                                              int step) {
+  const Elements& first = problem.x;
+  const Elements& second = R::kInputs == 2 ? problem.y : problem.x;
+  const std::int64_t length = first.operand.rows;
+  auto state = reducer.template start<T>();
+  if (at >= length) return state;
+  const std::int64_t x_start = line_offset(first, grid, line);
+  const std::int64_t y_start = R::kInputs == 2 ? line_offset(second, grid, line) : x_start;
+  if (Walk<T>::suits(first)) {
+    const Walk<T> xs(first, x_start + at * first.operand.row_stride, step);
+    if (R::kInputs == 1 || !second.operand.present() || second.operand.row_stride == 0) {
+      const Repeated<T> ys{R::kInputs == 1 ? T{} : load<T>(second, y_start)};
+      return fold_walks(reducer, xs, ys, at, step, length);
+    }
+    if (Walk<T>::suits(second)) {
+      const Walk<T> ys(second, y_start + at * second.operand.row_stride, step);
+      return fold_walks(reducer, xs, ys, at, step, length);
+    }
+  }
+#pragma unroll 1
+  for (; at < length; at += step) {
+    const T x = load<T>(first, x_start + at * first.operand.row_stride);
+    const T y = load<T>(second, y_start + at * second.operand.row_stride);
+    state = reducer.combine(state, reducer.lift(x, y, at));
   }
   return state;
 }
