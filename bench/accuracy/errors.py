@@ -211,14 +211,16 @@ def generalised_eigh(info: Info, result: tuple[Array, Array], a: Array, b: Array
     s = precise.rough_singular_values(b)
     condition, bv = s[:, 0] / s[:, -1], product(b, v)
     size = (norm(a) + info.tiny * norm(b)) * norm(v)
+    error = norm(product(a, v) - bv * w[:, None]) / size / condition
     return {
-        BACKWARD: norm(product(a, v) - bv * w[:, None]) / size / condition,
+        BACKWARD: _unless(np.diff(w) < 0, error),
         ORTHOGONALITY: norm(product(adjoint(v), bv) - np.eye(a.shape[-1])) / condition,
     }
 
 
 def eigvalsh(info: Info, w: Array, a: Array) -> Errors:
-    return {BACKWARD: _spectrum_error(info, w, precise.hermitian_eigenvalues(a))}
+    error = _spectrum_error(info, w, precise.hermitian_eigenvalues(a))
+    return {BACKWARD: _unless(np.diff(w) < 0, error)}
 
 
 def _magnification(a: Array) -> float:

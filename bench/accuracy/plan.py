@@ -58,6 +58,8 @@ def gpu_routes() -> list[Route]:
         Stack(14, 330, 330, ("cholesky", "cholesky_solve", "inv_triangular", "inv", "svd(thin)")),
         # Too few or too large for blocks, so cuBLAS and cuSOLVER.
         *_stacks(0, [100, 330]),
+        Stack(100, 50, 50, (*eigh, "eig")),
+        Stack(100, 72, 72, eigh),
         Stack(2, 520, 40),
     ]
     return [Route("by size and count", stacks)]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/problems.h"
+#include "staged/dither.h"
 #include "staged/scaling.h"
 
 namespace matstack::detail::staged {
@@ -37,14 +38,38 @@ Eigensystem<Real> unpack(Stage& stage, Matrices<Real> parts, Matrices<Real> pack
   return {values, vectors};
 }
 
+/// Where values repeat, cuSOLVER's vectors can be NaN. That hangs on the rounding, so such a matrix
+/// gets further attempts with its last bits changed.
+template <class T, class Stage>
+void attempt_geev(Stage& stage, Matrices<T> a, Matrices<T> values, Matrices<T> vectors,
+                  Outcomes outcomes) {
+  const auto info = stage.template allocate<std::int32_t>();
+  const auto inspect = [&] {
+    record_breakdown(stage, values, info);
+    if (vectors.present()) record_breakdown(stage, vectors, info);
+  };
+  if constexpr (Stage::kGeevAttempts == 1) {
+    stage.geev(a, values, vectors, info);
+  } else {
+    const auto work = stage.template allocate<T>(a.rows, a.cols);
+    copy(stage, a, work, a.region());
+    stage.geev(work, values, vectors, info);
+    for (int attempt = 1; attempt < Stage::kGeevAttempts; ++attempt) {
+      inspect();
+      dither_elements(stage, a, work, attempt);
+      stage.geev_again(work, values, vectors, info);
+    }
+  }
+  inspect();
+  record_no_convergence(stage, info, outcomes);
+}
+
 template <class T, class Stage>
 Eigensystem<RealOf<T>> decompose_eig(Stage& stage, Matrices<T> a, bool with_vectors,
                                      Outcomes outcomes) {
   const auto values = stage.template allocate<T>(a.rows, kIsComplex<T> ? 1 : 2);
   const auto vectors = with_vectors ? stage.template allocate<T>(a.rows, a.rows) : Matrices<T>();
-  const auto info = stage.template allocate<std::int32_t>();
-  stage.geev(a, values, vectors, info);
-  record_no_convergence(stage, info, outcomes);
+  attempt_geev(stage, a, values, vectors, outcomes);
   if constexpr (kIsComplex<T>) {
     return {values, vectors};
   } else {

@@ -2,26 +2,53 @@
 #pragma once
 
 #include "staged/cholesky.h"
+#include "staged/dither.h"
 
 namespace matstack::detail::staged {
 
-/// Adds rounding-sized noise to the lower triangle of a matrix that is scaled near to 1.
-/// cuSOLVER's reflectors lose their orthogonality on a column too small to square, as a graded or a
-/// constant matrix soon has. With the noise, no column gets that small.
+template <class T>
+struct HermitianEigensystem {
+  Matrices<RealOf<T>> values;
+  Matrices<T> vectors;
+};
+
+/// cuSOLVER can leave close values out of order.
 template <class T, class Stage>
-void dither(Stage& stage, Matrices<T> a) {
-  using Real = RealOf<T>;
-  const auto sizes = stage.template allocate<Magnitudes<Real>>().repeated_column();
-  clear(stage, sizes);
-  stage.measure(a, Part::lower, sizes);
-  const Real off_diagonal = Limits<Real>::eps / static_cast<Real>(a.rows);
-  stage.for_each(a.region(Part::lower), [=] MATSTACK_HD(Index k, Index i, Index j) {
-    auto bits = static_cast<std::uint32_t>(i * a.rows + j + 1) * 0x9E3779B9U;
-    bits = (bits ^ bits >> 15) * 0x9E3779B9U;
-    const Real noise = static_cast<Real>(static_cast<std::int32_t>(bits)) * kPowerOfTwo<Real, -31>;
-    a(k, i, j) = a(k, i, j) + T(noise * sizes(k, 0, j).largest *
-                                (i == j ? 2 * Limits<Real>::eps : off_diagonal));
+HermitianEigensystem<T> sorted(Stage& stage, Matrices<RealOf<T>> values, Matrices<T> vectors,
+                               bool with_vectors) {
+  const Index n = values.rows;
+  const auto places = stage.template allocate<std::int32_t>(n);
+  const auto ascending = stage.template allocate<RealOf<T>>(n);
+  stage.for_each(values.region(), [=] MATSTACK_HD(Index k, Index i, Index) {
+    const RealOf<T> value = values(k, i);
+    std::int32_t place = 0;
+    for (Index j = 0; j < n; ++j) place += j < i ? values(k, j) <= value : values(k, j) < value;
+    places(k, i) = place;
+    ascending(k, place) = value;
   });
+  if (!with_vectors) return {ascending, vectors};
+  const auto moved = stage.template allocate<T>(n, n);
+  stage.for_each(vectors.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
+    moved(k, i, places(k, j)) = vectors(k, i, j);
+  });
+  return {ascending, moved};
+}
+
+/// Destroys `a`.
+template <class T, class Stage>
+HermitianEigensystem<T> decompose_eigh(Stage& stage, Matrices<T> a, bool with_vectors,
+                                       Outcomes outcomes) {
+  const auto values = stage.template allocate<RealOf<T>>(a.rows);
+  const auto info = stage.template allocate<std::int32_t>();
+  if constexpr (Stage::kEighNeedsGuards) dither_hermitian(stage, a);
+  stage.eigh(a, values, with_vectors, info);
+  record_no_convergence(stage, info, outcomes);
+  record_breakdown(stage, values, outcomes);
+  if constexpr (Stage::kEighNeedsGuards) {
+    return sorted(stage, values, a, with_vectors);
+  } else {
+    return {values, a};
+  }
 }
 
 template <class T, class Stage>
@@ -43,20 +70,15 @@ void solve_eigh(Stage& stage, const EighProblem& problem) {
   }
   const auto to_unit = screen(stage, a, {Scaling::unit, Reject::non_finite}, outcomes);
   replace_failed(stage, a, outcomes);
-  if constexpr (Stage::kEighNeedsDither) dither(stage, a);
-
-  const auto values = stage.template allocate<RealOf<T>>(a.rows);
-  const auto info = stage.template allocate<std::int32_t>();
-  stage.eigh(a, values, problem.vectors.present(), info);
-  record_no_convergence(stage, info, outcomes);
+  const auto [values, vectors] = decompose_eigh(stage, a, problem.vectors.present(), outcomes);
 
   scale(stage, values, -exponents - to_unit);
   if (problem.b.present() && problem.vectors.present()) {
-    stage.trsm(Side::left, kLower, Op::adjoint, l.values, a);
-    scale(stage, a, l.exponents);
+    stage.trsm(Side::left, kLower, Op::adjoint, l.values, vectors);
+    scale(stage, vectors, l.exponents);
   }
   store_result(stage, values, problem.values, {outcomes});
-  store_result(stage, a, problem.vectors, {outcomes});
+  store_result(stage, vectors, problem.vectors, {outcomes});
   store_status(stage, outcomes, problem.status, NonFinite::fails);
 }
 

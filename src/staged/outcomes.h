@@ -49,6 +49,14 @@ void record_no_convergence(Stage& stage, Matrices<std::int32_t> info, Outcomes o
   });
 }
 
+/// A vendor's iteration can turn finite input into NaN, and still report success.
+template <class T, class Stage>
+void record_breakdown(Stage& stage, Matrices<T> result, Outcomes outcomes) {
+  stage.for_each(result.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
+    if (is_nan(result(k, i, j))) record(outcomes(k), kNoConvergence);
+  });
+}
+
 /// A filter for Stage::for_each.
 struct Failed {
   Outcomes outcomes;

@@ -6,7 +6,8 @@
 //
 //   static for_each_chunk(launch, task)  rehearses task(stage), then runs it on each chunk
 //   static kOneMatrixAtATime             whether every chunk is a single matrix
-//   static kEighNeedsDither              whether eigh() goes wrong on very small columns
+//   static kEighNeedsGuards              whether eigh() fails on tiny columns, and may not sort
+//   static kGeevAttempts                 how often geev() may be tried on a matrix
 //   static kLargestOwnSvd                the order up to which svd() beats the vendor's
 //
 //   read(operand, to), write(from, operand)
@@ -23,6 +24,7 @@
 //   eigh(a, values, vectors, info)       from the lower triangle; `a` becomes the vectors if asked
 //   geev(a, values, vectors, info)       for real types, packed as in LAPACK, with wr and wi as the
 //                                        two columns of `values`; vectors may be absent
+//   geev_again(a, values, vectors, info) the same where info is not 0, if it has several attempts
 //
 // If its vendor never reads a matrix's other triangle, it may also add:
 //

@@ -68,6 +68,14 @@ def test_a_repeated_value_of_a_diagonal_matrix_has_independent_vectors(device, d
     assert np.linalg.svdvals(device.call(ms.eig, a).eigenvectors).min() > 0.5
 
 
+@pytest.mark.once
+def test_nearly_diagonal_matrices_with_repeated_values(device, rng):
+    """cuSOLVER gives NaN vectors for about one in a hundred of these, and reports success."""
+    signs = rng.choice([1, -1], (400, 1, 40))
+    a = (signs * np.eye(40) + 1e-12 * gaussian(rng, (400, 40, 40), float)).astype(np.float32)
+    judge_eig(device.call(ms.eig, a), a)
+
+
 @pytest.mark.parametrize("n", ROUTES)
 def test_real_eigenvalues_are_exactly_real(device, rng, n):
     q = np.linalg.qr(gaussian(rng, (5, n, n), float)).Q

@@ -43,6 +43,20 @@ def test_large_matrices_whose_columns_dwindle_to_underflow(device, dtype, count)
         exercise(device, rep(matrix.astype(dtype), count))
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("n", [100, 160])
+def test_a_few_constant_matrices(device, dtype, n):
+    """cuSOLVER's batched routine does not converge on these as they are."""
+    exercise(device, np.multiply.outer([1, -1, 2**-5, 1.7], np.ones((n, n))).astype(dtype))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("kind", ["repeated", "half-rank"])
+def test_close_values_of_a_few_large_matrices_ascend(device, rng, dtype, kind):
+    """cuSOLVER leaves some of these out of order."""
+    exercise(device, Source(rng, dtype, (40,), 64, kind=kind).hermitian())
+
+
 @pytest.mark.parametrize("n", ROUTES)
 def test_eigenvalues_near_overflow(device, rng, dtype, n):
     exercise(device, Source(rng, dtype, (5,), n, exponent=np.finfo(dtype).maxexp - 2).hermitian())

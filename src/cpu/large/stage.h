@@ -19,7 +19,8 @@ void measure_run(const double* values, Index count, staged::Magnitudes<double>& 
 class Stage : public Lapack {
  public:
   static constexpr bool kOneMatrixAtATime = true;
-  static constexpr bool kEighNeedsDither = false;
+  static constexpr bool kEighNeedsGuards = false;
+  static constexpr int kGeevAttempts = 1;
   static constexpr Index kLargestOwnSvd = 0;
 
   using Lapack::Lapack;

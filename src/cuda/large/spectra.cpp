@@ -39,6 +39,17 @@ class Delegation {
 
 }  // namespace
 
+std::vector<Index> Vendor::take_failures(const Integers& info) {
+  std::vector<std::int32_t> codes(static_cast<std::size_t>(count()));
+  copy_bytes(codes.data(), info.data, codes.size() * sizeof(std::int32_t), execution());
+  clear(info);
+  std::vector<Index> failures;
+  for (Index k = 0; k < count(); ++k) {
+    if (codes[static_cast<std::size_t>(k)] != 0) failures.push_back(k);
+  }
+  return failures;
+}
+
 void Vendor::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
                  const AnyMatrices& vh, const Integers& info) {
   if (rehearsing()) return;
@@ -107,12 +118,7 @@ void Vendor::svd_by_jacobi(Handles& handles, const Svd& svd) {
   }
 
   // This wait adds little: gesvdj waits after every sweep.
-  std::vector<std::int32_t> failed(static_cast<std::size_t>(count()));
-  copy_bytes(failed.data(), info.data, failed.size() * sizeof(std::int32_t), execution());
-  clear(info);
-  for (Index k = 0; k < count(); ++k) {
-    if (failed[static_cast<std::size_t>(k)] != 0) svd_by_qr_iteration(handles, svd, k);
-  }
+  for (const Index k : take_failures(info)) svd_by_qr_iteration(handles, svd, k);
 }
 
 void Vendor::svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k) {
@@ -155,21 +161,32 @@ void Vendor::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors,
   }
 }
 
-// With every type real, the values come as n real parts and then n imaginary ones.
 void Vendor::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
                   const Integers& info) {
   if (rehearsing()) return;
   Handles handles(execution());
   clear(info);
+  for (Index k = 0; k < count(); ++k) geev_of(handles, a, values, vectors, info, k);
+}
+
+// The wait adds little: cuSOLVER's geev does part of its work on the host.
+void Vendor::geev_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+                        const Integers& info) {
+  if (rehearsing()) return;
+  Handles handles(execution());
+  for (const Index k : take_failures(info)) geev_of(handles, a, values, vectors, info, k);
+}
+
+// With every type real, the values come as n real parts and then n imaginary ones.
+void Vendor::geev_of(Handles& handles, const AnyMatrices& a, const AnyMatrices& values,
+                     const AnyMatrices& vectors, const Integers& info, Index k) {
   const cudaDataType type = data_type_of(dtype());
   void* const no_left_vectors = nullptr;
-  for (Index k = 0; k < count(); ++k) {
-    const std::tuple leading(handles.solver(), handles.solver_options(), eig_mode(false),
-                             eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
-                             values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k),
-                             a.rows, type);
-    MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
-  }
+  const std::tuple leading(handles.solver(), handles.solver_options(), eig_mode(false),
+                           eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
+                           values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k), a.rows,
+                           type);
+  MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
 }
 
 }  // namespace matstack::detail::cuda::large

@@ -17,7 +17,8 @@ namespace matstack::detail::cuda::large {
 class Stage : public Vendor {
  public:
   static constexpr bool kOneMatrixAtATime = false;
-  static constexpr bool kEighNeedsDither = true;
+  static constexpr bool kEighNeedsGuards = true;
+  static constexpr int kGeevAttempts = 4;
   static constexpr Index kLargestOwnSvd = kSmallSize;
 
   using Vendor::Vendor;

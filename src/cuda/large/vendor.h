@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "staged/stage.h"
 
@@ -36,6 +37,8 @@ class Vendor : public staged::Chunk {
   void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
             const Integers& info);
+  void geev_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+                  const Integers& info);
 
  private:
   struct Svd {
@@ -50,10 +53,14 @@ class Vendor : public staged::Chunk {
   [[nodiscard]] const Execution& execution() const { return launch().execution; }
   /// Not every routine writes `info` when it succeeds.
   void clear(const Integers& info);
+  /// Waits for `info`, lists the matrices where it is not 0, and clears it.
+  std::vector<Index> take_failures(const Integers& info);
 
   void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
   void svd_by_jacobi(Handles& handles, const Svd& svd);
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
+  void geev_of(Handles& handles, const AnyMatrices& a, const AnyMatrices& values,
+               const AnyMatrices& vectors, const Integers& info, Index k);
 };
 
 }  // namespace matstack::detail::cuda::large
