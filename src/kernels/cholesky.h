@@ -103,7 +103,8 @@ class CholeskySolveKernel {
   MATSTACK_INLINE Normalised<V> adopt_factor(const Team& team) const {
     mirror_lower(team, a_);
     const V finite = select(has_non_finite(team, a_), V(kStatusNonFinite), V(0));
-    return {centre_range(team, a_), first_failure(finite, zero_pivot_status(team, a_))};
+    return {centre_range(team, a_, kExtremeRoot<V>),
+            first_failure(finite, zero_pivot_status(team, a_))};
   }
 
   Tile<T> a_;

@@ -35,9 +35,13 @@ MATSTACK_INLINE V unit_exponent(V largest) {
 template <class V>
 inline constexpr ScalarOf<V> kExtreme = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 4>;
 
+/// The same for a Cholesky factor, which a solution is divided by twice.
 template <class V>
-MATSTACK_INLINE MaskOf<V> is_extreme(V largest) {
-  return (largest > V(kExtreme<V>)) | ((largest < V(1 / kExtreme<V>)) & (largest > V(0)));
+inline constexpr ScalarOf<V> kExtremeRoot = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 8>;
+
+template <class V>
+MATSTACK_INLINE MaskOf<V> is_extreme(V largest, ScalarOf<V> limit = kExtreme<V>) {
+  return (largest > V(limit)) | ((largest < V(1 / limit)) & (largest > V(0)));
 }
 
 /// Half of a whole exponent, rounded to a whole one.

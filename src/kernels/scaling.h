@@ -72,22 +72,24 @@ MATSTACK_INLINE void rescale_upper(const Team& team, Tile<T> tile, RealOf<T> exp
 
 /// For elimination: the exponent to scale by, which is 0 unless the matrix is huge or tiny.
 template <class Team, class T>
-MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile) {
+MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile,
+                                        ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
   using V = RealOf<T>;
   const V largest = largest_magnitude(team, tile);
-  if (!team.any_of(is_extreme(largest))) return V(0);
+  if (!team.any_of(is_extreme(largest, limit))) return V(0);
   const V smallest = fold(
       team, tile, largest, [&](T x) { return select(is_zero(x), largest, abs_max(x)); },
       [](V x, V y) { return min(x, y); });
   // An infinity leaves no range to protect, and scaling would only flush its finite neighbours.
-  const auto wanted = is_extreme(largest) & (largest < V(Limits<V>::infinity));
+  const auto wanted = is_extreme(largest, limit) & (largest < V(Limits<V>::infinity));
   return select(wanted, centring_exponent(largest, smallest), V(0));
 }
 
 /// Scales by safe_exponent(), and returns it.
 template <class Team, class T>
-MATSTACK_INLINE RealOf<T> centre_range(const Team& team, Tile<T> tile) {
-  const RealOf<T> exponent = safe_exponent(team, tile);
+MATSTACK_INLINE RealOf<T> centre_range(const Team& team, Tile<T> tile,
+                                       ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
+  const RealOf<T> exponent = safe_exponent(team, tile, limit);
   rescale(team, tile, exponent);
   return exponent;
 }

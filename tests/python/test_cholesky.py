@@ -60,3 +60,15 @@ def test_a_diagonal_that_spans_the_range(device, dtype, n):
     values = np.resize([info.max, info.smallest_subnormal, 1], n)
     a = rep(np.diag(values).astype(dtype), 5)
     assert_close(device.call(ms.cholesky, a), np.diag(np.sqrt(values)))
+
+
+@pytest.mark.parametrize("n", ROUTES)
+def test_a_small_factor_and_a_tiny_right_hand_side(device, dtype, n):
+    """The factor alone looks safe from overflow, but the solution is divided by it twice."""
+    top = np.finfo(dtype).maxexp
+    roots = np.resize([1 - top // 4, -2 - top // 2], n)
+    sides = np.resize([-5 * top // 8, -2 - top // 2], n)
+    factor = rep(np.diag(2.0**roots).astype(dtype), 5)
+    b = rep((2.0**sides).astype(dtype)[:, None], 5)
+    x = device.call(ms.cholesky_solve, factor, b)
+    assert_close(x / 2.0 ** (sides - 2 * roots)[:, None], np.ones((n, 1)))

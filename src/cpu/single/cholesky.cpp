@@ -122,7 +122,7 @@ template <class T>
 void CholeskyFactor<T>::adopt(const Member& member, const Operand& factor) {
   load(member, factor);
   if (status == 0) status = zero_pivot_status(transposed);
-  exponent = centre_range(transposed.tile());
+  exponent = centre_range(transposed.tile(), kExtremeRoot<RealOf<T>>);
 }
 
 #define MATSTACK_INSTANTIATE(T) template class CholeskyFactor<T>;

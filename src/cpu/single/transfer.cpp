@@ -186,8 +186,8 @@ void mirror_upper(Sheet<T> sheet, Sheet<T> spare) {
 }
 
 template <class S>
-S safe_exponent(VectorTile<S> tile) {
-  return detail::safe_exponent(AllLanes{}, tile)[0];
+S safe_exponent(VectorTile<S> tile, S limit) {
+  return detail::safe_exponent(AllLanes{}, tile, limit)[0];
 }
 
 template <class S>
@@ -221,7 +221,7 @@ MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
 #define MATSTACK_INSTANTIATE_REAL(S)                                                              \
   template void transpose_scalars<S>(std::add_pointer_t<S>, std::int64_t, const S*, std::int64_t, \
                                      int, int);                                                   \
-  template S safe_exponent(VectorTile<S>);                                                        \
+  template S safe_exponent(VectorTile<S>, S);                                                     \
   template void rescale(VectorTile<S>, S);                                                        \
   template Normalised<S> normalise(VectorTile<S>);                                                \
   template bool has_nan(VectorTile<S>);                                                           \

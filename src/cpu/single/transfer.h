@@ -91,7 +91,7 @@ using VectorTile = Tile<Pack<S>>;
 // These are those of kernels/scaling.h, on Sheet::tile().
 
 template <class S>
-S safe_exponent(VectorTile<S> tile);
+S safe_exponent(VectorTile<S> tile, S limit = kExtreme<S>);
 template <class S>
 void rescale(VectorTile<S> tile, S exponent);
 template <class S>
@@ -102,8 +102,8 @@ template <class S>
 bool has_non_finite(VectorTile<S> tile);
 
 template <class S>
-MATSTACK_INLINE S centre_range(VectorTile<S> tile) {
-  const S exponent = safe_exponent(tile);
+MATSTACK_INLINE S centre_range(VectorTile<S> tile, S limit = kExtreme<S>) {
+  const S exponent = safe_exponent(tile, limit);
   rescale(tile, exponent);
   return exponent;
 }
