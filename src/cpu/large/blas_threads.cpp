@@ -127,6 +127,11 @@ constinit ProcessLimit process_limit;
 void add_fork_handlers() {
   static constinit std::atomic<bool> added{false};
   if (added.exchange(true)) return;
+  // Even with threads of its own, OpenBLAS asks this of any OpenMP runtime in the process, which
+  // cannot answer once it is locked for a fork. Starting it now puts its handler after ours.
+  if (void* const in_parallel = dlsym(RTLD_DEFAULT, "omp_in_parallel")) {
+    reinterpret_cast<int (*)()>(in_parallel)();
+  }
   pthread_atfork([] { process_limit.before_fork(); }, [] { process_limit.after_fork_in_parent(); },
                  [] { process_limit.after_fork_in_child(); });
 }
