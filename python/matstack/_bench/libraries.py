@@ -68,7 +68,7 @@ def _torch(device: str) -> Library | None:
         "PyTorch",
         str(torch.__version__),
         functions,
-        from_dlpack=torch.from_dlpack,
+        from_dlpack=torch.utils.dlpack.from_dlpack,
         from_numpy=lambda array: torch.from_numpy(array).to(device),
         to_numpy=lambda tensor: tensor.numpy(force=True),
         wait_for=lambda result: getattr(torch, device).synchronize(),
