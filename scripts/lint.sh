@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the formatters' checks and the linters, on a tree that `make test` has built.
+# Runs the formatters' checks and the linters, on a tree that `make test` has built. It needs
+# clang-tidy 22.
 #
 # usage: scripts/lint.sh [BUILD_FOLDER]
 set -euo pipefail
@@ -19,11 +20,12 @@ python - "$build" <<'PYTHON' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$
 import json, pathlib, re, sys
 
 build = pathlib.Path(sys.argv[1])
-folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples"))
+folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples", "tests"))
 commands = {}
 for entry in json.loads((build / "compile_commands.json").read_text()):
     if entry["file"].startswith(folders) and entry["file"].endswith(".cpp"):
-        # These flags are GCC's own.
+        # These flags, and the precompiled header, are GCC's own.
+        entry["command"] = re.sub(r" -include \S+cmake_pch.hxx", "", entry["command"])
         entry["command"] = re.sub(r" -(mtls-dialect|mmove-max|mstore-max|fvect-cost-model)=\S+", "", entry["command"])
         commands[entry["file"]] = entry
 (build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))

@@ -300,6 +300,7 @@ struct MinkowskiDistance : OfDifferences {
   }
   template <class T>
   MATSTACK_INLINE RealOf<T> finish(State x) const {
+    // NOLINTNEXTLINE(misc-redundant-expression): it is false for NaN.
     const bool all_zero = x.scale == 0 && x.sum == x.sum;
     return static_cast<RealOf<T>>(all_zero ? 0 : x.scale * math::pow(x.sum, 1 / p));
   }

@@ -166,9 +166,9 @@ TEST_P(Files, TheLimitCoversEachForm) {
 }
 
 TEST_P(Files, ThreadsSeeOnlyWholeFiles) {
-  std::vector<std::jthread> threads;
+  std::vector<std::jthread> threads(4);
   for (int id = 0; id < 4; ++id) {
-    threads.emplace_back([this, id] {
+    threads[id] = std::jthread([this, id] {
       for (const auto [name, version] : formats()) {
         write_dense(path(name), tensor(Doubles(100 + id, id), {100 + id}),
                     {.mat_version = version});

@@ -17,6 +17,7 @@ TEST_P(Indexing, SortsAreStableOnEveryAxis) {
         Values sorted(values.size()), order(values.size());
         for (const auto& line : lines_of(shape, axis)) {
           std::vector<std::pair<double, std::size_t>> entries;
+          entries.reserve(line.size());
           for (const std::size_t place : line) {
             entries.emplace_back(values[place].real() * (descending ? -1 : 1), entries.size());
           }

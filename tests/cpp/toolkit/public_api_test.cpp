@@ -144,7 +144,7 @@ static_assert(requires(const Tensor a, std::ostream& out, Generator random, Make
 template <class Struct, class Value>
 Field<Struct, Value> field(Value Struct::*member, std::type_identity_t<Value> by_default,
                            std::type_identity_t<Value> other) {
-  return {member, by_default, other};
+  return {member, std::move(by_default), std::move(other)};
 }
 
 template <class Options, class... More>
