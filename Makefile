@@ -13,7 +13,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 python := $(abspath $(VENV))/bin/python
 configure := cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(python) \
 	-DMATSTACK_BUILD_PYTHON=ON $(CMAKE_FLAGS)
-pytest := $(python) -m pytest -q -n $(JOBS)
+# Each core has a worker, which the other workers' spinning threads would hold up.
+pytest := env OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 \
+	$(python) -m pytest -q -n $(JOBS) --dist worksteal
 # Their few matrices of middling size would otherwise reach only the kernels for single matrices.
 route_tests := $(patsubst %,tests/python/test_%.py,accuracy cholesky eig eigh failures hard_cases \
 	layouts lu matmul polar qr rank sizes svd triangular)
