@@ -39,10 +39,12 @@ class OnDevice : public testing::TestWithParam<Device> {
   }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define MATSTACK_TEST_ON_EACH_DEVICE(Suite)                                         \
   using Suite = OnDevice;                                                           \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Device::cpu(), Device::cuda()), \
                            [](const auto& test) { return name_of(test.param); })
+// NOLINTEND(bugprone-macro-parentheses)
 
 void expect_near(const Tensor& tensor, const Doubles& expected);
 

@@ -52,7 +52,7 @@ constexpr Field<Struct, bool> flag(bool Struct::*member, bool by_default) {
 
 /// Whether the context and then these fields come first, with these defaults. More may follow.
 template <class Options, class... Values>
-bool begins_with(Field<Options, Values>... fields) {
+bool begins_with(const Field<Options, Values>&... fields) {
   const Options defaults;
   const Options by_position{Context{.threads = 7}, fields.other...};
   const std::array<const void*, 1 + sizeof...(fields)> places{&defaults.context,
