@@ -8,6 +8,10 @@
 namespace matstack::detail::cpu {
 namespace {
 
+/// From this depth, AVX-512 spreads out its prefetches, as a whole block's at once stall the
+/// arithmetic. Shorter sums and narrower vectors lose as much to the extra loop as they gain.
+constexpr int kSpreadDepth = 24;
+
 /// The widest vectors that a row of the product fills, or else a matrix per lane.
 template <class T, int Bytes = kVectorBytes>
 Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
@@ -15,6 +19,9 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
     return plan_packs<T, MatmulKernel<Packed<T>>>(problem);
   } else {
     const bool fills = problem.b.cols * static_cast<int>(sizeof(T)) >= Bytes;
+    if constexpr (Bytes == kCacheLine) {
+      if (fills && problem.a.cols >= kSpreadDepth) return RowMatmul<T, Bytes, true>::plan(problem);
+    }
     return fills ? RowMatmul<T, Bytes>::plan(problem) : plan_matmul<T, Bytes / 2>(problem);
   }
 }

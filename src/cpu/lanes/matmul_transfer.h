@@ -12,10 +12,12 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+inline constexpr int kCacheLine = 64;
+
 /// Asks for `count` runs of `length` scalars.
 template <class S>
 MATSTACK_INLINE void prefetch_runs(const S* first, std::int64_t pitch, int count, int length) {
-  constexpr int kLine = 64 / sizeof(S);
+  constexpr int kLine = kCacheLine / sizeof(S);
   for (int run = 0; run < count; ++run, first += pitch) {
     for (int k = 0; k < length; k += kLine) __builtin_prefetch(first + k);
     __builtin_prefetch(first + length - 1);

@@ -15,7 +15,8 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
 /// For rows of at least `Bytes`. A row's last vector overlaps its neighbour, so nothing is masked.
-template <class T, int Bytes>
+/// With `Spread`, a block's prefetches go among its sums, and otherwise after them.
+template <class T, int Bytes, bool Spread = false>
 class RowMatmul {
  public:
   static cpu::Plan<MatmulProblem> plan(const MatmulProblem& problem) {
@@ -158,13 +159,25 @@ class RowMatmul {
     if (first < product.length) multiply_block<Rows, 1>(product, row, {last});
   }
 
+  /// Asks for every line under a block's row, in the next matrices.
+  template <int Vectors>
+  MATSTACK_INLINE static void prefetch_row(const Product& product, std::int64_t row,
+                                           const int (&starts)[Vectors]) {
+    MATSTACK_UNROLL
+    for (int v = 0; v < Vectors; v += kCacheLine / Bytes) {
+      __builtin_prefetch(product.a + product.a_ahead + row * product.a_row + starts[v]);
+      __builtin_prefetch(product.b + product.b_ahead + row * product.b_row + starts[v]);
+      __builtin_prefetch(product.c + product.c_ahead + row * product.c_row + starts[v], 1);
+    }
+  }
+
   template <int Rows, int Vectors>
-  MATSTACK_INLINE static void multiply_block(const Product& product, int row,
-                                             const int (&starts)[Vectors]) {
-    Vector sums[Rows][Vectors][kParts<T>] = {};
-    const S* a = product.a + row * product.a_row;
-    const S* b = product.b;
-    for (int k = 0; k < product.depth; ++k, a += product.a_col, b += product.b_row) {
+  MATSTACK_INLINE static void add_terms(Vector (&sums)[Rows][Vectors][kParts<T>],
+                                        const Product& product, int row,
+                                        const int (&starts)[Vectors], int begin, int end) {
+    const S* a = product.a + row * product.a_row + begin * product.a_col;
+    const S* b = product.b + begin * product.b_row;
+    for (int k = begin; k < end; ++k, a += product.a_col, b += product.b_row) {
       MATSTACK_UNROLL
       for (int i = 0; i < Rows; ++i) {
         MATSTACK_UNROLL
@@ -177,12 +190,27 @@ class RowMatmul {
         }
       }
     }
+  }
+
+  template <int Rows, int Vectors>
+  MATSTACK_INLINE static void multiply_block(const Product& product, int row,
+                                             const int (&starts)[Vectors]) {
+    Vector sums[Rows][Vectors][kParts<T>] = {};
+    if constexpr (!Spread) {
+      add_terms(sums, product, row, starts, 0, product.depth);
+      MATSTACK_UNROLL
+      for (int i = 0; i < Rows; ++i) prefetch_row(product, row + i, starts);
+    } else {
+      const int terms = product.depth / Rows;
+      for (int i = 0; i < Rows; ++i) {
+        prefetch_row(product, row + i, starts);
+        add_terms(sums, product, row, starts, i * terms,
+                  i + 1 < Rows ? (i + 1) * terms : product.depth);
+      }
+    }
     MATSTACK_UNROLL
     for (int i = 0; i < Rows; ++i) {
       const std::int64_t at = row + i;
-      __builtin_prefetch(product.a + product.a_ahead + at * product.a_row + starts[0]);
-      __builtin_prefetch(product.b + product.b_ahead + at * product.b_row + starts[0]);
-      __builtin_prefetch(product.c + product.c_ahead + at * product.c_row + starts[0], 1);
       MATSTACK_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         Vector value = sums[i][v][0];
