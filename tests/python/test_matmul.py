@@ -23,9 +23,9 @@ def test_rows_around_each_simd_width(device, rng, dtype, columns):
         assert np.array_equal(device.call(ms.matmul, a, b), a @ b), (rows, inner)
 
 
-@pytest.mark.parametrize("depth", [23, 24, 25, 31, 32])
-def test_sums_that_are_cut_up_between_prefetches(rng, dtype, depth):
-    for rows, columns in itertools.product([1, 2, 7, 8, 19], [16, 17, 48]):
+@pytest.mark.parametrize("depth", [23, 24, 31])
+def test_every_end_of_a_row_with_short_and_long_sums(rng, dtype, depth):
+    for rows, columns in itertools.product([1, 2, 7, 8, 19], range(4, 66)):
         a = whole_numbers(rng, (3, rows, depth), dtype)
         b = whole_numbers(rng, (3, depth, columns), dtype)
         for left in (a, layouts.transposed(a)):

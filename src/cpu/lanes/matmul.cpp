@@ -12,6 +12,16 @@ namespace {
 /// arithmetic. Shorter sums and narrower vectors lose as much to the extra loop as they gain.
 constexpr int kSpreadDepth = 24;
 
+/// A half tail pays because some processors run AVX-512 as two halves.
+template <class T, bool Spread>
+Plan<MatmulProblem> plan_avx512(const MatmulProblem& problem) {
+  const std::int64_t left_over = problem.b.cols * static_cast<int>(sizeof(T)) % 64;
+  if (left_over == 0 || left_over > 32) {
+    return RowMatmul<T, 64, RowTuning{.spread_prefetches = Spread}>::plan(problem);
+  }
+  return RowMatmul<T, 64, RowTuning{.spread_prefetches = Spread, .half_tail = true}>::plan(problem);
+}
+
 /// The widest vectors that a row of the product fills, or else a matrix per lane.
 template <class T, int Bytes = kVectorBytes>
 Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
@@ -19,10 +29,13 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
     return plan_packs<T, MatmulKernel<Packed<T>>>(problem);
   } else {
     const bool fills = problem.b.cols * static_cast<int>(sizeof(T)) >= Bytes;
-    if constexpr (Bytes == kCacheLine) {
-      if (fills && problem.a.cols >= kSpreadDepth) return RowMatmul<T, Bytes, true>::plan(problem);
+    if (!fills) return plan_matmul<T, Bytes / 2>(problem);
+    if constexpr (Bytes == 64) {
+      const bool spread = problem.a.cols >= kSpreadDepth;
+      return spread ? plan_avx512<T, true>(problem) : plan_avx512<T, false>(problem);
+    } else {
+      return RowMatmul<T, Bytes>::plan(problem);
     }
-    return fills ? RowMatmul<T, Bytes>::plan(problem) : plan_matmul<T, Bytes / 2>(problem);
   }
 }
 

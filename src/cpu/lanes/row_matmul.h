@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "cpu/lanes/matmul_transfer.h"
 #include "cpu/lanes/native.h"
@@ -14,9 +15,15 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+struct RowTuning {
+  /// A block's prefetches go among its sums, and not after them.
+  bool spread_prefetches = false;
+  /// A row ends with a vector of half the width, which must cover what whole ones leave.
+  bool half_tail = false;
+};
+
 /// For rows of at least `Bytes`. A row's last vector overlaps its neighbour, so nothing is masked.
-/// With `Spread`, a block's prefetches go among its sums, and otherwise after them.
-template <class T, int Bytes, bool Spread = false>
+template <class T, int Bytes, RowTuning Tuning = RowTuning{}>
 class RowMatmul {
  public:
   static cpu::Plan<MatmulProblem> plan(const MatmulProblem& problem) {
@@ -75,7 +82,11 @@ class RowMatmul {
       product.c = copy_c ? reinterpret_cast<S*>(c_copy) : static_cast<S*>(c.data) + c_offset;
       next_a.prefetch(product.a);
       next_b.prefetch(static_cast<S*>(b.data) + b_offset);
-      multiply(product);
+      if constexpr (Bytes == 64 && std::is_same_v<T, double> && !Tuning.spread_prefetches) {
+        multiply_out_of_line(product);
+      } else {
+        multiply(product);
+      }
       if (copy_c) {
         for_each_element(c, [&](std::int64_t flat, std::int64_t offset) {
           write_element(c, c_offset + offset, c_copy[flat]);
@@ -135,6 +146,10 @@ class RowMatmul {
     return product;
   }
 
+  /// GCC then spills fewer addresses, which saves small float64 products a fifth of their time.
+  /// Larger ones, and the other types, gain little or lose.
+  [[gnu::noinline]] static void multiply_out_of_line(const Product& product) { multiply(product); }
+
   MATSTACK_INLINE static void multiply(const Product& product) {
     int row = 0;
     if constexpr (kRegisters == 16 && Bytes == kVectorBytes) {
@@ -149,32 +164,73 @@ class RowMatmul {
     if (row < product.rows) multiply_rows<1>(product, row);
   }
 
+  /// The sums of some rows of the product, one vector wide, from the scalar `start` of each.
+  template <int Rows, int StripBytes>
+  struct Strip {
+    using Lanes = Native<S, StripBytes>;
+    int start;
+    Lanes sums[Rows][kParts<T>] = {};
+
+    MATSTACK_INLINE void add(int i, int part, S factor, const S* b) {
+      sums[i][part] += factor * load_unaligned<Lanes>(b + start);
+    }
+
+    MATSTACK_INLINE void store(int i, const Product& product, S* c) const {
+      Lanes value = sums[i][0];
+      if constexpr (kIsComplex<T>) {
+        value = value * load_unaligned<Lanes>(&product.direct_signs) +
+                exchange_lanes<1>(sums[i][1]) * load_unaligned<Lanes>(&product.crossed_signs);
+      }
+      store_unaligned(c + start, value);
+    }
+  };
+
   template <int Rows>
   MATSTACK_INLINE static void multiply_rows(const Product& product, int row) {
+    using Whole = Strip<Rows, Bytes>;
     const int last = product.length - kWidth;
     int first = 0;
-    for (; first < last; first += 2 * kWidth) {
-      multiply_block<Rows, 2>(product, row, {first, first + kWidth < last ? first + kWidth : last});
+    if constexpr (Tuning.half_tail) {
+      const Strip<Rows, Bytes / 2> tail{product.length - kWidth / 2};
+      for (; first + kWidth < last; first += 2 * kWidth) {
+        multiply_block<Rows>(product, row, Whole{first}, Whole{first + kWidth});
+      }
+      if (first < last) {
+        multiply_block<Rows>(product, row, Whole{first}, tail);
+      } else {
+        multiply_block<Rows>(product, row, tail);
+      }
+    } else {
+      for (; first < last; first += 2 * kWidth) {
+        const int second = first + kWidth < last ? first + kWidth : last;
+        multiply_block<Rows>(product, row, Whole{first}, Whole{second});
+      }
+      if (first < product.length) multiply_block<Rows>(product, row, Whole{last});
     }
-    if (first < product.length) multiply_block<Rows, 1>(product, row, {last});
   }
 
-  /// Asks for every line under a block's row, in the next matrices.
-  template <int Vectors>
-  MATSTACK_INLINE static void prefetch_row(const Product& product, std::int64_t row,
-                                           const int (&starts)[Vectors]) {
+  template <int Rows, class... Strips>
+  MATSTACK_INLINE static void multiply_block(const Product& product, int row, Strips... strips) {
+    if constexpr (Tuning.spread_prefetches) {
+      const int terms = product.depth / Rows;
+      for (int i = 0; i < Rows; ++i) {
+        prefetch_row(product, row + i, {strips.start...});
+        const int end = i + 1 < Rows ? (i + 1) * terms : product.depth;
+        add_terms<Rows>(product, row, i * terms, end, strips...);
+      }
+    } else {
+      add_terms<Rows>(product, row, 0, product.depth, strips...);
+    }
     MATSTACK_UNROLL
-    for (int v = 0; v < Vectors; v += kCacheLine / Bytes) {
-      __builtin_prefetch(product.a + product.a_ahead + row * product.a_row + starts[v]);
-      __builtin_prefetch(product.b + product.b_ahead + row * product.b_row + starts[v]);
-      __builtin_prefetch(product.c + product.c_ahead + row * product.c_row + starts[v], 1);
+    for (int i = 0; i < Rows; ++i) {
+      if constexpr (!Tuning.spread_prefetches) prefetch_row(product, row + i, {strips.start...});
+      (strips.store(i, product, product.c + (row + i) * product.c_row), ...);
     }
   }
 
-  template <int Rows, int Vectors>
-  MATSTACK_INLINE static void add_terms(Vector (&sums)[Rows][Vectors][kParts<T>],
-                                        const Product& product, int row,
-                                        const int (&starts)[Vectors], int begin, int end) {
+  template <int Rows, class... Strips>
+  MATSTACK_INLINE static void add_terms(const Product& product, int row, int begin, int end,
+                                        Strips&... strips) {
     const S* a = product.a + row * product.a_row + begin * product.a_col;
     const S* b = product.b + begin * product.b_row;
     for (int k = begin; k < end; ++k, a += product.a_col, b += product.b_row) {
@@ -182,44 +238,21 @@ class RowMatmul {
       for (int i = 0; i < Rows; ++i) {
         MATSTACK_UNROLL
         for (int part = 0; part < kParts<T>; ++part) {
-          const S factor = a[i * product.a_row + part * product.a_imag];
-          MATSTACK_UNROLL
-          for (int v = 0; v < Vectors; ++v) {
-            sums[i][v][part] += factor * load_unaligned<Vector>(b + starts[v]);
-          }
+          (strips.add(i, part, a[i * product.a_row + part * product.a_imag], b), ...);
         }
       }
     }
   }
 
-  template <int Rows, int Vectors>
-  MATSTACK_INLINE static void multiply_block(const Product& product, int row,
-                                             const int (&starts)[Vectors]) {
-    Vector sums[Rows][Vectors][kParts<T>] = {};
-    if constexpr (!Spread) {
-      add_terms(sums, product, row, starts, 0, product.depth);
-      MATSTACK_UNROLL
-      for (int i = 0; i < Rows; ++i) prefetch_row(product, row + i, starts);
-    } else {
-      const int terms = product.depth / Rows;
-      for (int i = 0; i < Rows; ++i) {
-        prefetch_row(product, row + i, starts);
-        add_terms(sums, product, row, starts, i * terms,
-                  i + 1 < Rows ? (i + 1) * terms : product.depth);
-      }
-    }
+  /// Asks for every line under a block's row, in the next matrices.
+  template <int Count>
+  MATSTACK_INLINE static void prefetch_row(const Product& product, std::int64_t row,
+                                           const int (&starts)[Count]) {
     MATSTACK_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      const std::int64_t at = row + i;
-      MATSTACK_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        Vector value = sums[i][v][0];
-        if constexpr (kIsComplex<T>) {
-          const Vector crossed = exchange_lanes<1>(sums[i][v][1]);
-          value = value * product.direct_signs + crossed * product.crossed_signs;
-        }
-        store_unaligned(product.c + at * product.c_row + starts[v], value);
-      }
+    for (int v = 0; v < Count; v += kCacheLine / Bytes) {
+      __builtin_prefetch(product.a + product.a_ahead + row * product.a_row + starts[v]);
+      __builtin_prefetch(product.b + product.b_ahead + row * product.b_row + starts[v]);
+      __builtin_prefetch(product.c + product.c_ahead + row * product.c_row + starts[v], 1);
     }
   }
 };
