@@ -56,10 +56,10 @@ Index Lapack::length_in(const void* answer) const {
 }
 
 template <class Call>
-std::int32_t Lapack::with_workspace(const Call& call) {
+std::int32_t Lapack::with_workspace(const Call& call, Index extra_length) {
   Answer answer;
   call(&answer, kQuery);
-  const Work work = elements(length_in(&answer));
+  const Work work = elements(length_in(&answer) + extra_length);
   return rehearsing() ? 0 : call(work.data, work.length);
 }
 
@@ -141,13 +141,17 @@ void Lapack::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors,
   const Work integer_work = integers(5 * n + 3);
   const Index real_length = vectors ? 2 * n * n + 5 * n + 1 : n;
   const Work real_work = reals(is_complex(dtype()) ? real_length : 0);
-  const std::int32_t result = with_workspace([&](void* work, Index length) {
+  const auto decompose = [&](void* work, Index length) {
     const auto call = [&](auto... more_work) {
       return function.with_info(vectors ? 'V' : 'N', 'L', n, a.data, a.ld, values.data, work,
                                 length, more_work..., integer_work.data, integer_work.length);
     };
     return is_complex(dtype()) ? call(real_work.data, real_work.length) : call();
-  });
+  };
+  // heevd asks for too little to apply its reflectors in blocks, which takes a panel of up to 64
+  // columns and its triangular factor.
+  const Index panel_length = is_complex(dtype()) && vectors ? 64 * (n + 65) : 0;
+  const std::int32_t result = with_workspace(decompose, panel_length);
   if (account(vectors ? 25 : 10, n, n, n)) info(0) = result;
 }
 

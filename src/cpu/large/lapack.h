@@ -65,7 +65,7 @@ class Lapack : public staged::Chunk {
   [[nodiscard]] Index length_in(const void* answer) const;
   /// Asks `call(work, length)` for the workspace it wants, and then runs it unless rehearsing.
   template <class Call>
-  std::int32_t with_workspace(const Call& call);
+  std::int32_t with_workspace(const Call& call, Index extra_length = 0);
 
   double flops_ = 0;
   Answer ignored_answer_;
