@@ -113,12 +113,12 @@ def large() -> None:
     """The speed-up over SciPy on one 1024x1024 matrix."""
     import scipy.linalg
 
-    peers = {op: getattr(scipy.linalg, op) for op in OPS[1:]} | {"matmul": np.matmul}
     for op in OPS:
+        peer = np if op == "matmul" else scipy.linalg
         ratios = []
         for dtype in DTYPES:
             arrays = tuple(array[0] for array in operands(op, dtype, 1, 1024))
-            contenders = [call_of(ms, op, arrays), functools.partial(peers[op], *arrays)]
+            contenders = [call_of(ms, op, arrays), call_of(peer, op, arrays)]
             ours, theirs = fastest(contenders, 2 if op in ("svd", "eigh") else 5)
             ratios.append(f"{dtype} {theirs / ours:.2f}x")
         print(f"{op:8}", *ratios, flush=True)
