@@ -20,6 +20,10 @@ void* cusolver() {
   return library;
 }
 
+void* look_up(const std::string& name) {
+  return dlsym(name.starts_with("cublas") ? cublas() : cusolver(), name.c_str());
+}
+
 [[noreturn]] void fail(const std::string& routine, int status, bool out_of_memory) {
   if (out_of_memory) throw OutOfMemoryError("out of memory on the GPU, in " + routine);
   throw Error(routine + " failed with status " + std::to_string(status));
@@ -52,10 +56,12 @@ void check_status(cusolverStatus_t status, const std::string& routine) {
 }
 
 void* find_routine(const std::string& name) {
-  void* const routine = dlsym(name.starts_with("cublas") ? cublas() : cusolver(), name.c_str());
+  void* const routine = look_up(name);
   if (routine == nullptr) throw Error("the installed CUDA libraries have no routine " + name);
   return routine;
 }
+
+bool has_routine(const std::string& name) { return look_up(name) != nullptr; }
 
 std::string name_for(std::string name, DType dtype) {
   const std::size_t letter = name.find('Z');

@@ -21,6 +21,8 @@ void* open_library(const std::string& stem, int version, const std::string& user
 
 /// A routine of the library that its name starts with. Throws if either cannot be found.
 void* find_routine(const std::string& name);
+/// Throws only if the library cannot be found.
+bool has_routine(const std::string& name);
 
 template <class Signature>
 class Routine;

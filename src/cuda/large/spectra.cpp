@@ -6,6 +6,7 @@
 #include "cuda/backend.h"
 #include "cuda/check.h"
 #include "cuda/large/handles.h"
+#include "cuda/large/recent_routines.h"
 #include "cuda/large/solver_call.h"
 #include "cuda/large/tuning.h"
 #include "cuda/large/vendor.h"
@@ -142,8 +143,10 @@ void Vendor::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors,
                       CUBLAS_FILL_MODE_LOWER, a.rows, type, a.at(k), a.ld,
                       data_type_of(real_dtype(dtype())), values.at(k), type);
   };
-  if (count() == 1) {
-    MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(0), info.data);
+  if (count() == 1 || !has_routine("cusolverDnXsyevBatched")) {
+    for (Index k = 0; k < count(); ++k) {
+      MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(k), &info(k));
+    }
     return;
   }
   const auto query = MATSTACK_ROUTINE(cusolverDnXsyevBatched_bufferSize);
@@ -160,6 +163,8 @@ void Vendor::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors,
     call_with(size, execution(), batched, leading, &info(k), batch);
   }
 }
+
+bool Vendor::has_geev() { return has_routine("cusolverDnXgeev"); }
 
 void Vendor::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
                   const Integers& info) {

@@ -35,6 +35,8 @@ class Vendor : public staged::Chunk {
   void svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
            const Integers& info);
   void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
+  /// Whether the cuSOLVER at hand has geev, which must not be called otherwise.
+  static bool has_geev();
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
             const Integers& info);
   void geev_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
