@@ -3,7 +3,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 add_executable(matstack_tests
   context_test.cpp errors_test.cpp heap_test.cpp into_test.cpp public_api_test.cpp
   result_test.cpp tensor_test.cpp
-  threads_test.cpp support/fixture.cpp support/matrices.cpp
+  threads_test.cpp support/fixture.cpp support/matrices.cpp support/matrices_as_tensors.cpp
   sweep/cholesky_test.cpp sweep/eigen_test.cpp sweep/lu_test.cpp sweep/products_test.cpp
   sweep/qr_test.cpp sweep/rank_test.cpp sweep/svd_test.cpp sweep/sweep.cpp
   sweep/triangular_test.cpp)

@@ -1,25 +1,8 @@
 #include "support/matrices.h"
 
 #include <cmath>
-#include <type_traits>
 
 namespace matstack::test {
-namespace {
-
-template <class Visitor>
-auto visit_dtype(DType dtype, const Visitor& visitor) {
-  if (dtype == DType::float32) return visitor(float{});
-  if (dtype == DType::float64) return visitor(double{});
-  if (dtype == DType::complex64) return visitor(std::complex<float>{});
-  if (dtype == DType::complex128) return visitor(Scalar{});
-  return visitor(std::int32_t{});
-}
-
-Index extent(const Tensor& tensor, int axis) {
-  return axis < tensor.rank() ? tensor.shape()[axis] : 1;
-}
-
-}  // namespace
 
 Matrices::Matrices(Index count, Index rows, Index cols, const Generator& element)
     : count_(count), rows_(rows), cols_(cols) {
@@ -28,13 +11,6 @@ Matrices::Matrices(Index count, Index rows, Index cols, const Generator& element
       for (Index col = 0; col < cols; ++col) values_.push_back(element(matrix, row, col));
     }
   }
-}
-
-Matrices::Matrices(const Tensor& tensor)
-    : count_(extent(tensor, 0)), rows_(extent(tensor, 1)), cols_(extent(tensor, 2)) {
-  visit_dtype(tensor.dtype(), [&]<class T>(T /*type*/) {
-    for (const T value : tensor.to_vector<T>()) values_.emplace_back(value);
-  });
 }
 
 double Matrices::norm(Index matrix) const {
@@ -70,21 +46,6 @@ Matrices Matrices::with_unit_diagonal() const {
 Matrices Matrices::as_diagonals(Index rows, Index cols) const {
   return {count_, rows, cols,
           [&](Index m, Index i, Index j) { return i == j ? (*this)(m, i, 0) : 0; }};
-}
-
-Tensor Matrices::to_tensor(DType dtype) const {
-  Tensor tensor(dtype, {count_, rows_, cols_});
-  visit_dtype(dtype, [&]<class T>(T /*type*/) {
-    T* next = tensor.data<T>();
-    for (const Scalar value : values_) {
-      if constexpr (std::is_arithmetic_v<T>) {
-        *next++ = static_cast<T>(value.real());
-      } else {
-        *next++ = static_cast<T>(value);
-      }
-    }
-  });
-  return tensor;
 }
 
 Matrices identities(Index count, Index n) {
