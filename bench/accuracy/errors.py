@@ -7,7 +7,6 @@ result is rounded by eps·tiny however small it is.
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 
 from . import precise
 from .precise import Array, adjoint, column_norms, diagonal, magnitude, norm, product, ratio
@@ -16,8 +15,7 @@ Info = np.finfo[Any]
 Errors = dict[str, Array]
 
 BACKWARD, FORWARD, ORTHOGONALITY = "backward error", "forward error", "orthogonality"
-# Reported, but not held to the bound: LAPACK and matstack both break it when they balance.
-PLAIN_RESIDUAL = "plain residual"
+PLAIN_RESIDUAL, OWN_SIZE = "plain residual", "error by own size"
 
 
 def _residual(info: Info, a: Array, left: Array, right: Array) -> Array:
@@ -89,11 +87,15 @@ def det(info: Info, value: Array, a: Array) -> Errors:
     return {BACKWARD: np.where(may_overflow, 0, error)}
 
 
-def slogdet(info: Info, result: tuple[Array, Array], a: Array) -> Errors:
+def slogdet(
+    info: Info, result: tuple[Array, Array], a: Array, rounding: Array | float = 0
+) -> Errors:
     log, condition = _determinant_sensitivity(info, a)
     scaled, expected = (sign * np.exp(size - log) for sign, size in (result, precise.slogdet(a)))
     # Rounding the logarithm is a relative error of eps·|log| in the determinant.
-    return {BACKWARD: magnitude(scaled - expected) / (condition + abs(log) / a.shape[-1])}
+    return {
+        BACKWARD: magnitude(scaled - expected) / (condition + abs(log) / a.shape[-1] + rounding)
+    }
 
 
 def cholesky(info: Info, lower: Array, a: Array) -> Errors:
@@ -110,6 +112,10 @@ def r_alone(info: Info, r: Array, a: Array) -> Errors:
     """Some Q gives a = Q·r exactly when the Gram matrices agree."""
     size = (norm(a) + info.tiny) * (norm(a.mT) + info.tiny)
     return {BACKWARD: norm(product(adjoint(r), r) - product(adjoint(a), a)) / size}
+
+
+def default_rtol(info: Info, a: Array) -> float:
+    return min(max(a.shape[-2:]) * float(info.eps), float(info.eps) ** 0.5)
 
 
 def _rank_error(s: Array, rank: Array, rtol: float) -> Array:
@@ -145,7 +151,7 @@ def lstsq(
     turn = (_lengths(outside) / (_lengths(x) + info.tiny)).max(axis=-1)
     error = np.maximum(error, np.where(rank > 0, turn * gap / s[:, 0], turn))
     if not full_rank:
-        error = np.maximum(error, _rank_error(s, rank, max(a.shape[1:]) * float(info.eps)))
+        error = np.maximum(error, _rank_error(s, rank, default_rtol(info, a)))
     return {BACKWARD: error}
 
 
@@ -223,25 +229,12 @@ def eigvalsh(info: Info, w: Array, a: Array) -> Errors:
     return {BACKWARD: _unless(np.diff(w) < 0, error)}
 
 
-def _magnification(a: Array) -> float:
-    """By how much undoing LAPACK's balancing can enlarge a relative error."""
-    factors = [1.0]
-    for permute in (False, True):
-        balanced, (scales, _) = scipy.linalg.matrix_balance(a, permute=permute, separate=True)
-        factors.append(scales.max() / scales.min() * norm(balanced) / norm(a))
-    return max(factors)
-
-
 def eig(info: Info, result: tuple[Array, Array], a: Array) -> Errors:
     w, v = result
     residuals = column_norms(product(a, v) - v * w[:, None]) / column_norms(v)
     plain = residuals.max(axis=-1) / (norm(a) + info.tiny)
-    balanced, large = plain.copy(), plain > 3 * a.shape[-1] * info.eps
-    balanced[large] /= [
-        _magnification(x) for x in precise.as_double(precise.normalise(a[large])[0])
-    ]
-    others = eigvals(info, w, a)[BACKWARD], abs(_lengths(v) - 1).max(axis=-1)
-    return {BACKWARD: np.max([balanced, *others], axis=0), PLAIN_RESIDUAL: plain}
+    error = np.maximum(eigvals(info, w, a)[BACKWARD], abs(_lengths(v) - 1).max(axis=-1))
+    return {BACKWARD: error, PLAIN_RESIDUAL: plain}
 
 
 def eigvals(info: Info, w: Array, a: Array) -> Errors:

@@ -57,6 +57,16 @@ class Draw:
         """From 1 to eps², so on each side of any threshold."""
         return self.eps ** self.each(0, 2)
 
+    def coupling(self) -> Array:
+        """Like `small`, but a third are powers of two and a third of ten, as people write them."""
+        weak, base = self.small() ** self.rng.choice([0.5, 1]), self.each(0, 3)
+        return np.select(
+            [base < 1, base < 2], [2 ** np.log2(weak).round(), 10 ** np.log10(weak).round()], weak
+        )
+
+    def integers(self, *shape: int) -> Array:
+        return self.units(*shape) * self.rng.integers(10, size=shape)
+
     def chance(self) -> Array:
         """A mask, whose density differs from matrix to matrix."""
         return self.rng.random(self.shape) < self.each()
@@ -93,10 +103,58 @@ def _defective(d: Draw) -> Array:
     return left @ jordan @ adjoint(left if d.rows == d.columns else d.basis(d.columns))
 
 
-def _glued_wilkinson(d: Draw) -> Array:
-    period = 2 * d.each(1, 10).round() + 1
-    coupling = np.where(np.maximum(d.i, d.j) % period == 0, d.small(), 1)
-    return (d.i == d.j) * abs(d.i % period - period // 2) + (abs(d.i - d.j) == 1) * coupling
+def _glued_wilkinson(d: Draw, bidiagonal: bool = False) -> Array:
+    period = np.where(d.each() < 0.3, 21, 2 * d.each(1, 10).round() + 1)
+    links = np.where(np.maximum(d.i, d.j) % period == 0, d.coupling(), 1)
+    band = d.j - d.i == 1 if bidiagonal else abs(d.i - d.j) == 1
+    return (d.i == d.j) * (abs(d.i % period - period // 2) + bidiagonal) + band * links
+
+
+def _stalling_bidiagonal(d: Draw) -> Array:
+    """At order 429, the gesdd of SciPy 1.17 does not converge on it. It does on its neighbours."""
+    links = np.where((d.i % 21 == 0) & (d.i > 0), 1e-4, 1)
+    return (d.i == d.j) * (abs(d.i % 21 - 10) + 1) + (d.j - d.i == 1) * links
+
+
+def _coupled_chain(d: Draw) -> Array:
+    """Equal skew or symmetric tridiagonal blocks, on which the usual shifts make no progress."""
+    period = d.rng.choice([2, 2, 3, 4], (d.count, 1, 1))
+    links = np.where(np.maximum(d.i, d.j) % period == 0, d.coupling(), 1)
+    signs = (d.j - d.i == 1) + (d.i - d.j == 1) * d.rng.choice([-1, -1, 1], (d.count, 1, 1))
+    return signs * links + (d.i == d.j) * d.each(-2, 2).round() * (d.each() < 0.3)
+
+
+def _coupled_blocks(d: Draw) -> Array:
+    """Copies of one dense block, joined in a ring or all to all."""
+    period = d.rng.integers(2, max(2, min(6, d.order // 2)) + 1, (d.count, 1, 1))
+    block = np.where(d.each() < 0.5, d.gaussian(d.count, 6, 6), d.units(d.count, 6, 6))
+    copies = block[np.arange(d.count)[:, None, None], d.i % period, d.j % period]
+    links = np.where(d.each() < 0.5, d.i == (d.j + 1) % d.rows, d.gaussian())
+    return np.where(d.i // period == d.j // period, copies, d.coupling() * links)
+
+
+def _integer_product(d: Draw, rank: int) -> Array:
+    left = d.integers(d.count, d.rows, rank)
+    return left @ adjoint(left if d.hermitian else d.integers(d.count, d.columns, rank))
+
+
+def _frank(d: Draw) -> Array:
+    """Also its transpose, and its reflection in the antidiagonal."""
+    size = np.maximum(d.i, d.j)
+    entries = np.where(d.each() < 0.7, max(d.rows, d.columns) - size, np.minimum(d.i, d.j) + 1)
+    return entries * np.where(d.each() < 0.7, d.i <= d.j + 1, d.j <= d.i + 1)
+
+
+def _fading_hessenberg(d: Draw) -> Array:
+    """Balancing enlarges its subdiagonal, at the cost of the eigenvalues' conditions."""
+    subdiagonal = d.small() ** (d.rng.random(d.shape) * d.j / (2 * d.columns))
+    return d.gaussian() * np.where(d.i == d.j + 1, subdiagonal, d.i <= d.j)
+
+
+def _stray_entries(d: Draw) -> Array:
+    """A few entries far below the rest, which mislead a scaling that looks at the least."""
+    strays = d.rng.random(d.shape) < 2 / (d.rows * d.columns)
+    return np.where(d.i == d.j, 1, strays * 2 ** (d.each() * d.info.minexp))
 
 
 def _kahan(d: Draw) -> Array:
@@ -149,4 +207,14 @@ KINDS: dict[str, Callable[[Draw], Array]] = {
     "Hilbert": lambda d: d.units(d.count, d.rows, 1) / (d.i + d.j + d.each(0.5, 2)),
     "Kahan": _kahan,
     "growth": _growth,
+    "glued bidiagonal": lambda d: _glued_wilkinson(d, bidiagonal=True),
+    "stalling bidiagonal": _stalling_bidiagonal,
+    "coupled chain": _coupled_chain,
+    "coupled blocks": _coupled_blocks,
+    "rank-one integers": lambda d: _integer_product(d, 1),
+    "singular integers": lambda d: _integer_product(d, max(1, d.order - 1)),
+    "Frank": _frank,
+    "fading Hessenberg": _fading_hessenberg,
+    "Gaussian kernel": lambda d: np.exp(-((d.i - d.j) ** 2) / d.each(1, 8)),
+    "stray entries": _stray_entries,
 }

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import scipy.linalg
 
 import matstack as ms
 
+from .errors import default_rtol
 from .precise import Array, adjoint
 
 Outcome = tuple[Any, Array]
@@ -23,18 +24,42 @@ def map_arrays(function: Callable[[Any], Any], value: Any) -> Any:
     return function(value)
 
 
-def on_numpy(name: str, *arguments: Any, **options: Any) -> Outcome:
+def _on_matstack(name: str, *arguments: Any, **options: Any) -> Outcome:
     if hasattr(ms.with_status, name):
         return getattr(ms.with_status, name)(*arguments, **options)
     return getattr(ms, name)(*arguments, **options), np.zeros(len(arguments[0]), np.int32)
 
 
-def on_torch(device: str, name: str, *arguments: Any, **options: Any) -> Outcome:
+def _calls(name: str, arguments: Sequence[Any], alone: bool, options: Any) -> list[Outcome]:
+    """One for the stack, or one for each of its matrices."""
+    parts = [slice(k, k + 1) for k in range(len(arguments[0]))] if alone else [slice(None)]
+    return [
+        _on_matstack(name, *(x if isinstance(x, int) else x[part] for x in arguments), **options)
+        for part in parts
+    ]
+
+
+def _joined(join: Callable[[Any], Array], parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], tuple):
+        return tuple(_joined(join, column) for column in zip(*parts, strict=True))
+    return join(parts)
+
+
+def on_numpy(name: str, *arguments: Any, alone: bool = False, **options: Any) -> Outcome:
+    return _joined(np.concatenate, _calls(name, arguments, alone, options))
+
+
+def on_torch(
+    device: str, name: str, *arguments: Any, alone: bool = False, **options: Any
+) -> Outcome:
+    """Copies just once each way, since every wait costs a turn on a GPU that processes share."""
     import torch
 
+    def join(parts: Sequence[Any]) -> Array:
+        return torch.cat([torch.as_tensor(x) for x in parts]).numpy(force=True)
+
     placed = [torch.tensor(x, device=device) if isinstance(x, np.ndarray) else x for x in arguments]
-    outcome = on_numpy(name, *placed, **options)
-    return map_arrays(lambda x: torch.as_tensor(x).numpy(force=True), outcome)
+    return _joined(join, _calls(name, placed, alone, options))
 
 
 def on_lapack(name: str, *arguments: Any, **options: Any) -> Outcome:
@@ -87,7 +112,7 @@ def _lstsq(a: Array, b: Array, full_rank: bool = False) -> tuple[Array, int]:
     if full_rank:
         padded = np.pad(b, ((0, max(0, columns - rows)), (0, 0)))
         return _routine("gels", a, padded)[1][:columns], min(rows, columns) * a.any()
-    x, _, rank, _ = scipy.linalg.lstsq(a, b, cond=max(a.shape) * np.finfo(a.dtype).eps)
+    x, _, rank, _ = scipy.linalg.lstsq(a, b, cond=default_rtol(np.finfo(a.dtype), a))
     return x, rank
 
 
@@ -106,6 +131,19 @@ def _polar(a: Array, rotation: bool = False) -> tuple[Array, Array]:
     if rotation and scipy.linalg.det(u @ vh) < 0:
         u[:, -1], s[-1] = -u[:, -1], -s[-1]
     return u @ vh, (adjoint(vh) * s) @ vh
+
+
+def _eig(a: Array, right: bool) -> Any:
+    """At the largest scale that geev leaves alone.
+
+    Some builds get its own scaling wrong, and its real 2x2 blocks lose values that are under eps.
+    """
+    info = np.finfo(a.dtype)
+    excess = int(np.frexp(abs(a).max())[1]) - (-info.minexp // 2 - info.nmant - 2)
+    scale = np.ldexp(np.longdouble(1), excess)
+    result = scipy.linalg.eig((a / scale).astype(a.dtype), right=right)
+    values = ((result[0] if right else result) * scale).astype(np.result_type(a, 1j))
+    return (values, result[1]) if right else values
 
 
 _LAPACK: dict[str, Callable[..., Any]] = {
@@ -133,6 +171,6 @@ _LAPACK: dict[str, Callable[..., Any]] = {
     "polar": _polar,
     "eigh": lambda a, b=None: scipy.linalg.eigh(a, b, driver="evd" if b is None else "gvd"),
     "eigvalsh": functools.partial(scipy.linalg.eigvalsh, driver="evd"),
-    "eig": scipy.linalg.eig,
-    "eigvals": scipy.linalg.eigvals,
+    "eig": functools.partial(_eig, right=True),
+    "eigvals": functools.partial(_eig, right=False),
 }

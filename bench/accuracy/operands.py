@@ -1,30 +1,41 @@
 """A stack of mixed kinds, given the structure that a function needs and scaled across the range."""
 
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from .kinds import GROWTH_STEPS, KINDS, Draw
+from .kinds import GROWTH_STEPS, Draw
 from .precise import Array, adjoint, as_double, diagonal, normalise, widen
 
-SCALES = ("ordinary", "huge", "tiny", "subnormal", "any size")
+SCALES = ("ordinary", "huge", "tiny", "subnormal", "any size", "middling")
+
+Kinds = Mapping[str, Callable[[Draw], Any]]
 
 
 class Source:
-    def __init__(
-        self, rng: np.random.Generator, dtype: np.dtype, count: int, rows: int, columns: int
-    ) -> None:
-        self.draw = Draw(rng, dtype, count, rows, columns)
+    def __init__(self, draw: Draw, kinds: Kinds) -> None:
+        self.draw, self.makers = draw, kinds
         # Shuffled, so that a matrix shares its pack or warp with others quite unlike it.
-        self.kinds = rng.integers(len(KINDS), size=count)
+        self.kinds = draw.rng.choice(list(kinds), draw.count)
         self.scales, self.exponents = self._choose_scales()
-        self.ordinary = self.scales == 0
 
-    def describe(self, index: int) -> str:
-        return f"{list(KINDS)[self.kinds[index]]}, {SCALES[self.scales[index]]}"
+    @property
+    def ordinary(self) -> Array:
+        return self.scales == 0
 
     def growth(self) -> Array:
         """The factor by which elimination is known to enlarge each matrix."""
         steps = min(self.draw.order - 1, GROWTH_STEPS)
-        return np.where(self.kinds == list(KINDS).index("growth"), 2.0**steps, 1)
+        return np.where(self.kinds == "growth", 2.0**steps, 1)
+
+    def as_made(self) -> tuple[Array, ...]:
+        """For kinds that choose their own scale, and make all of their operands."""
+        self.scales[:] = SCALES.index("any size")
+        parts = [make(draw) for _, make, draw in self._by_kind()]
+        places = self.kinds.argsort(kind="stable").argsort()
+        return tuple(np.concatenate(operand)[places] for operand in zip(*parts, strict=True))
 
     def general(self, root: int = 1) -> Array:
         """With a `root`, the product of that many such matrices spans the range."""
@@ -76,18 +87,21 @@ class Source:
     def _choose_scales(self) -> tuple[Array, Array]:
         d = self.draw
         low, high = d.info.minexp, d.info.maxexp
-        limits = np.array(
-            [(0, 4), (high - 4, high), (low, low + 8), (low - d.info.nmant + 4, low), (low, high)]
-        )
-        scales = d.rng.choice(len(SCALES), d.count, p=[0.5, 0.1, 0.1, 0.05, 0.25])
+        ends = [(high - 4, high), (low, low + 8), (low - d.info.nmant + 4, low)]
+        limits = np.array([(0, 4), *ends, (low, high), (low // 2, high // 2)])
+        scales = d.rng.choice(len(SCALES), d.count, p=[0.4, 0.1, 0.1, 0.05, 0.2, 0.15])
         return scales, d.rng.integers(*limits[scales].T)
 
-    def _mixed(self, hermitian: bool = False) -> Array:
-        d, makers = self.draw, list(KINDS.values())
-        a = np.empty(d.shape, np.promote_types(d.dtype, np.float64))
+    def _by_kind(
+        self, hermitian: bool = False
+    ) -> Iterator[tuple[str, Callable[[Draw], Any], Draw]]:
         for kind, count in zip(*np.unique(self.kinds, return_counts=True), strict=True):
-            part = Draw(d.rng, d.dtype, int(count), d.rows, d.columns, hermitian)
-            a[self.kinds == kind] = makers[kind](part)
+            yield kind, self.makers[kind], replace(self.draw, count=int(count), hermitian=hermitian)
+
+    def _mixed(self, hermitian: bool = False) -> Array:
+        a = np.empty(self.draw.shape, np.promote_types(self.draw.dtype, np.float64))
+        for kind, make, draw in self._by_kind(hermitian):
+            a[self.kinds == kind] = make(draw)
         return a
 
     def _scaled(self, a: Array, exponents: Array) -> Array:

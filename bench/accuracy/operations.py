@@ -1,15 +1,15 @@
 """Each function, with the options that select other code: its operands, its call and its judges."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import errors, failures
+from . import errors, failures, kinds, regressions, spanning, spectra
 from .libraries import Library, Outcome
-from .operands import Source
+from .operands import Kinds, Source
 from .precise import Array, adjoint
 
 Operands = tuple[Array, ...]
@@ -27,10 +27,28 @@ class Operation:
     real_only: bool = False
     eliminates: bool = False  # so that its errors are relative to the pivots' growth
     may_be_infinite: bool = False
+    kinds: Kinds = field(default_factory=lambda: kinds.KINDS)
+    on_request: bool = False  # so that it runs only on the stacks that name it
+    most_rows: float = np.inf  # where the reference takes too long beyond that
+    # No theorem covers the measure, so it binds only on matrices for which LAPACK meets it.
+    where_lapack_can: bool = False
 
 
 def _call(name: str, *constants: int, **options: Any) -> Callable[..., Outcome]:
     return lambda library, *operands: library(name, *operands, *constants, **options)
+
+
+def _call_on_first(name: str, count: int = 1) -> Callable[..., Outcome]:
+    """The other operands are for the judge."""
+    return lambda library, *operands: library(name, *operands[:count])
+
+
+def _values_of(name: str) -> Callable[..., Outcome]:
+    def compute(library: Library, a: Array, *_: Array) -> Outcome:
+        (values, _vectors), status = library(name, a)
+        return values, status
+
+    return compute
 
 
 def _lu_solve(library: Library, a: Array, b: Array, of_adjoint: bool = False) -> Outcome:
@@ -76,6 +94,13 @@ def _adjoint_system(source: Source) -> Operands:
 
 _lu = partial(Operation, eliminates=True)
 _any_shape = partial(Operation, rectangular=True)
+_made = partial(Operation, Source.as_made)
+_own_size = partial(
+    _made, judge=spectra.own_size, kinds=spectra.KINDS, most_rows=100, where_lapack_can=True
+)
+_singular = partial(_made, judge=spectra.exact_zero, kinds=spectra.SINGULAR_KINDS, on_request=True)
+_entries = partial(_made, kinds=spanning.ENTRY_KINDS)
+_lines = partial(_made, kinds=spanning.LINE_KINDS, most_rows=200)
 
 OPERATIONS = {
     "matmul": _any_shape(_factors, _call("matmul"), errors.matmul),
@@ -164,4 +189,23 @@ OPERATIONS = {
     "eigvalsh": Operation(lambda s: (s.hermitian(),), _call("eigvalsh"), errors.eigvalsh),
     "eig": Operation(_matrix, _call("eig"), errors.eig),
     "eigvals": Operation(_matrix, _call("eigvals"), errors.eigvals),
+    "eig(known)": _own_size(_values_of("eig")),
+    "eigvals(known)": _own_size(_call_on_first("eigvals")),
+    "eigh(singular)": _singular(_values_of("eigh")),
+    "eigvalsh(singular)": _singular(_call("eigvalsh")),
+    "eig(sparse)": _entries(_call("eig"), errors.eig),
+    "eigvals(sparse)": _entries(_call("eigvals"), errors.eigvals),
+    "svd(sparse)": _entries(_call("svd"), errors.svd),
+    "inv(sparse)": _entries(_call("inv"), errors.inv, failures.singular),
+    "solve(spanning)": _lines(_call_on_first("solve", 2), spanning.solve, spanning.singular),
+    "inv(spanning)": _lines(_call_on_first("inv"), spanning.inv, spanning.singular),
+    "det(spanning)": _lines(_call_on_first("det"), spanning.det, may_be_infinite=True),
+    "slogdet(spanning)": _lines(_call_on_first("slogdet"), spanning.slogdet, may_be_infinite=True),
+    "lstsq(long)": _made(
+        _call_on_first("lstsq", 2),
+        regressions.lstsq,
+        kinds=regressions.KINDS,
+        rectangular=True,
+        on_request=True,
+    ),
 }

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+DTYPES = ("float32", "float64", "complex64", "complex128")
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -10,6 +12,9 @@ class Stack:
     rows: int
     columns: int
     only: tuple[str, ...] = ()  # operations, if not all
+    kinds: tuple[str, ...] = ()  # if not all
+    alone: int | None = None  # how many are also run one at a time, if not the usual few
+    dtypes: tuple[str, ...] = DTYPES
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,42 @@ def _stacks(
     return [Stack(max(least, elements // (m * n + 8)), m, n) for m, n in shapes]
 
 
+def _small_targets() -> list[Stack]:
+    """More of the kinds of which only a few in a thousand are hard."""
+    coupled = ("coupled chain", "coupled blocks", "glued Wilkinson", "glued bidiagonal")
+    iterations = ("eig", "eigvals", "eigh", "svd")
+    return [
+        *(Stack(60_000 // n**2, n, n, iterations, coupled) for n in (4, 5, 6, 8, 12, 24)),
+        Stack(5000, 3, 3, ("eig(known)", "eigvals(known)"), ("two tiny roots",)),
+        Stack(2000, 2, 2, ("eigh(singular)", "eigvalsh(singular)")),
+    ]
+
+
+def _large_targets() -> list[Stack]:
+    """Matrices that are hard only when they are large, and every one of them alone too."""
+    eig, svd = ("eig", "eigvals"), ("svd", "pinv", "polar", "lstsq")
+    spanning = tuple(f"{name}(spanning)" for name in ("solve", "inv", "det", "slogdet"))
+    hessenberg = ("Frank", "fading Hessenberg")
+    scaled = ("Gaussian kernel", "stray entries", "coupled chain", "coupled blocks")
+    return [
+        *(Stack(16, n, n, eig, hessenberg, alone=16) for n in (24, 48, 96)),
+        Stack(8, 160, 160, eig, ("Frank",), alone=2),
+        Stack(48, 40, 40, (*eig, "eig(known)", "eigvals(known)", "eig(sparse)"), alone=48),
+        Stack(10, 100, 100, spanning, alone=10),
+        Stack(48, 33, 33, eig, scaled, alone=48),
+        *(Stack(3, n, n, svd, ("glued bidiagonal",), alone=0) for n in (105, 210)),
+        Stack(2, 429, 429, svd, ("stalling bidiagonal",), alone=0, dtypes=("float64",)),
+        Stack(3, 429, 429, ("eigh",), ("glued Wilkinson",), alone=0),
+        *(Stack(4, m, n, ("lstsq(long)",)) for m, n in ((5000, 3), (100_000, 2), (300_000, 3))),
+        Stack(1, 9_000_000, 1, ("lstsq(long)",), dtypes=("float32",)),
+    ]
+
+
 def cpu_routes(instruction_sets: list[str]) -> list[Route]:
     lanes = [
         *_stacks(175_000 // len(instruction_sets), range(2, 9), [(3, 2), (5, 3), (8, 4)]),
         *_stacks(20_000, [1, 9, 13, 16, 21, 32, 40], [(6, 1), (65, 7), (24, 17)]),
+        *_small_targets(),
     ]
     single = _stacks(50_000, [16, 23, 33, 64, 100], [(50, 33), (150, 9)])
     lapack = _stacks(100_000, [33, 70, 200], [(50, 33), (400, 3), (150, 40)])
@@ -39,7 +76,13 @@ def cpu_routes(instruction_sets: list[str]) -> list[Route]:
         for route, stacks in (("lanes", lanes), ("single", single))
         for isa in instruction_sets
     ]
-    return [*own, Route("lapack", lapack, {"MATSTACK_CPU_ROUTE": "lapack"})]
+    # Left to itself, the router sends these stacks to lanes and their lone matrices elsewhere.
+    routed = [Stack(16, n, n, alone=16) for n in (17, 36)]
+    return [
+        *own,
+        Route("lapack", lapack, {"MATSTACK_CPU_ROUTE": "lapack"}),
+        Route("by size and count", [*routed, *_large_targets()]),
+    ]
 
 
 def gpu_routes() -> list[Route]:
@@ -61,5 +104,7 @@ def gpu_routes() -> list[Route]:
         Stack(100, 50, 50, (*eigh, "eig")),
         Stack(100, 72, 72, eigh),
         Stack(2, 520, 40),
+        *_small_targets(),
+        *_large_targets(),
     ]
     return [Route("by size and count", stacks)]

@@ -106,6 +106,7 @@ def slogdet(a: Array) -> tuple[Array, Array]:
         size, top = sizes[each, row], a[each, row]
         a[each, row] = a[:, 0]
         pivot = np.where(size > 0, top[:, 0], 1)
-        sign, log = sign * np.where(row > 0, -1, 1) * ratio(top[:, 0], size), log + np.log(size)
+        phase = np.where(size > 0, pivot / size, 0)
+        sign, log = sign * np.where(row > 0, -phase, phase), log + np.log(size)
         a = a[:, 1:, 1:] - (a[:, 1:, :1] / pivot[:, None, None]) * top[:, None, 1:]
     return sign, log

@@ -1,5 +1,6 @@
 """Makes one stack for one operation, and judges each library's answers."""
 
+import math
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -8,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .errors import BACKWARD, PLAIN_RESIDUAL, Errors
+from .errors import BACKWARD, Errors
+from .kinds import Draw
 from .libraries import Library, map_arrays, on_lapack, on_numpy, on_torch
-from .operands import Source
+from .operands import SCALES, Source
 from .operations import OPERATIONS, Operands, Operation
 from .plan import Stack
 from .precise import Array, widen
-from .tally import BOUND, Break, Findings, Tally
+from .tally import BOUND, Break, Case, Findings, Tally
 
 LAPACK_SHARE = 0.02
+# LAPACK meets a measure on a matrix if it is this far inside the bound on each of so many copies.
+LAPACK_MARGIN, LAPACK_COPIES = 3, 100
 
 
 @dataclass(frozen=True)
@@ -31,49 +35,104 @@ class Task:
 def run(task: Task, device: str | None) -> Findings:
     """On tensors on `device`, or else on NumPy arrays."""
     rng = np.random.default_rng(zlib.crc32(repr(task).encode()))
-    stack = task.stack
-    source = Source(rng, np.dtype(task.dtype), stack.count, stack.rows, stack.columns)
+    stack, operation = task.stack, OPERATIONS[task.operation]
+    source = Source(
+        Draw(rng, np.dtype(task.dtype), stack.count, stack.rows, stack.columns),
+        {kind: operation.kinds[kind] for kind in stack.kinds or operation.kinds},
+    )
     library = on_numpy if device is None else partial(on_torch, device)
     sampled = rng.random(stack.count) < max(LAPACK_SHARE, 0.2 / stack.count**0.5)
+    few = 0 if stack.count == 1 else math.ceil(stack.count**0.5 / 4)
     with np.errstate(all="ignore"):
-        operands = OPERATIONS[task.operation].make(source)
+        operands = operation.make(source)
         tally = partial(_tally, task, source, operands)
+        each = np.arange(stack.count)
         return Findings(
-            tally(library, np.arange(stack.count)),
-            tally(on_lapack, np.flatnonzero(sampled & source.ordinary)),
-            tally(on_lapack, np.flatnonzero(sampled & ~source.ordinary)),
+            tally(library, each),
+            tally(
+                partial(library, alone=True),
+                each[: few if stack.alone is None else stack.alone],
+                "alone",
+            ),
+            tally(on_lapack, each[sampled & source.ordinary]),
+            tally(on_lapack, each[sampled & ~source.ordinary]),
         )
 
 
 def _tally(
-    task: Task, source: Source, operands: Operands, library: Library, chosen: Array
+    task: Task,
+    source: Source,
+    operands: Operands,
+    library: Library,
+    chosen: Array,
+    manner: str = "stacked",
 ) -> Tally:
     if not len(chosen):
         return Tally()
     name, operation = task.operation, OPERATIONS[task.operation]
-    operands = _select(operands, chosen)
+    operands, kinds = _select(operands, chosen), source.kinds[chosen]
+    errors, status, answered = _measure(operation, library, operands)
+    if operation.eliminates:
+        errors = {measure: each / source.growth()[chosen] for measure, each in errors.items()}
+    excused = np.zeros(len(chosen), bool)
+    if operation.where_lapack_can and library is not on_lapack:
+        missed = answered & (_largest(errors) >= BOUND)
+        excused[missed] = _lapack_misses(operation, _select(operands, missed))
+        errors = {measure: np.where(excused, 0, each) for measure, each in errors.items()}
+    largest = _largest(errors)
+
+    def count(mask: Any) -> Counter[Case]:
+        return Counter({(name, kind): n for kind, n in Counter(kinds[mask].tolist()).items()})
+
+    tally = Tally(
+        count(slice(None)),
+        count(~answered),
+        count(largest >= BOUND),
+        count(excused),
+        {(name, measure, task.dtype): float(each.max()) for measure, each in errors.items()},
+    )
+    for case in tally.over_bound:
+        worst = int(np.where(kinds == case[1], largest, 0).argmax())
+        measure = next(key for key, each in errors.items() if each[worst] == largest[worst])
+        scale = SCALES[source.scales[chosen[worst]]]
+        details = f"{scale}, {manner}, {measure}, status {status[worst]}"
+        kept = _select(operands, [worst])
+        tally.breaks.append(Break(largest[worst], case, task.dtype, task.route, details, kept))
+    return tally
+
+
+def _measure(
+    operation: Operation, library: Library, operands: Operands
+) -> tuple[Errors, Array, Array]:
+    """(errors in units of n·eps, statuses, which matrices were answered)."""
     result, status = operation.compute(library, *operands)
     answered = (status == 0) & (operation.may_be_infinite or _is_finite(result))
     errors = _errors(operation, operands, result, status, answered)
-
-    unit = max(task.stack.rows, task.stack.columns) * float(np.finfo(task.dtype).eps)
-    unit *= source.growth()[chosen] if operation.eliminates else 1
+    unit = max(operands[0].shape[1:]) * float(np.finfo(operands[0].dtype).eps)
     errors = {key: np.where(np.isnan(each), np.inf, each / unit) for key, each in errors.items()}
-    largest = np.max([each for key, each in errors.items() if key != PLAIN_RESIDUAL], axis=0)
-    tally = Tally(
-        Counter({name: len(chosen)}),
-        Counter({name: int((~answered).sum())}),
-        Counter({name: int((largest >= BOUND).sum())}),
-        Counter({name: int(np.sum(errors.get(PLAIN_RESIDUAL, 0) >= BOUND))}),
-        {(name, key, task.dtype): float(each.max()) for key, each in errors.items()},
-    )
-    if largest[worst := int(largest.argmax())] >= BOUND:
-        description = (
-            f"{name}, {task.dtype}, {task.stack.rows}x{task.stack.columns}, {task.route}: "
-            f"{source.describe(chosen[worst])}, status {status[worst]}"
-        )
-        tally.breaks.append(Break(float(largest[worst]), description, _select(operands, [worst])))
-    return tally
+    return errors, status, answered
+
+
+def _largest(errors: Errors) -> Array:
+    return np.max(list(errors.values()), axis=0)
+
+
+def _lapack_misses(operation: Operation, operands: Operands) -> Array:
+    """On the matrix or on any near copy, so that LAPACK's luck binds nobody.
+
+    A copy has other last bits, and a slight diagonal similarity that balancing may not undo.
+    """
+    a, *known = operands
+    rng, missed = np.random.default_rng(0), np.zeros(len(a), bool)
+    copy = a
+    for _ in range(LAPACK_COPIES):
+        if missed.all():
+            break
+        errors, _, _ = _measure(operation, on_lapack, _select((copy, *known), ~missed))
+        missed[~missed] = _largest(errors) >= BOUND / LAPACK_MARGIN
+        factors = rng.uniform(1, 2, (*a.shape[:2], 1)).astype(np.longdouble)
+        copy = (a * factors / factors.mT).astype(a.dtype)
+    return missed
 
 
 def _errors(

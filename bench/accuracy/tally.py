@@ -9,42 +9,68 @@ BOUND = 30
 
 # The operation, the measure and the type.
 Cell = tuple[str, str, str]
+# The operation and the kind of matrix.
+Case = tuple[str, str]
 
 
 @dataclass
 class Break:
     error: float
-    description: str
+    case: Case
+    dtype: str
+    route: str
+    details: str
     operands: tuple[Array, ...]
+
+    def __str__(self) -> str:
+        rows, columns = self.operands[0].shape[1:]
+        operation, kind = self.case
+        return f"{operation}, {self.dtype}, {rows}x{columns}, {self.route}: {kind}, {self.details}"
 
 
 @dataclass
 class Tally:
-    matrices: Counter[str] = field(default_factory=Counter)  # by operation, as are the next three
-    unanswered: Counter[str] = field(default_factory=Counter)
-    over_bound: Counter[str] = field(default_factory=Counter)
-    plain_residual_over_bound: Counter[str] = field(default_factory=Counter)
+    matrices: Counter[Case] = field(default_factory=Counter)
+    unanswered: Counter[Case] = field(default_factory=Counter)
+    over_bound: Counter[Case] = field(default_factory=Counter)
+    excused: Counter[Case] = field(default_factory=Counter)  # since LAPACK misses them too
     worst: dict[Cell, float] = field(default_factory=dict)
-    breaks: list[Break] = field(default_factory=list)  # the worst of each stack that had any
+    breaks: list[Break] = field(default_factory=list)  # the worst of each kind in each stack
 
     def add(self, other: "Tally") -> None:
         self.matrices += other.matrices
         self.unanswered += other.unanswered
         self.over_bound += other.over_bound
-        self.plain_residual_over_bound += other.plain_residual_over_bound
+        self.excused += other.excused
         self.breaks += other.breaks
         for cell, error in other.worst.items():
             self.worst[cell] = max(error, self.worst.get(cell, 0))
 
+    def __add__(self, other: "Tally") -> "Tally":
+        total = Tally()
+        total.add(self)
+        total.add(other)
+        return total
+
 
 @dataclass
 class Findings:
-    everything: Tally = field(default_factory=Tally)
+    stacked: Tally = field(default_factory=Tally)
+    alone: Tally = field(default_factory=Tally)
     # LAPACK does not promise the ends of the range, so its sample is in two parts.
     lapack_ordinary: Tally = field(default_factory=Tally)
     lapack_extreme: Tally = field(default_factory=Tally)
 
+    @property
+    def everything(self) -> Tally:
+        return self.stacked + self.alone
+
+    @property
+    def lapack(self) -> Tally:
+        return self.lapack_ordinary + self.lapack_extreme
+
     def add(self, other: "Findings") -> None:
-        self.everything.add(other.everything)
+        self.stacked.add(other.stacked)
+        self.alone.add(other.alone)
         self.lapack_ordinary.add(other.lapack_ordinary)
         self.lapack_extreme.add(other.lapack_extreme)

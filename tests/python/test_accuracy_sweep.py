@@ -18,32 +18,53 @@ def sweep(monkeypatch):
     return importlib.import_module("bench.accuracy.sweep")
 
 
-def run_each(sweep, device=None):
-    """For each operation, the tally of one small stack."""
-    return {
-        name: sweep.run(
-            sweep.Task("", name, "float32", sweep.Stack(200, 5, 5), 0), device
-        ).everything
-        for name in sweep.OPERATIONS
-    }
+def run_one(sweep, name, device=None, stack=None, dtype="float32"):
+    # Larger ones that span the range are too ill-conditioned for a slight fault to show.
+    small = name.endswith("(singular)") or name in ("slogdet(spanning)", "inv(sparse)")
+    shape = (20, 3000, 2) if name == "lstsq(long)" else (200, 2, 2) if small else (200, 5, 5)
+    stack = stack or sweep.Stack(*shape)
+    return sweep.run(sweep.Task("", name, dtype, stack, 0), device)
+
+
+def broken(sweep, names, device=None):
+    return [name for name in names if run_one(sweep, name, device).everything.breaks]
+
+
+def run_command(*arguments):
+    code = f"""
+        import runpy, sys
+
+        sys.argv[1:] = {["--jobs", "1", *map(str, arguments)]}
+        try:
+            runpy.run_module("bench.accuracy", run_name="__main__")
+        except SystemExit as stop:
+            print("exit:", stop.code)
+    """
+    return run_python(code).splitlines()
+
+
+def within_lapacks_promises(sweep):
+    stricter = ("eig", "eig(sparse)", "eigvals", "eigvals(sparse)", "lstsq(long)")
+    groups = ("(known)", "(singular)", "(spanning)")
+    return [name for name in sweep.OPERATIONS if name not in stricter and not name.endswith(groups)]
+
+
+def test_the_command(sweep):
+    names = within_lapacks_promises(sweep)
+    lines = run_command("--share", 0.005, "--routes", "lanes", "single", "lapack", "--only", *names)
+    totals = next(line for line in lines if line.startswith("| all |"))
+    matrices, _, over_bound = totals.replace(",", "").split(" | ")[1:4]
+    assert int(matrices) > 10_000
+    assert (over_bound, lines[-1]) == ("0", "exit: 0")
 
 
 @pytest.mark.usefixtures("sweep")
-def test_the_command():
-    code = """
-        import runpy, sys
-
-        sys.argv[1:] = ["--share", "0.005", "--jobs", "1"]
-        runpy.run_module("bench.accuracy", run_name="__main__")
-    """
-    totals = next(line for line in run_python(code).splitlines() if line.startswith("| all |"))
-    matrices, _, over_bound = totals.replace(",", "").split(" | ")[1:4]
-    assert int(matrices) > 10_000
-    assert over_bound == "0"
+def test_an_empty_choice_does_not_pass():
+    assert "no matrices match" in run_command("--only", "det", "--kinds", "two tiny roots")[-1]
 
 
 def test_on_tensors(sweep, torch_device):
-    assert not [name for name, tally in run_each(sweep, torch_device.name).items() if tally.breaks]
+    assert not broken(sweep, within_lapacks_promises(sweep), torch_device.name)
 
 
 def slightly_wrong(result, status):
@@ -65,4 +86,80 @@ def false_failures(result, status):
 def test_every_judge_notices(sweep, monkeypatch, fault):
     library = sweep.on_numpy
     monkeypatch.setattr(sweep, "on_numpy", lambda *a, **options: fault(*library(*a, **options)))
-    assert not [name for name, tally in run_each(sweep).items() if not tally.breaks]
+    assert broken(sweep, sweep.OPERATIONS) == list(sweep.OPERATIONS)
+
+
+def in_double(sweep, fault=lambda result, a: result):
+    """Right answers for single precision, in which nothing underflows, and then a planted fault."""
+
+    def library(name, *operands, alone=False):
+        result, status = sweep.on_lapack(name, *map(sweep.widen, operands))
+        narrow = {np.dtype("d"): "f", np.dtype("D"): "F"}
+        result = map_arrays(lambda x: x.astype(narrow.get(x.dtype, x.dtype)), result)
+        return fault(result, operands[0]), status
+
+    return library
+
+
+def without_small_values(w, a):
+    return np.where(abs(w) < 1e-7 * abs(w).max(axis=-1, keepdims=True), 0, w)
+
+
+def with_a_wrong_least_unknown(x, a):
+    sizes = abs(x).sum(axis=-1, keepdims=True)
+    return np.where(sizes < 1e-10 * sizes.max(axis=-2, keepdims=True), 2 * x, x)
+
+
+def doubled_if_spanning(det, a):
+    return np.where(abs(a).max(axis=(1, 2)) > 1e20, 2 * det, det)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("eigvals(known)", without_small_values),
+        ("eigvalsh(singular)", lambda w, a: w - np.float32(1e-9)),
+        ("solve(spanning)", with_a_wrong_least_unknown),
+        ("inv(spanning)", with_a_wrong_least_unknown),
+        ("det(spanning)", doubled_if_spanning),
+        ("slogdet(spanning)", lambda result, a: (result[0], doubled_if_spanning(result[1], a))),
+        ("lstsq(long)", lambda result, a: (result[0], result[1] - 1)),
+    ],
+)
+def test_what_the_norm_would_hide(sweep, monkeypatch, name, fault, dtype):
+    monkeypatch.setattr(sweep, "on_numpy", in_double(sweep))
+    assert not run_one(sweep, name, dtype=dtype).everything.breaks
+    monkeypatch.setattr(sweep, "on_numpy", in_double(sweep, fault))
+    assert run_one(sweep, name, dtype=dtype).everything.breaks
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_known_eigenvalues_are_the_matrix_s_own(sweep, dtype):
+    """The trace of each power is the sum of the values' powers, to the rounding of its terms."""
+    draw = sweep.Draw(np.random.default_rng(0), np.dtype(dtype), 50, 4, 4)
+    for make in sweep.OPERATIONS["eigvals(known)"].kinds.values():
+        a, values, _ = make(draw)
+        a = a.astype(np.clongdouble)
+        for k in range(1, 5):
+            trace, terms = (np.linalg.trace(np.linalg.matrix_power(x, k)) for x in (a, abs(a)))
+            size = terms + (abs(values) ** k).sum(axis=-1)
+            assert np.all(abs(trace - (values**k).sum(axis=-1)) <= 30 * draw.eps * size)
+
+
+def test_a_fault_of_lone_matrices_is_found_and_saved(sweep, monkeypatch, tmp_path):
+    library = sweep.on_numpy
+
+    def wrong_alone(*arguments, alone=False):
+        x, status = library(*arguments, alone=alone)
+        return x * (1 + alone), status
+
+    monkeypatch.setattr(sweep, "on_numpy", wrong_alone)
+    findings = run_one(sweep, "inv", stack=sweep.Stack(6, 3, 3, kinds=("gaussian",), alone=6))
+    assert not findings.stacked.breaks
+    assert findings.alone.over_bound.total() > 0
+
+    importlib.import_module("bench.accuracy.__main__").list_breaks(findings.alone.breaks, tmp_path)
+    with np.load(tmp_path / "0.npz") as saved:
+        np.testing.assert_array_equal(saved["arr_0"], findings.alone.breaks[0].operands[0])
+        assert "inv, float32, 3x3" in str(saved["description"])

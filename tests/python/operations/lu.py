@@ -68,11 +68,16 @@ def judge_lu_solve(x, lu, pivots, b, adjoint=False):
 
 
 def reference_slogdet(a):
-    """The sign, the logarithm, and the relative error that a's condition allows."""
+    """The sign, the logarithm, and the relative error that a's condition allows.
+
+    A change E moves the determinant by a relative tr(a⁻¹·E). Rounding errors have no common
+    direction, so that stays within a few eps of the condition in the Frobenius norm.
+    """
     unit, scale = normalise(a)
     sign, log = np.linalg.slogdet(unit)
-    condition = np.linalg.cond(unit) if a.size else 1
-    return sign, log + a.shape[-1] * np.log(scale), tolerance(a) * condition
+    condition = np.linalg.cond(unit, "fro") if a.size else 1
+    bound = tolerance(a) + 4 * np.finfo(a.dtype).eps * condition
+    return sign, log + a.shape[-1] * np.log(scale), bound
 
 
 def judge_det(det, a):
