@@ -16,6 +16,10 @@ configure := cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(python) \
 # Each core has a worker, which the other workers' spinning threads would hold up.
 pytest := env OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 \
 	$(python) -m pytest -q -n $(JOBS) --dist worksteal
+# Takes a build folder and more options. The report has to hold all the output, to show every skip.
+ctest = env ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(2) \
+	--output-junit ctest.xml --test-output-size-passed 10000000 && \
+	$(python) tests/python/support/skips.py $(1)/ctest.xml
 # Their few matrices of middling size would otherwise reach only the kernels for single matrices.
 route_tests := $(patsubst %,tests/python/test_%.py,accuracy cholesky eig eigh failures hard_cases \
 	layouts lu matmul polar qr rank sizes svd triangular)
@@ -39,7 +43,7 @@ demo: package
 test: package
 	env $(configure) -DMATSTACK_BUILD_TESTS=ON
 	env cmake --build $(BUILD) -j $(JOBS)
-	env ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+	$(call ctest,$(BUILD))
 	$(pytest)
 	sets=$$($(python) -c '$(other_instruction_sets)') && for set in $$sets; do \
 		echo "Instruction set $$set" && MATSTACK_ISA=$$set $(pytest) -m "not once and not cuda" \
@@ -65,7 +69,7 @@ test-asan test-tsan: test-%: $(VENV)/installed
 		-DMATSTACK_BUILD_TESTS=ON -DMATSTACK_INSTRUCTION_SETS=$(SANITIZED_SET) \
 		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(sanitize)" $(CMAKE_FLAGS)
 	env cmake --build $(BUILD)/$* -j $(JOBS)
-	env ctest --test-dir $(BUILD)/$* -j $(JOBS) --output-on-failure --no-tests=error -E installed
+	$(call ctest,$(BUILD)/$*,-E installed)
 	for route in lanes lapack; do \
 		MATSTACK_CPU_ROUTE=$$route $(BUILD)/$*/tests/cpp/matstack_tests --gtest_brief=1 \
 		--gtest_filter='$(on_each_route)' || exit; done

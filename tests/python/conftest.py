@@ -21,6 +21,7 @@ CPU_AND_CUDA = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
 def pytest_configure(config):
+    config.pluginmanager.import_plugin("support.skips")
     config.addinivalue_line("markers", "cuda: needs a GPU, torch and a CUDA build")
     config.addinivalue_line("markers", "once: slow, and the same for every instruction set")
 
