@@ -5,7 +5,8 @@
 # usage: [PYTHON=...] [BUILD=...] [CMAKE_FLAGS=...] scripts/test-gpu.sh [stage...]
 # stages: build cpp python demo memcheck racecheck (all of them by default)
 #
-# A failed stage does not stop those after it, unless it is the build.
+# A failed stage does not stop those after it, unless it is the build. Each stage that passes goes
+# into tests/gpu_passed.json, if the stage build made its programs from the source that is here.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
@@ -16,22 +17,43 @@ jobs=$(nproc)
 PATH=$(dirname "$python"):$PATH
 export MATSTACK_REQUIRE_CUDA=1 PYTHONUNBUFFERED=1 PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
 
+record() { "$python" scripts/gpu_record.py "$1" "$build" "${@:2}"; }
+
 stage_build() {
+  record begin || return
   # shellcheck disable=SC2086  # CMAKE_FLAGS holds several words.
   cmake -S . -B "$build" -G Ninja -DMATSTACK_CUDA=ON -DMATSTACK_BUILD_PYTHON=ON \
     -DMATSTACK_BUILD_TESTS=ON -DPython_EXECUTABLE="$python" ${CMAKE_FLAGS:-} &&
-    cmake --build "$build" -j "$jobs"
+    cmake --build "$build" -j "$jobs" && record finish
 }
 
-stage_cpp() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
+stage_cpp() {
+  local original
+  original=$(sed -n 's/^# Build directory: //p' "$build/CTestTestfile.cmake")
+  [[ $original -ef $build ]] ||
+    { echo "CTest would run the programs in $original. Link that path to $build." >&2 && return 1; }
+  ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error
+}
+
+# Python would settle for an installed matstack, and the demo for the CPU.
+check_package() {
+  "$python" - "$build" <<'PYTHON'
+import sys
+import matstack
+
+assert matstack.__file__.startswith(sys.argv[1] + "/"), f"{matstack.__file__} is not the build's"
+assert matstack.show_config(mode="dicts")["cuda_devices"] > 0, "matstack finds no GPU"
+PYTHON
+}
 
 # Each worker checks results on the CPU, where a full set of BLAS threads apiece would fight for cores.
 stage_python() {
+  check_package || return
   OMP_NUM_THREADS=1 "$python" -m pytest -q -m cuda -n "$((jobs < 14 ? jobs : 14))" \
     --dist worksteal --tb=short
 }
 
-stage_demo() { "$python" examples/demo.py; }
+stage_demo() { check_package && "$python" examples/demo.py; }
 
 # Runs the C++ sweep's four element types and the toolkit's tests side by side, under a tool of
 # compute-sanitizer.
@@ -68,8 +90,17 @@ summary=""
 for stage; do
   echo "== $stage"
   SECONDS=0
+  note=""
+  if [[ $stage == python && -n ${PYTEST_ADDOPTS:-} ]]; then
+    note=", but is not recorded, since PYTEST_ADDOPTS may leave tests out"
+  elif [[ $stage != build ]] && ! record check; then
+    note=", but is not recorded, since its programs may be of other source"
+  fi
   "stage_$stage" && verdict=passed || verdict=FAILED
-  summary+="$stage $verdict in $SECONDS s"$'\n'
+  if [[ $stage != build && -z $note ]]; then
+    record "${verdict,,}" "$stage" || note=", but could not be recorded"
+  fi
+  summary+="$stage $verdict in $SECONDS s$note"$'\n'
   [[ $stage$verdict == buildFAILED ]] && break
 done
 printf '\n%s' "$summary"
