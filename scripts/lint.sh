@@ -14,6 +14,8 @@ mypy
 python scripts/check_layers.py
 scripts/check-isa-symbols.sh "$build"
 
+cmake -S tests/cpp/teams -B "$build/teams" -G Ninja > /dev/null
+
 # clang-tidy parses a file once for each way it is built, so it gets one command for each file.
 mkdir -p "$build/tidy"
 python - "$build" <<'PYTHON' | xargs -n 1 -P "$(nproc)" clang-tidy --quiet -p "$build/tidy"
@@ -22,7 +24,8 @@ import json, pathlib, re, sys
 build = pathlib.Path(sys.argv[1])
 folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples", "tests"))
 commands = {}
-for entry in json.loads((build / "compile_commands.json").read_text()):
+lists = [(project / "compile_commands.json").read_text() for project in (build, build / "teams")]
+for entry in (entry for text in lists for entry in json.loads(text)):
     if entry["file"].startswith(folders) and entry["file"].endswith(".cpp"):
         # These flags, and the precompiled header, are GCC's own.
         entry["command"] = re.sub(r" -include \S+cmake_pch.hxx", "", entry["command"])

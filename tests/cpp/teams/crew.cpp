@@ -1,7 +1,5 @@
 #include "teams/crew.h"
 
-#include <sanitizer/tsan_interface.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -9,8 +7,10 @@
 #include <thread>
 #include <vector>
 
-// ThreadSanitizer's runtime defines these, but no header of it declares them.
+// ThreadSanitizer's runtime defines these. Its header declares only the first two.
 extern "C" {
+void __tsan_acquire(void* address);
+void __tsan_release(void* address);
 void AnnotateIgnoreSyncBegin(const char* file, int line);
 void AnnotateIgnoreSyncEnd(const char* file, int line);
 void AnnotateIgnoreWritesBegin(const char* file, int line);
