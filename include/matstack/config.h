@@ -7,7 +7,7 @@
 namespace matstack {
 
 /// Sets the most CPU threads that a call uses. The default is the MATSTACK_NUM_THREADS environment
-/// variable, or else the processors that the affinity mask and the cgroup quota allow.
+/// variable, then OMP_NUM_THREADS, then the processors that the affinity mask and cgroups allow.
 void set_num_threads(int threads);
 int get_num_threads();
 

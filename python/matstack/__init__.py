@@ -9,7 +9,7 @@ the failed matrices come back as NaN and nothing waits for the GPU, and `with_st
 which they were.
 """
 
-from matstack import _native, with_status
+from matstack import _native, _threadpoolctl, with_status
 from matstack._accelerate import accelerate
 from matstack._cholesky import cholesky, cholesky_solve
 from matstack._complex_as_reals import interleaved, planar
@@ -24,6 +24,8 @@ from matstack._svd import polar, svd, svdvals
 from matstack._triangular import inv_triangular, solve_triangular
 
 __version__: str = _native.version
+
+_threadpoolctl.register_once_imported()
 
 __all__ = [
     "LinAlgError",

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 from typing import Any, Literal, overload
 
 from matstack import _native
@@ -12,11 +13,39 @@ _MAX_C_INT = 2**31 - 1
 threads_are_chosen = bool(os.environ.get("MATSTACK_NUM_THREADS"))
 
 
+def _is_started_by_multiprocessing() -> bool:
+    # A spawned child has its name before it imports anything, and a parent_process() only later.
+    process = sys.modules.get("multiprocessing.process")
+    return process is not None and process.current_process().name != "MainProcess"
+
+
+def _note_fork() -> None:
+    global may_be_loader_worker
+    may_be_loader_worker = True
+
+
+# Spares the calls of a main process the cost of `follow_loader_worker`.
+may_be_loader_worker = _is_started_by_multiprocessing()
+os.register_at_fork(after_in_child=_note_fork)
+
+
+def follow_loader_worker() -> None:
+    """In a worker of PyTorch's DataLoader, take the thread count that it gave to PyTorch."""
+    global may_be_loader_worker
+    get_worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    if get_worker_info is None or get_worker_info() is None:
+        return
+    may_be_loader_worker = False
+    if not threads_are_chosen:
+        _native.set_num_threads(sys.modules["torch"].get_num_threads())
+
+
 def set_num_threads(n: int, /) -> None:
     """Set the most CPU threads that a call uses.
 
     The default is the MATSTACK_NUM_THREADS environment variable. Without either, calls on PyTorch
-    tensors follow `torch.get_num_threads()`, and others use the processors available.
+    tensors or in a DataLoader's workers follow `torch.get_num_threads()`. Others follow
+    OMP_NUM_THREADS, or else use the processors available.
     """
     global threads_are_chosen
     try:
@@ -31,6 +60,8 @@ def set_num_threads(n: int, /) -> None:
 
 def get_num_threads() -> int:
     """Return the most CPU threads that a call uses."""
+    if may_be_loader_worker:
+        follow_loader_worker()
     return _native.get_num_threads()
 
 
@@ -46,7 +77,7 @@ def show_config(*, mode: str = "stdout") -> dict[str, Any] | None:
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"show_config: mode must be 'stdout' or 'dicts', got {mode!r}")
-    facts = _native.describe_build()
+    facts = _native.describe_build() | {"threads": get_num_threads()}
     if mode == "dicts":
         return facts
     cuda = f"built in, {facts['cuda_devices']} device(s)" if facts["cuda"] else "not built in"

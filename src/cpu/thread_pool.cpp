@@ -6,10 +6,15 @@
 #include <cfenv>
 #include <chrono>
 #include <condition_variable>
+#include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
+
+#include "cpu/processors.h"
+
+/// threadpoolctl tells the library that holds this pool from others of its name by this symbol.
+extern "C" [[gnu::visibility("default")]] void matstack_thread_pool() {}
 
 namespace matstack::detail::cpu {
 namespace {
@@ -43,8 +48,8 @@ class ThreadPool {
  private:
   void grow_to(int helpers) {
     try {
-      for (; threads_ < helpers; ++threads_) std::thread([this] { serve(); }).detach();
-    } catch (const std::system_error&) {
+      for (; threads_ < helpers; ++threads_) start_unpinned_thread([this] { serve(); });
+    } catch (const std::exception&) {
       // The system has no more threads to give, and the work gets done with fewer.
     }
   }

@@ -55,6 +55,7 @@ def test_the_environment_can_prefer_a_route():
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity masks here")
 def test_the_default_thread_count_follows_the_affinity_mask(monkeypatch):
     monkeypatch.delenv("MATSTACK_NUM_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     code = """
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         import matstack

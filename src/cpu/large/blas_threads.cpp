@@ -6,23 +6,28 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
 
 #include "cpu/large/routine.h"
+#include "cpu/loaded_libraries.h"
 
 namespace matstack::detail::cpu::large {
 namespace {
 
+using Setter = std::function<void(int)>;
+
 /// Whichever of these the library has.
 struct Controls {
   int (*get_for_process)() = nullptr;
-  void (*set_for_process)(int) = nullptr;
+  Setter set_for_process;
   int (*get_for_thread)() = nullptr;
-  void (*set_for_openmp_thread)(int) = nullptr;
+  Setter set_for_thread;
   /// Returns the previous setting, which is 0 if the thread had none.
   int (*set_for_mkl_thread)(int) = nullptr;
   int most_callers = 0;
@@ -33,10 +38,10 @@ struct Controls {
 
 /// Wheels rename their copies of OpenBLAS's symbols.
 template <class Signature>
-Signature* find_control(const char* name) {
+Signature* find_control(void* library, const char* name) {
   for (const char* prefix : {"", "scipy_"}) {
     for (const char* suffix : {"", "64_", "_64"}) {
-      void* const found = dlsym(provider().library, (std::string(prefix) + name + suffix).c_str());
+      void* const found = dlsym(library, (std::string(prefix) + name + suffix).c_str());
       if (found != nullptr) return reinterpret_cast<Signature*>(found);
     }
   }
@@ -54,25 +59,67 @@ int most_openblas_callers(const char* config) {
   return std::strstr(config, "USE_LOCKING") != nullptr ? kSafeInAnyBuild : 1;
 }
 
-Controls find_controls() {
+Controls openblas_controls(void* library, const char* config) {
   constexpr int kOpenMpBuild = 2;
   Controls found;
-  if (provider().library == nullptr) return found;
-  if (const auto config = find_control<const char*()>("openblas_get_config")) {
-    found.most_callers = most_openblas_callers(config());
-    found.get_for_process = find_control<int()>("openblas_get_num_threads");
-    found.set_for_process = find_control<void(int)>("openblas_set_num_threads");
-    const auto threading = find_control<int()>("openblas_get_parallel");
-    if (threading != nullptr && threading() == kOpenMpBuild) {
-      found.get_for_thread = find_control<int()>("omp_get_max_threads");
-      found.set_for_openmp_thread = find_control<void(int)>("omp_set_num_threads");
-    } else {
-      found.delays_fork = true;
-    }
+  found.most_callers = most_openblas_callers(config);
+  found.get_for_process = find_control<int()>(library, "openblas_get_num_threads");
+  found.set_for_process = find_control<void(int)>(library, "openblas_set_num_threads");
+  const auto threading = find_control<int()>(library, "openblas_get_parallel");
+  if (threading != nullptr && threading() == kOpenMpBuild) {
+    found.get_for_thread = find_control<int()>(library, "omp_get_max_threads");
+    found.set_for_thread = find_control<void(int)>(library, "omp_set_num_threads");
   } else {
-    found.get_for_thread = find_control<int()>("MKL_Get_Max_Threads");
-    found.set_for_mkl_thread = find_control<int(int)>("MKL_Set_Num_Threads_Local");
+    found.delays_fork = true;
   }
+  return found;
+}
+
+/// BLIS 0.9 has one setting for the process, and BLIS 2 one for each thread, under the same names.
+bool is_per_thread(int (*get)(), const Setter& set) {
+  const int before = get();
+  // BLIS 0.9 has been given no count. Setting one would erase the ways in which it splits its
+  // loops.
+  if (before < 1) return false;
+  std::thread(set, before == 1 ? 2 : 1).join();
+  const bool is_unchanged = get() == before;
+  if (!is_unchanged) set(before);
+  return is_unchanged;
+}
+
+Controls controls_of_unknown_scope(int (*get)(), const Setter& set) {
+  // Only once, since trials on two threads would disturb each other.
+  static const bool per_thread = is_per_thread(get, set);
+  Controls found;
+  (per_thread ? found.get_for_thread : found.get_for_process) = get;
+  (per_thread ? found.set_for_thread : found.set_for_process) = set;
+  return found;
+}
+
+Controls find_controls() {
+  void* const library = provider().library;
+  if (library == nullptr) return {};
+  if (const auto get = find_control<int()>(library, "flexiblas_get_num_threads")) {
+    // OpenBLAS needs more care than FlexiBLAS passes on.
+    for (void* const back_end : loaded_libraries({"libflexiblas_"})) {
+      if (const auto config = find_control<const char*()>(back_end, "openblas_get_config")) {
+        return openblas_controls(back_end, config());
+      }
+    }
+    return controls_of_unknown_scope(get,
+                                     find_control<void(int)>(library, "flexiblas_set_num_threads"));
+  }
+  if (const auto config = find_control<const char*()>(library, "openblas_get_config")) {
+    return openblas_controls(library, config());
+  }
+  // BLIS counts in 32 or 64 bits, as it was built. These signatures suit either.
+  if (const auto get = find_control<int()>(library, "bli_thread_get_num_threads")) {
+    return controls_of_unknown_scope(
+        get, find_control<void(std::int64_t)>(library, "bli_thread_set_num_threads"));
+  }
+  Controls found;
+  found.get_for_thread = find_control<int()>(library, "MKL_Get_Max_Threads");
+  found.set_for_mkl_thread = find_control<int(int)>(library, "MKL_Set_Num_Threads_Local");
   return found;
 }
 
@@ -160,7 +207,7 @@ BlasThreadLimit::BlasThreadLimit(int threads) {
     threads = std::min(threads, previous_for_thread_);
   }
   if (has_process_limit(library)) process_limit.acquire(library, threads);
-  if (library.set_for_openmp_thread != nullptr) library.set_for_openmp_thread(threads);
+  if (library.set_for_thread != nullptr) library.set_for_thread(threads);
   if (library.set_for_mkl_thread != nullptr) {
     previous_for_thread_ = library.set_for_mkl_thread(threads);
   }
@@ -169,7 +216,7 @@ BlasThreadLimit::BlasThreadLimit(int threads) {
 BlasThreadLimit::~BlasThreadLimit() {
   const Controls& library = controls();
   if (has_process_limit(library)) process_limit.release(library);
-  if (library.set_for_openmp_thread != nullptr) library.set_for_openmp_thread(previous_for_thread_);
+  if (library.set_for_thread != nullptr) library.set_for_thread(previous_for_thread_);
   if (library.set_for_mkl_thread != nullptr) library.set_for_mkl_thread(previous_for_thread_);
 }
 

@@ -6,8 +6,8 @@ namespace matstack::detail::cpu::large {
 /// The most threads that may be inside the library at once. 0 is no limit.
 int most_blas_callers();
 
-/// While it lives, the library uses at most `threads` threads for this thread's calls. OpenBLAS has
-/// only one setting for the process, so its other users are held to the least current limit too.
+/// While it lives, the library uses at most `threads` threads for this thread's calls. OpenBLAS and
+/// old BLIS have one setting for the process, so other users are held to the least current limit.
 /// The first one must be made on a thread that called into matstack.
 class BlasThreadLimit {
  public:
