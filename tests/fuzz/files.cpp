@@ -44,7 +44,7 @@ void unless_refused(const Task& task) {
 void read_through_matio(std::string_view bytes) {
   static const std::string path = "input-" + std::to_string(getpid()) + ".mat";
   std::ofstream(path, std::ios::binary) << bytes;
-  const std::vector<VariableInfo> arrays = describe_mat(path);
+  const std::vector<VariableInfo> arrays = describe_mat(path, kMaxBytes);
   for (std::size_t i = 0; i < arrays.size() && i < 8; ++i) {
     // Names may repeat, so the array that is read need not be this one.
     unless_refused([&] { read_mat(path, {.variable = arrays[i].name, .max_bytes = kMaxBytes}); });
@@ -68,10 +68,13 @@ void read_by_signature(std::string_view bytes) {
   const ReadOptions options{.max_bytes = kMaxBytes};
   if (bytes.starts_with('\x93')) {
     require_as_described(read_npy(bytes, options), describe_npy(bytes));
-  } else if (!bytes.starts_with('M')) {
-    require_as_described(read_matrix_market(bytes, options), describe_matrix_market(bytes));
-  } else if (!is_hdf5_mat(bytes)) {
-    check_mat5(bytes, "a");
+  } else if (!bytes.starts_with('M') && bytes.substr(0, 4).find('\0') == std::string_view::npos) {
+    require_as_described(read_matrix_market(Lines(bytes), options),
+                         describe_matrix_market(Lines(bytes)));
+  } else if (mat_format(bytes) == MatFormat::v4) {
+    read_through_matio(bytes);
+  } else if (mat_format(bytes) == MatFormat::v5) {
+    check_mat5(bytes, kMaxBytes, "a");
     read_through_matio(bytes);
     read_through_matio(deflated(bytes));
   }

@@ -10,7 +10,8 @@ build=$(realpath "${1:-$root/build}")
 mkdir -p "$build/fuzz/corpus"
 cd "$build/fuzz"
 
-parsers=(encoding lines mat_read mat_structure matrix_market_read npy stored)
+parsers=(encoding lines mat4 mat_outline mat_read mat_structure mat_values matrix_market_read npy
+  stored)
 sources=("$root/tests/fuzz/files.cpp")
 for parser in "${parsers[@]}"; do sources+=("$root/src/toolkit/files/$parser.cpp"); done
 "${CLANG:-clang++}" -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined \

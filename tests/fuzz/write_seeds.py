@@ -35,3 +35,5 @@ variables = {
 for name, value in variables.items():
     scipy.io.savemat(folder / f"{name}.mat", {"a": value})
     scipy.io.savemat(folder / f"{name}_compressed.mat", {"b": 1, "a": value}, do_compression=True)
+for name in ("complex", "sparse"):
+    scipy.io.savemat(folder / f"{name}_4.mat", {"b": "text", "a": variables[name]}, format="4")

@@ -1,21 +1,24 @@
 """matstack-convert, and through it the toolkit's files, against SciPy, NumPy and h5py."""
 
-import contextlib
 import gzip
 import io
-import os
-import shutil
 import struct
-import subprocess
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
 
-import matstack as ms
+from support.files import (
+    BANNER,
+    Converter,
+    assert_same,
+    mat_bytes,
+    new_hdf5_mat,
+    npy_bytes,
+    with_class,
+)
 
 pytestmark = [
     pytest.mark.once,
@@ -23,52 +26,12 @@ pytestmark = [
 ]
 
 DTYPES = ["float32", "float64", "complex64", "complex128", "int32", "int64", "bool"]
-BANNER = "%%MatrixMarket matrix "
 SMALL = BANNER + "coordinate real general\n% note\n2 3 2\n1 3 1.5e3\n2 1 -2\n"
-
-
-class Converter:
-    def __init__(self, program, folder):
-        self.program, self.folder = program, folder
-
-    def run(self, *arguments, prefix=()):
-        command = [*prefix, self.program, *arguments]
-        result = subprocess.run(
-            command, cwd=self.folder, capture_output=True, text=True, timeout=60, check=False
-        )
-        if "built without matio" in result.stderr:
-            pytest.skip("built without matio")
-        return result
-
-    def __call__(self, source, target, *options):
-        result = self.run(source, target, *options)
-        assert (result.returncode, result.stderr) == (0, "")
-        return self.folder / target
-
-    def read(self, source, variable=""):
-        return np.load(self(source, "read.npy", "--variable", variable))
-
-    def error(self, source, *options, target="refused.npy"):
-        result = self.run(source, target, *options)
-        assert result.returncode == 1, result.stderr
-        assert result.stderr.count("\n") == 1
-        assert f"{source}: " in result.stderr or f"{target}: " in result.stderr
-        assert not (self.folder / target).exists()
-        return result.stderr
-
-    def file(self, name, content):
-        path = self.folder / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
 
 
 @pytest.fixture
 def convert(tmp_path):
-    build = Path(ms.__file__).parents[2]
-    program = shutil.which("matstack-convert", path=f"{build}{os.pathsep}{os.environ['PATH']}")
-    if program is None:
-        pytest.skip("matstack-convert is not built")
-    return Converter(program, tmp_path)
+    return Converter(tmp_path)
 
 
 @pytest.fixture
@@ -89,40 +52,13 @@ def sparse_sample(rng, shape, dtype, density=0.4):
     return scipy.sparse.csc_array(sample(rng, shape, dtype) * (rng.random(shape) < density))
 
 
-def npy_bytes(array):
-    np.save(stream := io.BytesIO(), array)
-    return stream.getvalue()
-
-
-def mat_bytes(variables, **options):
-    scipy.io.savemat(stream := io.BytesIO(), variables, **options)
-    return stream.getvalue()
-
-
 def dense(matrix):
     return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
-
-
-def assert_same(actual, expected):
-    np.testing.assert_array_equal(actual, expected, strict=True)
 
 
 def hdf5_values(dataset):
     values = dataset[()]
     return values["real"] + 1j * values["imag"] if values.dtype.names else values
-
-
-@contextlib.contextmanager
-def new_hdf5_mat(h5py, path):
-    with h5py.File(path, "w", userblock_size=512) as file:
-        yield file
-    with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
-
-
-def with_class(node, kind):
-    node.attrs["MATLAB_class"] = np.bytes_(kind)
-    return node
 
 
 def arrays_in(name, value):
@@ -233,9 +169,20 @@ class TestMatrixMarket:
         ids=range(12),
     )
     def test_spelling_makes_no_difference(self, convert, text):
-        assert_same(
-            convert.read(convert.file("A.MTX", text)), np.array([[0, 0, 1.5e3], [-2, 0, 0]])
+        expected = np.array([[0, 0, 1.5e3], [-2, 0, 0]])
+        assert_same(convert.read(convert.file("A.MTX", text)), expected)
+        assert_same(convert.read(convert.file("A.MTX.GZ", gzip.compress(text.encode()))), expected)
+
+    def test_fortran_s_three_digit_exponents(self, convert):
+        words = "0.1000000000000000-100 -.25+300 +1.-310 0.1-400 1D-99999 4.9e-324"
+        path = convert.file(
+            "a.mtx", BANNER + "array real general\n6 1\n" + words.replace(" ", "\n")
         )
+        assert_same(convert.read(path)[:, 0], np.array([1e-101, -2.5e299, 1e-310, 0, 0, 5e-324]))
+
+    @pytest.mark.parametrize("word", ["0.1+400", "12-100", "1.5-10", "1.5e1-100", "1.5-1e2"])
+    def test_what_only_looks_like_them(self, convert, word):
+        assert f'found "{word}"' in convert.error(convert.file("a.mtx", SMALL.replace("-2", word)))
 
     def test_a_symmetric_pattern_in_either_triangle(self, convert):
         text = BANNER + "coordinate pattern symmetric\n3 3 3\n2 1\n2 3\n3 3\n"
@@ -279,6 +226,8 @@ class TestMatrixMarket:
         for path in paths:
             expected = scipy.io.mmread(path).toarray()
             assert_same(convert.read(path), expected)
+            packed = convert.file("a.mtx.gz", gzip.compress(path.read_bytes()))
+            assert_same(convert.read(packed), expected)
             assert_same(scipy.io.mmread(convert(path, "a.mtx")).toarray(), expected)
 
 
@@ -442,11 +391,8 @@ class TestMat:
             group["itself"] = group
         assert "32 deep" in convert.error(path)
 
-    @pytest.mark.parametrize(
-        "content", ["# Created by Octave 9.2.0\n", mat_bytes({"x": 1.0}, format="4")], ids=[0, 1]
-    )
-    def test_other_formats_of_that_name(self, convert, content):
-        assert "save -v7" in convert.error(convert.file("a.mat", content))
+    def test_another_format_of_that_name(self, convert):
+        assert "save -v7" in convert.error(convert.file("a.mat", "# Created by Octave 9.2.0\n"))
 
     def test_published_files(self, convert, data):
         paths = [*sorted(data.glob("matlab/*/*.mat")), data / "sjsu_singular/can_61.mat"]
@@ -485,7 +431,8 @@ class TestProgram:
         path = convert.file("a.npy", npy_bytes(np.ones((2, 2, 2))))
         assert "No such file" in convert.error("absent.mtx")
         assert "No such file" in convert.error(path, target="absent/a.npy")
-        assert "unpack" in convert.error(convert.file("a.mtx.gz", gzip.compress(SMALL.encode())))
+        assert "unpack" in convert.error(convert.file("a.tar.gz", gzip.compress(SMALL.encode())))
+        assert "only read" in convert.error(path, target="a.mtx.gz")
         assert 'unknown extension ".csv"' in convert.error(path, target="a.csv")
         assert "at most 2 axes" in convert.error(path, target="a.mtx")
         assert "needs 64 bytes" in convert.error(path, "--max-bytes", "63")

@@ -1,5 +1,5 @@
 // Arrays in files. The extension, in any letter case, names the format: .mat for MATLAB, .mtx for
-// Matrix Market, .npy for NumPy.
+// Matrix Market, .npy for NumPy. A .mtx.gz can be read too.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,8 @@ struct ReadOptions {
 /// Fills in the zeros of a matrix that is stored sparse. Shape and indices are the file's, so a
 /// MATLAB array's A(i, j, k) is element {i - 1, j - 1, k - 1}.
 [[nodiscard]] Tensor read_dense(const std::filesystem::path& path, const ReadOptions& options = {});
-/// Drops the zeros of a matrix that is stored dense. Integers and booleans become float64.
+/// Drops the zeros of a matrix that is stored dense. Integers and booleans become float64, and an
+/// integer that would be rounded is an error.
 [[nodiscard]] SparseMatrix read_sparse(const std::filesystem::path& path,
                                        const ReadOptions& options = {});
 

@@ -10,17 +10,19 @@
 #include <string>
 
 #include "matstack/toolkit/files.h"
-#include "toolkit/files/lines.h"
+#include "toolkit/files/formats.h"
+#include "toolkit/files/forms.h"
 
 namespace {
 
 namespace ms = matstack;
+namespace files = matstack::detail::toolkit;
 
 constexpr const char* kUsage =
     R"(usage: matstack-convert IN OUT [--variable NAME] [--mat-version 5|7.3] [--max-bytes N]
 
 Converts an array between MATLAB (.mat), Matrix Market (.mtx) and NumPy (.npy) files, by their
-extensions. A sparse matrix stays sparse, except in .npy.
+extensions. A sparse matrix stays sparse, except in .npy. IN may also be a .mtx.gz.
 
   --variable NAME   the array to take from a .mat file that has several, such as x or Problem.A,
                     and its name in a new .mat file (by default the name that it had, or A)
@@ -73,8 +75,35 @@ Request parse_arguments(int argc, char** argv) {
   return request;
 }
 
+/// A SparseMatrix holds no integers, so they go to Matrix Market without becoming one.
+void convert_sparse_integers(const Request& request) {
+  const files::Entries entries = files::naming(request.in, [&] {
+    return files::merged_integers(
+        std::get<files::Entries>(files::read_stored(request.in, request.read)));
+  });
+  files::naming(request.out, [&] {
+    files::Replacement file(request.out);
+    files::write_matrix_market(file, entries);
+    file.commit();
+  });
+}
+
+void convert_sparse(const Request& request, const ms::VariableInfo& matrix, files::Format target) {
+  if (target == files::Format::matrix_market && matrix.dtype == ms::DType::int64) {
+    return convert_sparse_integers(request);
+  }
+  if (target == files::Format::mat) {
+    files::naming(request.out, [&] {
+      files::require_within_limit({matrix.shape[1]}, files::kMatOffsetBytes, request.read,
+                                  "the columns' offsets");
+    });
+  }
+  ms::write_sparse(request.out, ms::read_sparse(request.in, request.read), request.write);
+}
+
 void convert(Request request) {
-  const std::vector<ms::VariableInfo> arrays = ms::list_variables(request.in);
+  const std::vector<ms::VariableInfo> arrays = files::naming(
+      request.in, [&] { return files::describe_file(request.in, request.read.max_bytes); });
   const auto chosen = arrays.size() == 1 ? arrays.begin()
                                          : std::ranges::find(arrays, request.read.variable,
                                                              &ms::VariableInfo::name);
@@ -87,10 +116,9 @@ void convert(Request request) {
     request.write.variable = field.substr(0, field.find('{'));
   }
 
-  const bool holds_sparse =
-      ms::detail::toolkit::lower_case(request.out.extension().native()) != ".npy";
-  if (is_found && chosen->is_sparse && holds_sparse) {
-    ms::write_sparse(request.out, ms::read_sparse(request.in, request.read), request.write);
+  const auto target = files::naming(request.out, [&] { return files::format_of(request.out); });
+  if (is_found && chosen->is_sparse && target != files::Format::npy) {
+    convert_sparse(request, *chosen, target);
   } else {
     ms::write_dense(request.out, ms::read_dense(request.in, request.read), request.write);
   }

@@ -67,4 +67,10 @@ void decode(Encoding encoding, std::endian order, const void* from, std::int64_t
   });
 }
 
+double decode_as_double(Encoding encoding, std::endian order, const char* from) {
+  return visit_encoding(encoding, [&]<class From, class To>(From, To) {
+    return static_cast<double>(static_cast<To>(load_number<From>(from, order)));
+  });
+}
+
 }  // namespace matstack::detail::toolkit

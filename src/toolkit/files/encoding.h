@@ -36,6 +36,9 @@ DType decoded_dtype(Encoding encoding);
 void decode(Encoding encoding, std::endian order, const void* from, std::int64_t count, void* to,
             std::int64_t stride, const std::string& place);
 
+/// One number, of an encoding that float64 holds exactly.
+double decode_as_double(Encoding encoding, std::endian order, const char* from);
+
 /// `from` need not be aligned.
 template <class T>
 T load_number(const char* from, std::endian order) {

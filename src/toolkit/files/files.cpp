@@ -1,44 +1,13 @@
-// The public functions: they choose the format, and give the caller the form and device asked for.
+// The public functions: they give the caller the form and device asked for.
 #include "matstack/toolkit/files.h"
 
-#include <new>
-#include <type_traits>
-
 #include "core/device.h"
-#include "core/dtype.h"
-#include "core/visit.h"
-#include "matstack/toolkit/making.h"
 #include "toolkit/files/formats.h"
-#include "toolkit/files/lines.h"
+#include "toolkit/files/forms.h"
 
 namespace matstack {
 namespace detail::toolkit {
 namespace {
-
-enum class Format : std::uint8_t { mat, matrix_market, npy };
-
-Format format_of(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().native());
-  if (extension == ".mat") return Format::mat;
-  if (extension == ".mtx" || extension == ".mm") return Format::matrix_market;
-  if (extension == ".npy") return Format::npy;
-  fail("unknown extension " + quote(extension),
-       "expected .mat, .mtx or .npy (unpack a compressed file or an archive first)");
-}
-
-/// Puts the file's name in the errors of `task`.
-template <class Task>
-auto naming(const std::filesystem::path& path, const Task& task) {
-  try {
-    return task();
-  } catch (const FileError& error) {
-    throw FileError(path.native() + ": " + error.what());
-  } catch (const OutOfMemoryError& error) {
-    throw OutOfMemoryError(path.native() + ": " + error.what());
-  } catch (const std::bad_alloc&) {
-    throw OutOfMemoryError(path.native() + ": out of memory");
-  }
-}
 
 /// For the work on the host. The allocator of a result on a GPU may have no host memory to give.
 ReadOptions on_host(ReadOptions options, const char* function) {
@@ -47,58 +16,11 @@ ReadOptions on_host(ReadOptions options, const char* function) {
   return options;
 }
 
-Stored read_stored(const std::filesystem::path& path, const ReadOptions& options) {
-  const Format format = format_of(path);
-  if (format == Format::mat) return read_mat(path, options);
-  const MappedFile file(path);
-  if (format == Format::npy) return read_npy(file.bytes(), options);
-  return read_matrix_market(file.bytes(), options);
-}
-
-/// Unlike to_dense(), keeps integers and booleans, and needs no memory for the rows' offsets.
-Tensor filled_in(const Entries& entries, const ReadOptions& options) {
-  const DType dtype = entries.values.dtype();
-  require_within_limit(entries.shape, size_of(dtype), options, "as a dense array");
-  Tensor dense = zeros(entries.shape, {.context = options.context, .dtype = dtype});
-  visit(dtype, [&]<class T>(std::type_identity<T>) {
-    const auto* const values = static_cast<const T*>(entries.values.raw_data());
-    auto* const elements = static_cast<T*>(dense.raw_data());
-    for (std::size_t i = 0; i < entries.rows.size(); ++i) {
-      T& element = elements[entries.rows[i] * entries.shape[1] + entries.cols[i]];
-      if constexpr (std::is_same_v<T, std::int64_t>) {
-        if (__builtin_add_overflow(element, values[i], &element)) {
-          fail("entry " + to_string(Dims{entries.rows[i] + 1, entries.cols[i] + 1}),
-               "the sum of its values overflows int64");
-        }
-      } else {
-        element = element + values[i];
-      }
-    }
-  });
-  return dense;
-}
-
-Tensor as_floating(const Tensor& values, const Context& context) {
-  return is_floating(values.dtype()) ? values : cast(values, DType::float64, {.context = context});
-}
-
-SparseMatrix compressed(const Stored& stored, const ReadOptions& options) {
-  const auto* const entries = std::get_if<Entries>(&stored);
-  const Dims& shape = entries != nullptr ? entries->shape : std::get<Tensor>(stored).shape();
-  if (shape.size() != 2) fail("shape " + to_string(shape), "a sparse matrix must have 2 axes");
-  require_within_limit({shape[0]}, sizeof(std::int64_t), options, "the rows' offsets");
-  const Context& context = options.context;
-  if (entries == nullptr) {
-    return sparse_from_dense(as_floating(std::get<Tensor>(stored), context), {.context = context});
-  }
-  const Dims& count = entries->values.shape();
-  return sparse_from_triplets(View(entries->rows.data(), count), View(entries->cols.data(), count),
-                              as_floating(entries->values, context), shape[0], shape[1],
-                              {.context = context});
-}
-
 void write_one(Replacement& file, Format format, const std::vector<Variable>& variables,
                const Context& context) {
+  if (format == Format::gzipped_matrix_market) {
+    fail("cannot write", ".mtx.gz is only read: write .mtx, and compress it afterwards");
+  }
   if (variables.size() != 1) {
     fail(std::to_string(variables.size()) + " variables", "this format holds one: use .mat");
   }
@@ -137,13 +59,7 @@ SparseMatrix read_sparse(const std::filesystem::path& path, const ReadOptions& o
 }
 
 std::vector<VariableInfo> list_variables(const std::filesystem::path& path, const ListOptions&) {
-  return files::naming(path, [&]() -> std::vector<VariableInfo> {
-    const files::Format format = files::format_of(path);
-    if (format == files::Format::mat) return files::describe_mat(path);
-    const files::MappedFile file(path);
-    if (format == files::Format::npy) return {files::describe_npy(file.bytes())};
-    return {files::describe_matrix_market(file.bytes())};
-  });
+  return files::naming(path, [&] { return files::describe_file(path, ReadOptions{}.max_bytes); });
 }
 
 void write_dense(const std::filesystem::path& path, const View& array,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <locale>
+#include <sstream>
 
 #include "toolkit/files/stored.h"
 
@@ -22,22 +24,60 @@ std::string_view take_until(std::string_view& text, const Predicate& is_end) {
 
 /// Unlike strtod, from_chars ignores the locale.
 template <class T>
-bool parse(std::string_view word, T& value) {
+std::errc parse(std::string_view word, T& value) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  return error == std::errc{} && end == word.data() + word.size();
+  return end == word.data() + word.size() ? error : std::errc::invalid_argument;
+}
+
+/// Fortran writes 1.5D+03, and leaves out the letter to make room for three digits: 1.5-100.
+std::string without_fortran_exponent(std::string_view word) {
+  std::string standard = lower_case(word);
+  std::ranges::replace(standard, 'd', 'e');
+  const std::size_t sign = standard.find_last_of("+-");
+  if (sign != std::string::npos && sign + 4 == standard.size() && standard.find('.') < sign &&
+      standard.find('e') == std::string::npos) {
+    standard.insert(sign, "e");
+  }
+  return standard;
+}
+
+/// For a number out of float64's range, of which from_chars does not say which end it passed.
+double nearest_double(const std::string& number) {
+  std::istringstream stream(number);
+  stream.imbue(std::locale::classic());
+  double value = 0;
+  stream >> value;
+  return value;
 }
 
 }  // namespace
 
-Lines::Lines(std::string_view text) : text_(text) {
+Lines::Lines(std::string_view text) : whole_(text) { rewind(); }
+
+Lines::Lines(TextSource& source) : source_(&source) { rewind(); }
+
+void Lines::rewind() {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+  if (source_ != nullptr) source_->rewind();
+  text_ = whole_;
+  line_ = {};
+  number_ = 0;
+  if (has_text() && text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+}
+
+bool Lines::has_text() {
+  if (text_.empty() && source_ != nullptr) text_ = source_->next_piece();
+  return !text_.empty();
+}
+
+std::size_t Lines::most_bytes_after_line() const {
+  return source_ != nullptr ? source_->most_bytes() : text_.size();
 }
 
 bool Lines::advance() {
   line_ = {};
-  while (line_.empty() && !text_.empty()) {
+  while (line_.empty() && has_text()) {
     line_ = take_until(text_, is_line_end);
     if (!text_.empty()) text_.remove_prefix(text_.starts_with("\r\n") ? 2 : 1);
     ++number_;
@@ -60,23 +100,25 @@ std::string_view Lines::take_word(const char* wanted) {
 std::int64_t Lines::take_integer(const char* wanted) {
   const std::string_view word = take_word(wanted);
   std::int64_t value = 0;
-  if (!parse(word, value)) reject(std::string(wanted) + " (a 64-bit integer)", word);
+  if (parse(word, value) != std::errc{}) {
+    reject(std::string(wanted) + " (a 64-bit integer)", word);
+  }
   return value;
 }
 
 double Lines::take_real(const char* wanted) {
   const std::string_view word = take_word(wanted);
   double value = 0;
-  if (parse(word, value)) return value;
+  if (parse(word, value) == std::errc{}) return value;
 
-  // Fortran writes 1.5D+03.
-  std::string standard = lower_case(word);
-  std::ranges::replace(standard, 'd', 'e');
-  if (parse(standard, value)) return value;
-
-  // A number too small for float64 rounds to zero.
-  long double wide = 0;
-  if (parse(standard, wide) && std::abs(wide) < 1) return static_cast<double>(wide);
+  const std::string standard = without_fortran_exponent(word);
+  const std::errc error = parse(standard, value);
+  if (error == std::errc{}) return value;
+  if (error == std::errc::result_out_of_range) {
+    // A number too small for float64 rounds to zero.
+    value = nearest_double(standard);
+    if (std::abs(value) < 1) return value;
+  }
   reject(std::string(wanted) + " (a float64 such as -1.5e3)", word);
 }
 

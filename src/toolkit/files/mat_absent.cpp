@@ -11,7 +11,9 @@ namespace {
 
 }  // namespace
 
-std::vector<VariableInfo> describe_mat(const std::filesystem::path&) { fail_without_matio(); }
+std::vector<VariableInfo> describe_mat(const std::filesystem::path&, std::int64_t) {
+  fail_without_matio();
+}
 
 Stored read_mat(const std::filesystem::path&, const ReadOptions&) { fail_without_matio(); }
 

@@ -1,16 +1,14 @@
 #include "toolkit/files/mat_structure.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <new>
 #include <string>
+#include <vector>
 
 #include "toolkit/files/encoding.h"
+#include "toolkit/files/mat_content.h"
 #include "toolkit/files/stored.h"
 
 namespace matstack::detail::toolkit {
@@ -18,6 +16,9 @@ namespace {
 
 constexpr std::size_t kHeaderBytes = 128;
 constexpr std::size_t kTagBytes = 8;
+constexpr std::size_t kLongestName = 4096;
+/// In listing a compressed array, matio keeps zlib's state, or else loads one smaller than that.
+constexpr std::size_t kInflaterBytes = 40 << 10;
 
 // The types of elements, and the bytes in one number of each type. 0 is not a number.
 constexpr std::uint32_t kInt8 = 1;
@@ -40,71 +41,6 @@ std::endian byte_order(std::string_view bytes) {
   return bytes[kHeaderBytes - 2] == 'I' ? std::endian::little : std::endian::big;
 }
 
-/// The content of one variable, inflated if it is compressed.
-class Content {
- public:
-  Content(std::string_view bytes, bool is_compressed, const std::string& place)
-      : bytes_(bytes), is_compressed_(is_compressed), place_(place) {
-    stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-    stream_.avail_in = static_cast<uInt>(bytes.size());
-    if (is_compressed && inflateInit(&stream_) != Z_OK) throw std::bad_alloc();
-  }
-  Content(const Content&) = delete;
-  Content& operator=(const Content&) = delete;
-  ~Content() {
-    if (is_compressed_) inflateEnd(&stream_);
-  }
-
-  [[nodiscard]] std::size_t position() const { return position_; }
-
-  /// The next few bytes, valid until the next call.
-  const char* take(std::size_t count) {
-    if (!is_compressed_) {
-      skip_to(position_ + count);
-      return bytes_.data() + position_ - count;
-    }
-    if (inflate_some(count) < count) fail(place_, "the compressed data end too soon");
-    position_ += count;
-    return buffer_.data();
-  }
-
-  void skip_to(std::size_t position) {
-    if (is_compressed_) {
-      while (position_ < position) take(std::min(position - position_, buffer_.size()));
-    } else {
-      if (position > bytes_.size()) fail(place_, "the data end too soon");
-      position_ = position;
-    }
-  }
-
-  /// Inflates the rest, since zlib compares its checksum at the end of the stream.
-  void require_end_by(std::size_t end) {
-    while (is_compressed_ && inflate_some(buffer_.size()) > 0) {
-      if (stream_.total_out > end) fail(place_, "the compressed data run on past the array");
-    }
-  }
-
- private:
-  std::size_t inflate_some(std::size_t count) {
-    stream_.next_out = reinterpret_cast<Bytef*>(buffer_.data());
-    stream_.avail_out = static_cast<uInt>(count);
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    // A stream that merely lacks its end is accepted, as it is by SciPy.
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
-      fail(place_, std::string("the compressed data are damaged: ") +
-                       (stream_.msg != nullptr ? stream_.msg : zError(status)));
-    }
-    return count - stream_.avail_out;
-  }
-
-  std::string_view bytes_;
-  bool is_compressed_;
-  const std::string& place_;
-  std::size_t position_ = 0;
-  z_stream stream_{};
-  std::array<char, 16384> buffer_;
-};
-
 struct Element {
   std::uint32_t type;
   std::size_t bytes;
@@ -112,19 +48,28 @@ struct Element {
   std::size_t end;
 };
 
+/// What the checks of all variables share.
+struct Survey {
+  std::string_view wanted;
+  ListBudget budget;
+  MatOutline outline{};
+};
+
 class VariableChecker {
  public:
   /// `bytes` is a matrix element with its tag, or the stream that inflates to one.
   VariableChecker(std::string_view bytes, bool is_compressed, std::endian order, std::size_t offset,
-                  std::string_view wanted)
+                  Survey& survey)
       : place_(at_byte(offset)),
         content_(bytes, is_compressed, place_),
         order_(order),
-        wanted_(wanted) {}
+        is_compressed_(is_compressed),
+        survey_(survey) {}
 
   void check() {
     const Element matrix = take_tag(SIZE_MAX);
-    check_matrix(matrix, 0);
+    if (is_compressed_) survey_.budget.spend(kInflaterBytes, place_);
+    check_matrix(matrix, "", 0);
     if (is_wanted_) content_.require_end_by(matrix.end);
   }
 
@@ -179,22 +124,31 @@ class VariableChecker {
     if (element.type != kInt8) {
       fail(place_, "expected an ASCII name, found data of type " + std::to_string(element.type));
     }
+    survey_.budget.spend(element.bytes, place_);
   }
 
-  void take_name(const Element& element) {
-    const std::size_t length = std::min<std::size_t>(element.bytes, 4096);
-    if (length == 0) return;
-    std::string_view name(content_.take(length), length);
-    name = name.substr(0, name.find('\0'));
-    is_wanted_ = name == wanted_;
+  /// The text before any zero in the next `length` bytes.
+  std::string take_text(std::size_t length) {
+    if (length > kLongestName) fail(place_, "a name takes " + std::to_string(length) + " bytes");
+    const std::string_view text = length > 0 ? std::string_view(content_.take(length), length) : "";
+    return std::string(text.substr(0, text.find('\0')));
+  }
+
+  std::string take_name(const Element& element) {
+    std::string name = take_text(element.bytes);
+    if (name.empty()) return name;
+    is_wanted_ = name == survey_.wanted;
     place_ = "variable " + quote(name) + " at " + place_;
+    return name;
   }
 
-  void check_matrix(const Element& matrix, int depth, bool is_field = false) {
+  /// An outermost array has its name within it.
+  void check_matrix(const Element& matrix, std::string name, int depth, bool is_field = false) {
     if (matrix.type != kMatrix) {
       fail(place_, "expected an array, found data of type " + std::to_string(matrix.type));
     }
     require_shallow(depth, place_);
+    survey_.budget.spend_on_array(name, place_);
     if (matrix.bytes == 0) return;
 
     Element part = take_tag(matrix.end);
@@ -215,87 +169,89 @@ class VariableChecker {
     require_name(part);
     // matio would take a field's own name for the parts that follow it.
     if (is_field && part.end - content_.position() > 4) fail(place_, "a field has a second name");
-    if (depth == 0) take_name(part);
+    if (depth == 0) name = take_name(part);
+    const bool has_arrays = kind == kCell || kind == kStruct || kind == kFunction;
+    const bool is_held = is_compressed_ && depth > 0 && !has_arrays;
+    if (is_held) survey_.budget.spend(std::min(matrix.bytes, kInflaterBytes), place_);
 
     const bool is_complex = (flags & kComplexFlag) != 0;
-    if (kind == kSparse) return check_sparse(matrix, part, shape, is_complex, depth);
-    auto count = static_cast<std::size_t>(checked_count(shape, place_));
+    if (kind == kSparse) return check_sparse(matrix, part, name, shape, is_complex, depth);
+    const auto count = static_cast<std::size_t>(checked_count(shape, place_));
     if (kind > kSparse && kind < kFunction) {
       part = next_in(matrix, part);
       require_count(part, count, "values");
+      // Small integers may stand for doubles.
+      if (is_held && matrix.bytes < kInflaterBytes) {
+        survey_.budget.spend((count * sizeof(double) - part.bytes) * (is_complex ? 2 : 1), place_);
+      }
       if (depth == 0 && !is_wanted_) return;
       if (is_complex) require_count(part = next_in(matrix, part), count, "imaginary parts");
       content_.skip_to(content_.position() + part.bytes);
     } else if (kind == kChar) {
       if (count > 0) next_in(matrix, part);
-    } else if (kind == kCell || kind == kStruct || kind == kFunction) {
-      const std::size_t fields = kind == kStruct ? count_fields(matrix, part) : 1;
-      for (; fields > 0 && count > 0; --count) {
-        for (std::size_t field = 0; field < fields; ++field) {
-          check_matrix(part = next_in(matrix, part), depth + 1, kind == kStruct);
+    } else if (kind == kStruct) {
+      const std::vector<std::string> fields = take_fields(matrix, part);
+      for (std::size_t i = 0; i < count && !fields.empty(); ++i) {
+        for (const std::string& field : fields) {
+          part = next_in(matrix, part);
+          check_matrix(part, name_of_field(name, i, count, field), depth + 1, true);
         }
+      }
+    } else if (has_arrays) {
+      for (std::size_t i = 0; i < count; ++i) {
+        check_matrix(part = next_in(matrix, part), name_of_cell(name, i), depth + 1);
       }
     }
   }
 
   /// Leaves `part` at the fields' names.
-  std::size_t count_fields(const Element& matrix, Element& part) {
+  std::vector<std::string> take_fields(const Element& matrix, Element& part) {
     part = next_in(matrix, part);
     require_words(part, kInt32, 1, 1, "the length of the fields' names");
     const std::size_t length = take_word();
     if (content_.position() != part.end) fail(place_, "the length of the fields' names is padded");
     part = next_in(matrix, part);
     require_name(part);
-    if (part.bytes == 0) return 0;
+    if (part.bytes == 0) return {};
     if (length == 0 || part.bytes % length != 0) fail(place_, "the fields' names are cut short");
-    return part.bytes / length;
+    survey_.budget.spend(part.bytes / length * 2 * sizeof(std::string), place_);
+    std::vector<std::string> fields(part.bytes / length);
+    for (std::string& field : fields) field = take_text(length);
+    return fields;
   }
 
-  void check_sparse(const Element& matrix, const Element& name, const Dims& shape, bool is_complex,
-                    int depth) {
+  void check_sparse(const Element& matrix, const Element& name_part, const std::string& name,
+                    const Dims& shape, bool is_complex, int depth) {
     if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0) {
       fail(place_, "a sparse matrix cannot have shape " + to_string(shape));
     }
-    Element part = next_in(matrix, name);
-    count_numbers(part);
+    Element part = next_in(matrix, name_part);
+    const std::size_t rows = count_numbers(part);
     if (depth == 0 && !is_wanted_) return;
     part = next_in(matrix, part);
     require_count(part, shape[1] + 1, "column offsets");
     part = next_in(matrix, part);
     const std::size_t values = count_numbers(part);
+    std::int64_t& entries = survey_.outline.sparse_entries[name];
+    entries = std::max(entries, static_cast<std::int64_t>(std::max(rows, values)));
     if (is_complex) require_count(part = next_in(matrix, part), values, "imaginary parts");
     content_.skip_to(content_.position() + part.bytes);
   }
 
   std::string place_;
-  Content content_;
+  MatContent content_;
   std::endian order_;
-  std::string_view wanted_;
+  bool is_compressed_;
+  Survey& survey_;
   bool is_wanted_ = false;
 };
 
 }  // namespace
 
-void require_shallow(int depth, const std::string& place) {
-  if (depth > 32) fail(place, "structs and cells nest more than 32 deep");
-}
-
-bool is_hdf5_mat(std::string_view bytes) {
-  if (bytes.size() < kHeaderBytes && bytes.starts_with("MATLAB")) {
-    fail(at_byte(bytes.size()), "the file is truncated in its header");
-  }
-  const std::string_view mark = bytes.substr(std::min(kHeaderBytes - 4, bytes.size()), 4);
-  using namespace std::string_view_literals;
-  if (mark == "\0\1IM"sv || mark == "\1\0MI"sv) return false;
-  if (mark == "\0\2IM"sv || mark == "\2\0MI"sv) return true;
-  fail(at_byte(0), "expected a MAT-file of version 5 to 7.3, as save -v7 writes, found " +
-                       quote(bytes.substr(0, kHeaderBytes)));
-}
-
-std::size_t check_mat5(std::string_view bytes, std::string_view wanted) {
+MatOutline check_mat5(std::string_view bytes, std::int64_t max_bytes, std::string_view wanted) {
   const std::endian order = byte_order(bytes);
-  std::size_t variables = 0;
-  for (std::size_t offset = kHeaderBytes; offset < bytes.size(); ++variables) {
+  Survey survey{.wanted = wanted, .budget = ListBudget(max_bytes)};
+  for (std::size_t offset = kHeaderBytes; offset < bytes.size(); ++survey.outline.variables) {
     const std::string_view rest = bytes.substr(offset);
     if (rest.size() < kTagBytes) fail(at_byte(offset), "the file is truncated in a variable's tag");
     const auto type = load_number<std::uint32_t>(rest.data(), order);
@@ -310,11 +266,11 @@ std::size_t check_mat5(std::string_view bytes, std::string_view wanted) {
     }
     const bool is_compressed = type == kCompressed;
     VariableChecker(is_compressed ? rest.substr(kTagBytes, size) : rest.substr(0, kTagBytes + size),
-                    is_compressed, order, offset, wanted)
+                    is_compressed, order, offset, survey)
         .check();
     offset += kTagBytes + size;
   }
-  return variables;
+  return survey.outline;
 }
 
 }  // namespace matstack::detail::toolkit

@@ -1,9 +1,11 @@
 // Writes MATLAB's files through matio, uncompressed.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/dtype.h"
+#include "matstack/toolkit/indexing.h"
 #include "matstack/toolkit/making.h"
 #include "toolkit/files/formats.h"
 #include "toolkit/files/mat_structure.h"
@@ -114,16 +116,38 @@ bool put(mat_t* file, const std::string& name, const View& array, const Context&
   return put(file, name, mat_type(array.dtype()), matrix.shape(), values.data(), values.flags());
 }
 
-std::vector<mat_uint32_t> narrowed(const Tensor& indices, const Context& context) {
-  const Tensor host = host_copy(indices, context);
-  return {host.data<std::int64_t>(), host.data<std::int64_t>() + host.size()};
-}
+/// A matrix's pattern by columns. transpose() would take five times the memory for each column.
+struct Columns {
+  Columns(const SparseMatrix& matrix, const Context& context)
+      : offsets(matrix.cols() + 1), rows(matrix.nonzeros()), sources(matrix.nonzeros()) {
+    const Tensor row_offsets = host_copy(matrix.row_offsets(), context);
+    const Tensor column_indices = host_copy(matrix.column_indices(), context);
+    const auto* const starts = row_offsets.data<std::int64_t>();
+    const auto* const column_of = column_indices.data<std::int64_t>();
+    for (std::size_t entry = 0; entry < rows.size(); ++entry) ++offsets[column_of[entry]];
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    // Each column fills from its end, which brings its offset down to its start.
+    for (std::int64_t row = matrix.rows() - 1; row >= 0; --row) {
+      for (std::int64_t entry = starts[row]; entry < starts[row + 1]; ++entry) {
+        const mat_uint32_t at = --offsets[column_of[entry]];
+        rows[at] = static_cast<mat_uint32_t>(row);
+        sources[at] = entry;
+      }
+    }
+  }
+
+  std::vector<mat_uint32_t> offsets;
+  std::vector<mat_uint32_t> rows;
+  /// Where the matrix has each entry.
+  std::vector<std::int64_t> sources;
+};
 
 bool put(mat_t* file, const std::string& name, const SparseMatrix& matrix, const Context& context) {
-  const SparseMatrix by_column = transpose(matrix, {.context = context});
-  std::vector<mat_uint32_t> rows = narrowed(by_column.column_indices(), context);
-  std::vector<mat_uint32_t> offsets = narrowed(by_column.row_offsets(), context);
-  Values values(cast(by_column.values(), sparse_dtype(matrix), {.context = context}), context);
+  auto [offsets, rows, sources] = Columns(matrix, context);
+  const Context on_host{.threads = context.threads, .executor = context.executor};
+  const Tensor by_column = gather(host_copy(matrix.values(), context),
+                                  View(sources.data(), {matrix.nonzeros()}), {.context = on_host});
+  Values values(cast(by_column, sparse_dtype(matrix), {.context = on_host}), on_host);
   const auto count = static_cast<mat_uint32_t>(rows.size());
   // MATLAB refuses a capacity of 0.
   mat_sparse_t sparse{.nzmax = std::max(count, 1U),
@@ -140,7 +164,8 @@ bool put(mat_t* file, const std::string& name, const SparseMatrix& matrix, const
 /// In version 5, matio does not notice a write that fails.
 void require_complete(const Replacement& file, std::size_t variables) {
   try {
-    if (check_mat5(MappedFile(file.path()).bytes()) != variables) {
+    constexpr auto kNoLimit = std::numeric_limits<std::int64_t>::max();
+    if (check_mat5(MappedFile(file.path()).bytes(), kNoLimit).variables != variables) {
       fail("the end of the file", "a variable is missing");
     }
   } catch (const FileError& error) {

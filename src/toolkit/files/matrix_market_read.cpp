@@ -55,8 +55,9 @@ bool advance_past_comments(Lines& lines) {
 Header parse_banner(Lines& lines) {
   lines.advance();
   // A banner that went through printf has lost one percent sign.
-  take_keyword<bool>(lines, "%%MatrixMarket, in ASCII or UTF-8 text that is not compressed",
-                     {{"%%matrixmarket", true}, {"%matrixmarket", true}});
+  take_keyword<bool>(
+      lines, "%%MatrixMarket, in ASCII or UTF-8 text that is not compressed (or is named .mtx.gz)",
+      {{"%%matrixmarket", true}, {"%matrixmarket", true}});
   take_keyword<bool>(lines, "the word matrix", {{"matrix", true}});
   Header header;
   header.is_sparse =
@@ -107,10 +108,11 @@ Header parse_header(Lines& lines) {
   lines.require_end();
 
   // An entry takes at least a digit and a line end.
-  const auto bytes = static_cast<std::int64_t>(lines.bytes_after_line());
+  const auto bytes = static_cast<std::int64_t>(lines.most_bytes_after_line());
   if (header.entries > (bytes + 1) / 2) {
     fail(lines.place(), std::to_string(header.entries) + " entries cannot fit in the " +
-                            std::to_string(bytes) + " bytes that follow: the file is truncated");
+                            std::to_string(bytes) +
+                            " bytes that can follow: the file is truncated");
   }
   return header;
 }
@@ -186,16 +188,18 @@ std::int64_t take_index(Lines& lines, const char* wanted, std::int64_t extent) {
 }
 
 /// Either triangle may hold an entry of a symmetric matrix. One that is in both would be doubled.
-void require_no_mirror_images(const Lines& lines) {
+void require_no_mirror_images(Lines& lines) {
   std::vector<std::pair<std::int64_t, std::int64_t>> lower;
   for (const bool is_first_pass : {true, false}) {
-    for (Lines pass = lines; advance_past_comments(pass);) {
-      const std::int64_t row = pass.take_integer("a row");
-      const std::int64_t col = pass.take_integer("a column");
+    lines.rewind();
+    parse_header(lines);
+    while (advance_past_comments(lines)) {
+      const std::int64_t row = lines.take_integer("a row");
+      const std::int64_t col = lines.take_integer("a column");
       if (is_first_pass && row > col) lower.emplace_back(row, col);
       if (!is_first_pass && std::binary_search(lower.begin(), lower.end(), std::pair(col, row))) {
-        fail(pass.place(), "entry " + to_string(Dims{row, col}) +
-                               " is in both triangles: list one, or change the banner to general");
+        fail(lines.place(), "entry " + to_string(Dims{row, col}) +
+                                " is in both triangles: list one, or change the banner to general");
       }
     }
     std::sort(lower.begin(), lower.end());
@@ -219,7 +223,6 @@ Entries read_coordinates(Lines& lines, const Header& header, const ReadOptions& 
     values.push_back(value);
   };
 
-  const Lines first_entry = lines;
   bool has_lower = false;
   bool has_upper = false;
   for_each_entry(lines, header, [&] {
@@ -235,7 +238,7 @@ Entries read_coordinates(Lines& lines, const Header& header, const ReadOptions& 
       (row > col ? has_lower : has_upper) = true;
     }
   });
-  if (has_lower && has_upper) require_no_mirror_images(first_entry);
+  if (has_lower && has_upper) require_no_mirror_images(lines);
   return {header.shape, std::move(rows), std::move(cols),
           host_copy(View(values.data(), {std::ssize(values)}), options.context)};
 }
@@ -248,15 +251,13 @@ Stored read_entries(Lines& lines, const Header& header, const ReadOptions& optio
 
 }  // namespace
 
-VariableInfo describe_matrix_market(std::string_view text) {
-  Lines lines(text);
+VariableInfo describe_matrix_market(Lines lines) {
   const Header header = parse_header(lines);
   return {
       .name = "", .dtype = header.dtype(), .shape = header.shape, .is_sparse = header.is_sparse};
 }
 
-Stored read_matrix_market(std::string_view text, const ReadOptions& options) {
-  Lines lines(text);
+Stored read_matrix_market(Lines lines, const ReadOptions& options) {
   const Header header = parse_header(lines);
   if (header.field == Field::integer) return read_entries<std::int64_t>(lines, header, options);
   if (header.field != Field::complex) return read_entries<double>(lines, header, options);

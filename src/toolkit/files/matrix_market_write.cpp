@@ -2,21 +2,15 @@
 #include <array>
 #include <charconv>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "core/dtype.h"
-#include "matstack/toolkit/making.h"
+#include "core/visit.h"
 #include "toolkit/files/formats.h"
 
 namespace matstack::detail::toolkit {
 namespace {
-
-/// In the widest type of their kind, which is how readers take them.
-Tensor widened_on_host(const View& values, const Context& context) {
-  const DType floating = is_complex(values.dtype()) ? DType::complex128 : DType::float64;
-  return cast(host_copy(values, context), is_floating(values.dtype()) ? floating : DType::int64,
-              {.context = {.threads = context.threads, .executor = context.executor}});
-}
 
 class Writer {
  public:
@@ -31,19 +25,14 @@ class Writer {
   template <class T>
   void put(T number, char after) {
     std::array<char, 32> digits;
-    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr) += after;
+    text_.append(digits.data(),
+                 std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr) += after;
   }
 
   void end_line_with_value(std::int64_t index) {
-    const auto* const reals = static_cast<const double*>(values_.raw_data());
-    if (values_.dtype() == DType::int64) {
-      put(values_.data<std::int64_t>()[index], '\n');
-    } else if (values_.dtype() == DType::float64) {
-      put(reals[index], '\n');
-    } else {
-      put(reals[2 * index], ' ');
-      put(reals[2 * index + 1], '\n');
-    }
+    visit(values_.dtype(), [&]<class T>(std::type_identity<T>) {
+      put_value(static_cast<const T*>(values_.raw_data())[index]);
+    });
     if (text_.size() > kChunkBytes) flush();
   }
 
@@ -54,6 +43,17 @@ class Writer {
 
  private:
   static constexpr std::size_t kChunkBytes = 1 << 16;
+
+  /// In the widest type of its kind, which is how readers take it.
+  template <class T>
+  void put_value(T value) {
+    put(static_cast<std::conditional_t<std::is_integral_v<T>, std::int64_t, double>>(value), '\n');
+  }
+  template <class T>
+  void put_value(Complex<T> value) {
+    put(static_cast<double>(value.re), ' ');
+    put_value(value.im);
+  }
 
   Replacement& file_;
   Tensor values_;
@@ -68,7 +68,7 @@ void write_matrix_market(Replacement& file, const View& array, const Context& co
          "Matrix Market holds at most 2 axes: use .npy or .mat");
   }
   const View matrix = with_matrix_axes(array);
-  Writer writer(file, "array", widened_on_host(matrix.transposed(), context));
+  Writer writer(file, "array", host_copy(matrix.transposed(), context));
   writer.put(matrix.shape()[0], ' ');
   writer.put(matrix.shape()[1], '\n');
   for (std::int64_t i = 0, size = matrix.size(); i < size; ++i) writer.end_line_with_value(i);
@@ -80,7 +80,7 @@ void write_matrix_market(Replacement& file, const SparseMatrix& matrix, const Co
   const Tensor columns_on_host = host_copy(matrix.column_indices(), context);
   const auto* const offsets = offsets_on_host.data<std::int64_t>();
   const auto* const columns = columns_on_host.data<std::int64_t>();
-  Writer writer(file, "coordinate", widened_on_host(matrix.values(), context));
+  Writer writer(file, "coordinate", host_copy(matrix.values(), context));
   writer.put(matrix.rows(), ' ');
   writer.put(matrix.cols(), ' ');
   writer.put(matrix.nonzeros(), '\n');
@@ -90,6 +90,19 @@ void write_matrix_market(Replacement& file, const SparseMatrix& matrix, const Co
       writer.put(columns[entry] + 1, ' ');
       writer.end_line_with_value(entry);
     }
+  }
+  writer.flush();
+}
+
+void write_matrix_market(Replacement& file, const Entries& entries) {
+  Writer writer(file, "coordinate", entries.values);
+  writer.put(entries.shape[0], ' ');
+  writer.put(entries.shape[1], ' ');
+  writer.put(entries.rows.size(), '\n');
+  for (std::int64_t entry = 0; entry < std::ssize(entries.rows); ++entry) {
+    writer.put(entries.rows[entry] + 1, ' ');
+    writer.put(entries.cols[entry] + 1, ' ');
+    writer.end_line_with_value(entry);
   }
   writer.flush();
 }

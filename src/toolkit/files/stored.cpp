@@ -56,6 +56,19 @@ void require_within_limit(const Dims& shape, std::size_t element_bytes, const Re
   }
 }
 
+void require_exact_in_float64(const Tensor& values,
+                              FunctionRef<std::string(std::int64_t index)> place_of) {
+  if (values.dtype() != DType::int64) return;
+  const auto* const integers = values.data<std::int64_t>();
+  for (std::int64_t i = 0, size = values.size(); i < size; ++i) {
+    const auto rounded = static_cast<double>(integers[i]);
+    if (rounded >= 0x1p63 || static_cast<std::int64_t>(rounded) != integers[i]) {
+      fail(place_of(i), "the integer " + std::to_string(integers[i]) +
+                            " would be rounded, as sparse and complex values are float64");
+    }
+  }
+}
+
 std::size_t entry_bytes(DType dtype) { return 2 * sizeof(std::int64_t) + size_of(dtype); }
 
 Tensor host_copy(const View& array, const Context& context) {

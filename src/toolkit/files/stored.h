@@ -7,9 +7,13 @@
 #include <variant>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "matstack/toolkit/files.h"
 
 namespace matstack::detail::toolkit {
+
+/// Deflate shrinks data by at most this factor.
+constexpr std::size_t kMostInflation = 1032;
 
 /// A sparse matrix's entries, on the host. Indices count from 0 and lie within the shape.
 struct Entries {
@@ -33,6 +37,9 @@ std::string quote(std::string_view text);
 std::int64_t checked_count(const Dims& shape, const std::string& place);
 void require_within_limit(const Dims& shape, std::size_t element_bytes, const ReadOptions& options,
                           const std::string& place);
+/// Fails if a row-major array on the host has an integer that float64 would round.
+void require_exact_in_float64(const Tensor& values,
+                              FunctionRef<std::string(std::int64_t index)> place_of);
 /// What an entry of this type takes while it is being read.
 std::size_t entry_bytes(DType dtype);
 

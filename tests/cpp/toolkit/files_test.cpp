@@ -94,6 +94,17 @@ TEST_P(Files, ReadsDenseIntegersAsASparseMatrix) {
   expect_error<FileError>([&] { (void)read_sparse(path("a.npy")); }, {"a.npy", "2 axes"});
 }
 
+TEST_P(Files, ASparseMatrixTakesNoIntegerThatWouldBeRounded) {
+  constexpr std::int64_t kEven = (std::int64_t{1} << 53) + 2;
+  for (const auto [name, version] : formats()) {
+    write_dense(path(name), tensor<std::int64_t>({0, kEven}, {1, 2}), {.mat_version = version});
+    EXPECT_EQ(read_sparse(path(name)).values().to_vector<double>(), Doubles{0x1p53 + 2});
+    write_dense(path(name), tensor<std::int64_t>({0, kEven - 1}, {1, 2}), {.mat_version = version});
+    expect_error<FileError>([&] { (void)read_sparse(path(name)); },
+                            {"entry (1, 2)", "9007199254740993 would be rounded"});
+  }
+}
+
 TEST_P(Files, WritesAndListsSeveralVariables) {
   if (!MATSTACK_WITH_MATIO) GTEST_SKIP() << "built without matio";
   for (const MatVersion version : {MatVersion::v5, MatVersion::v7_3}) {
@@ -156,6 +167,9 @@ TEST_P(Files, TheLimitCoversEachForm) {
     write_dense(path(name), tensor({1, 2, 3, 4}, {2, 2}), {.mat_version = version});
     EXPECT_EQ(read_dense(path(name), {.max_bytes = 32}).size(), 4);
     expect_error<FileError>([&] { (void)read_dense(path(name), {.max_bytes = 31}); }, {"32 bytes"});
+    EXPECT_EQ(read_sparse(path(name), {.max_bytes = 64}).nonzeros(), 4);
+    expect_error<FileError>([&] { (void)read_sparse(path(name), {.max_bytes = 63}); },
+                            {"64 bytes"});
   }
   const char* const banner = "%%MatrixMarket matrix coordinate real general\n";
   std::ofstream(path("wide.mtx")) << banner << "2 9000000000000 1\n1 1 1\n";
