@@ -1,8 +1,8 @@
 """Lets threadpoolctl list and limit matstack's threads, in a program that imports it."""
 
 import contextlib
+import os
 import sys
-from pathlib import Path
 
 from matstack import _config, _native
 from matstack._accelerate.imports import once_imported
@@ -39,7 +39,7 @@ def _register() -> contextlib.AbstractContextManager[None]:
         # So that a limit meant for linear algebra alone binds matstack too.
         user_api = "blas"
         internal_api = "matstack"
-        filename_prefixes = (Path(_native.__file__).name.lower(),)
+        filename_prefixes = (os.path.basename(_native.__file__).lower(),)
         check_symbols = ("matstack_thread_pool",)
 
         def get_num_threads(self) -> int:
