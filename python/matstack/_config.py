@@ -77,7 +77,8 @@ def show_config(*, mode: str = "stdout") -> dict[str, Any] | None:
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"show_config: mode must be 'stdout' or 'dicts', got {mode!r}")
-    facts = _native.describe_build() | {"threads": get_num_threads()}
+    facts = _native.describe_build()
+    facts["threads"] = get_num_threads()
     if mode == "dicts":
         return facts
     cuda = f"built in, {facts['cuda_devices']} device(s)" if facts["cuda"] else "not built in"
