@@ -66,13 +66,16 @@ if(MATSTACK_WITH_CUDA)
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)
   endforeach()
-  target_sources(matstack_core PRIVATE ${cuda_sources} cuda/copy.cu cuda/inverse.cu cuda/long_rows.cu
-                                       cuda/routing_table.cpp cuda/runtime.cpp cuda/solve.cu
-                                       cuda/status.cu)
+  target_sources(matstack_core PRIVATE ${cuda_sources}
+    cuda/copy.cu cuda/device_scope.cpp cuda/inverse.cu cuda/long_rows.cu cuda/memory.cpp
+    cuda/routing_table.cpp cuda/runtime.cpp cuda/solve.cu cuda/status.cu)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
   target_compile_options(matstack_core PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
   target_link_libraries(matstack_core PUBLIC CUDA::cudart_static)
+else()
+  set_property(SOURCE core/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+    MATSTACK_WHY_NO_CUDA="${MATSTACK_WHY_NO_CUDA}")
 endif()
 
 include(staged/sources.cmake)

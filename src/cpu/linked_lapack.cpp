@@ -2,17 +2,13 @@
 #include <dlfcn.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "cpu/lapack_provider.h"
 #include "matstack/error.h"
-
-// Define it as 8 for an ILP64 library.
-#ifndef MATSTACK_LAPACK_INTEGER_BYTES
-#define MATSTACK_LAPACK_INTEGER_BYTES 4
-#endif
 
 // Each routine's name, its count of arguments, and how many of those are characters.
 #define MATSTACK_REAL(X, name, ...) X(s##name, __VA_ARGS__) X(d##name, __VA_ARGS__)
@@ -30,6 +26,10 @@
   MATSTACK_COMPLEX(X, ungqr, 9, 0)  \
   MATSTACK_REAL(X, gesdd, 14, 1)    \
   MATSTACK_COMPLEX(X, gesdd, 15, 1) \
+  MATSTACK_REAL(X, gesvd, 14, 2)    \
+  MATSTACK_COMPLEX(X, gesvd, 15, 2) \
+  MATSTACK_REAL(X, syev, 9, 2)      \
+  MATSTACK_COMPLEX(X, heev, 10, 2)  \
   MATSTACK_REAL(X, syevd, 11, 2)    \
   MATSTACK_COMPLEX(X, heevd, 13, 2) \
   MATSTACK_BOTH(X, geev, 14, 2)
@@ -66,6 +66,23 @@ void* find_routine(const char* wanted) {
   throw Error(std::string("matstack links no LAPACK or BLAS routine ") + wanted);
 }
 
+/// The program that links matstack chooses the library, so only the library can say. A workspace
+/// query touches no matrix, its 64-bit arguments read the same at either width, and it clears as
+/// much of `info` as an integer takes.
+int measure_integer() {
+  const std::int64_t one = 1;
+  const std::int64_t query = -1;
+  double a = 0;
+  double tau = 0;
+  double work = 0;
+  std::int64_t info = -1;
+  using Geqrf = void(const void*, const void*, const void*, const void*, const void*, const void*,
+                     const void*, const void*);
+  reinterpret_cast<Geqrf*>(find_routine("dgeqrf"))(&one, &one, &a, &one, &tau, &work, &query,
+                                                   &info);
+  return info == 0 ? 8 : 4;
+}
+
 /// The shared object that holds BLAS, or else the program itself.
 void* open_library() {
   Dl_info place;
@@ -79,9 +96,7 @@ void* open_library() {
 }  // namespace
 
 LapackProvider lapack_provider() {
-  return {.find = find_routine,
-          .integer_bytes = MATSTACK_LAPACK_INTEGER_BYTES,
-          .library = open_library()};
+  return {.find = find_routine, .integer_bytes = measure_integer(), .library = open_library()};
 }
 
 }  // namespace matstack::detail::cpu

@@ -1,9 +1,9 @@
-// Devices, memory and errors.
+// Devices and errors.
 #include <cuda_runtime_api.h>
 
-#include <cstdint>
-#include <map>
-#include <mutex>
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <string>
 
 #include "cuda/backend.h"
@@ -14,33 +14,29 @@
 namespace matstack::detail::cuda {
 namespace {
 
-/// CUDA's default pool unmaps its free memory at every wait, and mapping it again takes longer than
-/// most operations. Ours keeps one part in this many of the device's.
-constexpr std::uint64_t kKeptShare = 16;
+struct Census {
+  int devices = 0;
+  cudaError_t code = cudaSuccess;
+};
 
-cudaMemPool_t pool_of(Device device) {
-  static std::mutex mutex;
-  static auto& pools = *new std::map<int, cudaMemPool_t>;  // Tensors may be made at exit.
-  const std::lock_guard lock(mutex);
-  if (const auto found = pools.find(device.index()); found != pools.end()) return found->second;
+const Census& census() {
+  static const Census taken = [] {
+    int found = 0;
+    const cudaError_t code = cudaGetDeviceCount(&found);
+    return Census{code == cudaSuccess ? found : 0, code};
+  }();
+  return taken;
+}
 
-  cudaDeviceProp facts{};
-  check(cudaGetDeviceProperties(&facts, device.index()), "reading the device's memory");
-  std::uint64_t kept = facts.totalGlobalMem / kKeptShare;
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location = {cudaMemLocationTypeDevice, device.index()};
-  cudaMemPool_t pool = nullptr;
-  // The first allocation may come during a graph capture, which would otherwise forbid this.
-  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  cudaError_t code = cudaMemPoolCreate(&pool, &properties);
-  if (code == cudaSuccess) {
-    code = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
-  }
-  cudaThreadExchangeStreamCaptureMode(&mode);
-  check(code, "making a memory pool");
-  return pools[device.index()] = pool;
+std::string version_name(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+/// Lets the tests take the routes of cards that have less shared memory.
+int shared_bytes_allowed() {
+  static const char* const limit = std::getenv("MATSTACK_CUDA_SHARED_BYTES");
+  return limit != nullptr ? std::max(kDefaultSharedBytes, std::atoi(limit))
+                          : std::numeric_limits<int>::max();
 }
 
 }  // namespace
@@ -50,27 +46,29 @@ void check(cudaError_t code, const char* doing) {
   cudaGetLastError();  // so that the next call is not blamed for it
   const std::string message = std::string(cudaGetErrorString(code)) + ", while " + doing;
   if (code == cudaErrorMemoryAllocation) throw OutOfMemoryError(message);
+  if (code == cudaErrorNoKernelImageForDevice || code == cudaErrorUnsupportedPtxVersion) {
+    throw Error("CUDA error: " + message + ". This matstack was built with CUDA " +
+                version_name(CUDART_VERSION) +
+                ", and not for this card. Rebuild it with a toolkit that knows the card, and name "
+                "the card's architecture in CUDAARCHS");
+  }
   throw Error("CUDA error: " + message);
 }
 
-DeviceScope::DeviceScope(Device device) {
-  int current = 0;
-  check(cudaGetDevice(&current), "reading the current device");
-  if (current == device.index()) return;
-  check(cudaSetDevice(device.index()), "choosing the device");
-  previous_ = current;
-}
+int device_count() { return census().devices; }
 
-DeviceScope::~DeviceScope() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
-}
-
-int device_count() {
-  static const int count = [] {
-    int found = 0;
-    return cudaGetDeviceCount(&found) == cudaSuccess ? found : 0;
-  }();
-  return count;
+std::string describe_devices() {
+  const auto [devices, code] = census();
+  const std::string found = "CUDA finds " + std::to_string(devices) + " devices here";
+  const char* const advice = ". Check the driver and CUDA_VISIBLE_DEVICES";
+  if (code == cudaSuccess) return found + advice;
+  if (code != cudaErrorInsufficientDriver) return found + ": " + cudaGetErrorString(code) + advice;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return found + ": no NVIDIA driver could be loaded";
+  return found + ": " + cudaGetErrorString(code) + ". The driver supports CUDA " +
+         version_name(driver) + ", and this matstack was built with CUDA " +
+         version_name(CUDART_VERSION) + ". Update the driver, or rebuild with an older toolkit";
 }
 
 DeviceLimits limits_of(Device device) {
@@ -80,40 +78,13 @@ DeviceLimits limits_of(Device device) {
     return value;
   };
   return {.multiprocessors = read(cudaDevAttrMultiProcessorCount),
-          .shared_bytes_per_block = read(cudaDevAttrMaxSharedMemoryPerBlockOptin)};
+          .shared_bytes_per_block =
+              std::min(read(cudaDevAttrMaxSharedMemoryPerBlockOptin), shared_bytes_allowed())};
 }
 
 void allow_shared_bytes(const void* kernel, int bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
         "asking for more shared memory");
-}
-
-void* allocate(std::size_t bytes, Device device, void* stream) {
-  const DeviceScope scope(device);
-  void* data = nullptr;
-  const cudaError_t code =
-      cudaMallocFromPoolAsync(&data, bytes, pool_of(device), static_cast<cudaStream_t>(stream));
-  if (code == cudaErrorMemoryAllocation) {
-    cudaGetLastError();
-    return nullptr;
-  }
-  check(code, "allocating memory");
-  return data;
-}
-
-void deallocate(void* data, Device device, void* stream) noexcept {
-  try {
-    const DeviceScope scope(device);
-    check(cudaFreeAsync(data, static_cast<cudaStream_t>(stream)), "freeing memory");
-  } catch (const Error&) {
-    // The context is gone, at exit or after a fault, and its memory with it.
-  }
-}
-
-void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution) {
-  const DeviceScope scope(execution.device);
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(execution)), "copying");
-  check(cudaStreamSynchronize(stream_of(execution)), "waiting for a copy");
 }
 
 }  // namespace matstack::detail::cuda

@@ -3,6 +3,7 @@
 
 #include "staged/cholesky.h"
 #include "staged/dither.h"
+#include "staged/second_try.h"
 
 namespace matstack::detail::staged {
 
@@ -12,10 +13,10 @@ struct HermitianEigensystem {
   Matrices<T> vectors;
 };
 
-/// cuSOLVER can leave close values out of order.
+/// cuSOLVER can leave close values out of order. The vectors, if present, go to `moved`.
 template <class T, class Stage>
 HermitianEigensystem<T> sorted(Stage& stage, Matrices<RealOf<T>> values, Matrices<T> vectors,
-                               bool with_vectors) {
+                               Matrices<T> moved) {
   const Index n = values.rows;
   const auto places = stage.template allocate<std::int32_t>(n);
   const auto ascending = stage.template allocate<RealOf<T>>(n);
@@ -26,29 +27,43 @@ HermitianEigensystem<T> sorted(Stage& stage, Matrices<RealOf<T>> values, Matrice
     places(k, i) = place;
     ascending(k, place) = value;
   });
-  if (!with_vectors) return {ascending, vectors};
-  const auto moved = stage.template allocate<T>(n, n);
+  if (!vectors.present()) return {ascending, vectors};
   stage.for_each(vectors.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
     moved(k, i, places(k, j)) = vectors(k, i, j);
   });
   return {ascending, moved};
 }
 
-/// Destroys `a`.
+/// Destroys `a`. `reload` puts it in the matrices that it is given.
 template <class T, class Stage>
 HermitianEigensystem<T> decompose_eigh(Stage& stage, Matrices<T> a, bool with_vectors,
-                                       Outcomes outcomes) {
+                                       Outcomes outcomes, FunctionRef<void(Matrices<T>)> reload) {
   const auto values = stage.template allocate<RealOf<T>>(a.rows);
   const auto info = stage.template allocate<std::int32_t>();
+  const auto vectors = with_vectors ? a : Matrices<T>();
+  // Neither a second try nor the sort may overwrite the vectors that have been found.
+  constexpr bool kNeedsSpare = !Stage::kOneMatrixAtATime || Stage::kEighNeedsGuards;
+  const auto spare = kNeedsSpare && with_vectors ? stage.template allocate<T>(a.rows, a.rows) : a;
   if constexpr (Stage::kEighNeedsGuards) dither_hermitian(stage, a);
   stage.eigh(a, values, with_vectors, info);
+  retry_failures(stage, values, info, [&] {
+    reload(spare);
+    stage.eigh_again(spare, values, vectors, info);
+  });
   record_no_convergence(stage, info, outcomes);
-  record_breakdown(stage, values, outcomes);
   if constexpr (Stage::kEighNeedsGuards) {
-    return sorted(stage, values, a, with_vectors);
+    return sorted(stage, values, vectors, spare);
   } else {
-    return {values, a};
+    return {values, vectors};
   }
+}
+
+/// With b = L·Lᴴ, the matrix L⁻¹·a·L⁻ᴴ has the same values, and the vectors Lᴴ·v.
+template <class T, class Stage>
+void reduce_to_standard(Stage& stage, Matrices<T> a, Matrices<T> l) {
+  stage.trsm(Side::left, kLower, Op::none, l, a);
+  stage.trsm(Side::right, kLower, Op::adjoint, l, a);
+  make_hermitian(stage, a);
 }
 
 template <class T, class Stage>
@@ -57,20 +72,27 @@ void solve_eigh(Stage& stage, const EighProblem& problem) {
   const auto a = load<T>(stage, problem.a);
   make_hermitian(stage, a);
 
-  // With b = L·Lᴴ, the matrix L⁻¹·a·L⁻ᴴ has the same values, and the vectors Lᴴ·v.
   TriangularFactor<T> l{};
+  Exponents<RealOf<T>> to_centre;
   Exponents<RealOf<T>> exponents;
   if (problem.b.present()) {
-    exponents = screen(stage, a, {Scaling::centre, Reject::non_finite}, outcomes);
+    to_centre = screen(stage, a, {Scaling::centre, Reject::non_finite}, outcomes);
     l = factor_cholesky<T>(stage, problem.b, outcomes);
-    stage.trsm(Side::left, kLower, Op::none, l.values, a);
-    stage.trsm(Side::right, kLower, Op::adjoint, l.values, a);
-    make_hermitian(stage, a);
-    exponents = exponents - l.exponents * 2;
+    reduce_to_standard(stage, a, l.values);
+    exponents = to_centre - l.exponents * 2;
   }
   const auto to_unit = screen(stage, a, {Scaling::unit, Reject::non_finite}, outcomes);
   replace_failed(stage, a, outcomes);
-  const auto [values, vectors] = decompose_eigh(stage, a, problem.vectors.present(), outcomes);
+  const auto reload = [&](Matrices<T> fresh) {
+    stage.read(problem.a, fresh);
+    make_hermitian(stage, fresh);
+    scale(stage, fresh, to_centre);
+    if (problem.b.present()) reduce_to_standard(stage, fresh, l.values);
+    scale(stage, fresh, to_unit);
+    replace_failed(stage, fresh, outcomes);
+  };
+  const auto [values, vectors] =
+      decompose_eigh<T>(stage, a, problem.vectors.present(), outcomes, reload);
 
   scale(stage, values, -exponents - to_unit);
   if (problem.b.present() && problem.vectors.present()) {

@@ -3,6 +3,7 @@
 
 #include "kernels/problems.h"
 #include "staged/householder.h"
+#include "staged/second_try.h"
 
 namespace matstack::detail::staged {
 
@@ -18,32 +19,40 @@ struct SvdFactors {
 
 enum class Vectors { none, thin, full };
 
-/// Fills in u, s and vh, for a screened matrix that is not wide.
+/// Fills in u, s and vh, for a screened matrix that is not wide. `reload` restores `a`.
 template <class T, class Stage>
-void decompose_directly(Stage& stage, Matrices<T> a, Vectors vectors, SvdFactors<T>& factors) {
+void decompose_directly(Stage& stage, Matrices<T> a, Vectors vectors, SvdFactors<T>& factors,
+                        FunctionRef<void()> reload) {
   factors.s = stage.template allocate<RealOf<T>>(a.cols);
   if (vectors != Vectors::none) {
     factors.u = {stage.template allocate<T>(a.rows, vectors == Vectors::full ? a.rows : a.cols)};
     factors.vh = {stage.template allocate<T>(a.cols, a.cols)};
   }
   const auto info = stage.template allocate<std::int32_t>();
-  stage.svd(a, factors.u.stored, factors.s, factors.vh.stored, info);
+  const bool by_vendor = stage.svd(a, factors.u.stored, factors.s, factors.vh.stored, info);
+  if (by_vendor) {
+    retry_failures(stage, factors.s, info, [&] {
+      reload();
+      stage.svd_again(a, factors.u.stored, factors.s, factors.vh.stored, info);
+    });
+  }
   record_no_convergence(stage, info, factors.outcomes);
 }
 
 /// The same, from the SVD of R.
 template <class T, class Stage>
 void decompose_through_qr(Stage& stage, Matrices<T> a, Vectors vectors, SvdFactors<T>& factors) {
-  auto [q, r] = decompose_qr(stage, a, vectors == Vectors::full ? a.rows : a.cols,
-                             vectors != Vectors::none, factors.outcomes);
+  const auto qr = decompose_qr(stage, a, vectors == Vectors::full ? a.rows : a.cols,
+                               vectors != Vectors::none, factors.outcomes);
   const auto square = stage.template allocate<T>(a.cols, a.cols);
-  copy(stage, r, square, square.region());
-  decompose_directly(stage, square, vectors, factors);
+  const auto load_r = [&] { copy(stage, qr.r, square, square.region()); };
+  load_r();
+  decompose_directly(stage, square, vectors, factors, load_r);
   if (vectors == Vectors::none) return;
-  factors.u = {multiply<T>(stage, {q.first_columns(a.cols)}, factors.u)};
+  factors.u = {multiply<T>(stage, {qr.q.first_columns(a.cols)}, factors.u)};
   if (vectors == Vectors::full) {
-    copy(stage, factors.u.stored, q, factors.u.stored.region());
-    factors.u = {q};
+    copy(stage, factors.u.stored, qr.q, factors.u.stored.region());
+    factors.u = {qr.q};
   }
 }
 
@@ -51,7 +60,8 @@ void decompose_through_qr(Stage& stage, Matrices<T> a, Vectors vectors, SvdFacto
 template <class T, class Stage>
 SvdFactors<T> decompose_svd(Stage& stage, const Operand& operand, Vectors vectors) {
   const bool wide = operand.rows < operand.cols;
-  const auto a = load<T>(stage, wide ? operand.adjoint() : operand);
+  const Operand tall = wide ? operand.adjoint() : operand;
+  const auto a = load<T>(stage, tall);
   SvdFactors<T> factors;
   factors.outcomes = start_outcomes(stage);
   factors.exponents = screen(stage, a, {Scaling::unit, Reject::non_finite}, factors.outcomes);
@@ -61,7 +71,11 @@ SvdFactors<T> decompose_svd(Stage& stage, const Operand& operand, Vectors vector
   if (a.rows >= 2 * a.cols || only_r_is_small) {
     decompose_through_qr(stage, a, vectors, factors);
   } else {
-    decompose_directly(stage, a, vectors, factors);
+    decompose_directly(stage, a, vectors, factors, [&] {
+      stage.read(tall, a);
+      scale(stage, a, factors.exponents);
+      replace_failed(stage, a, factors.outcomes);
+    });
   }
   if (!wide) return factors;
   return {factors.vh.adjoint(), factors.s, factors.u.adjoint(), factors.exponents,

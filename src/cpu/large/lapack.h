@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/function_ref.h"
 #include "cpu/large/routine.h"
 #include "staged/stage.h"
 
@@ -29,9 +30,18 @@ class Lapack : public staged::Chunk {
   void potrf(const AnyMatrices& a, const Integers& info);
   void geqrf(const AnyMatrices& a, const AnyMatrices& tau);
   void orgqr(const AnyMatrices& q, const AnyMatrices& tau);
-  void svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
+
+  bool svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
            const Integers& info);
+  void svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
+                 const AnyMatrices& vh, const Integers& info);
   void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
+  void eigh_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+                  const Integers& info);
+  /// A rehearsal takes the second try too, so that there is scratch for it.
+  [[nodiscard]] bool needs_second_try(const Integers& info) const {
+    return rehearsing() || info(0) != 0;
+  }
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
             const Integers& info);
 
@@ -61,11 +71,12 @@ class Lapack : public staged::Chunk {
   Work elements(Index length);
   Work reals(Index length);
   Work integers(Index length);
-  /// The length that a workspace query has written to `answer`.
-  [[nodiscard]] Index length_in(const void* answer) const;
-  /// Asks `call(work, length)` for the workspace it wants, and then runs it unless rehearsing.
-  template <class Call>
-  std::int32_t with_workspace(const Call& call, Index extra_length = 0);
+  /// Returns `length`, of an array that `function` needs for `a`. Throws ArgumentError if LAPACK's
+  /// integers cannot count so far, which happens in the rehearsal, before anything is copied.
+  static Index addressable(Index length, const Function& function, const AnyMatrices& a);
+  using WorkspaceCall = FunctionRef<std::int32_t(void* work, Index length)>;
+  /// Asks `call` for the workspace it wants, and then runs it unless rehearsing.
+  std::int32_t with_workspace(Index least_length, WorkspaceCall call, Index extra_length = 0);
 
   double flops_ = 0;
   Answer ignored_answer_;

@@ -49,6 +49,8 @@ class Function {
  public:
   Function(void* address, const char* name) : address_(address), name_(name) {}
 
+  [[nodiscard]] const char* name() const { return name_; }
+
   template <class... Args>
   void operator()(const Args&... args) const {
     using Signature = void(std::conditional_t<true, const void*, Args>...);

@@ -1,4 +1,6 @@
 // LU, Cholesky and QR: batched for many matrices, and through cuSOLVER one by one for few.
+#include <algorithm>
+
 #include "cuda/check.h"
 #include "cuda/large/handles.h"
 #include "cuda/large/householder.h"
@@ -23,8 +25,14 @@ void Vendor::clear(const Integers& info) {
 
 // Null pivots turn pivoting off in both libraries.
 void Vendor::getrf(const AnyMatrices& a, const Integers& pivots) {
-  if (rehearsing()) return;
   Handles handles(execution());
+  const auto ask = [&](Index rows, Index cols) {
+    const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZgetrf_bufferSize, dtype());
+    int length = 0;
+    query(handles.solver(), rows, cols, a.data, a.ld, &length);
+    return length;
+  };
+  if (rehearsing()) return require_workspace("getrf", a, ask);
   const Buffer info = unread_info(count(), execution());
   if (batch_elimination(a.rows, count())) {
     const Buffer matrices = addresses_of(a, count(), execution());
@@ -33,11 +41,8 @@ void Vendor::getrf(const AnyMatrices& a, const Integers& pivots) {
     return;
   }
   const cusolverDnHandle_t handle = handles.solver();
-  const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZgetrf_bufferSize, dtype());
   const auto single = MATSTACK_TYPED_ROUTINE(cusolverDnZgetrf, dtype());
-  int length = 0;
-  query(handle, a.rows, a.cols, a.data, a.ld, &length);
-  const AlignedBuffer work = workspace_like(a, length, execution());
+  const AlignedBuffer work = workspace_like(a, ask(a.rows, a.cols), execution());
   for (Index k = 0; k < count(); ++k) {
     int* const own_pivots = pivots.present() ? &pivots(k) : nullptr;
     single(handle, a.rows, a.cols, a.at(k), a.ld, work.data(), own_pivots, info.data());
@@ -77,15 +82,21 @@ void Vendor::geqrf(const AnyMatrices& a, const AnyMatrices& tau) {
 }
 
 void Vendor::orgqr(const AnyMatrices& q, const AnyMatrices& tau) {
-  if (rehearsing()) return;
-  if (batch_householder(q.rows, q.cols, count())) return orgqr_by_blocks(*this, q, tau);
+  if (!rehearsing() && batch_householder(q.rows, q.cols, count())) {
+    return orgqr_by_blocks(*this, q, tau);
+  }
   Handles handles(execution());
+  const auto ask = [&](Index rows, Index cols) {
+    const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZungqr_bufferSize, dtype());
+    int length = 0;
+    query(handles.solver(), rows, cols, std::min(cols, tau.rows), q.data, q.ld, tau.data, &length);
+    return length;
+  };
+  if (rehearsing()) return require_workspace("orgqr", q, ask);
   const Buffer info = unread_info(1, execution());
   const cusolverDnHandle_t handle = handles.solver();
-  const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZungqr_bufferSize, dtype());
   const auto single = MATSTACK_TYPED_ROUTINE(cusolverDnZungqr, dtype());
-  int length = 0;
-  query(handle, q.rows, q.cols, tau.rows, q.data, q.ld, tau.data, &length);
+  const int length = ask(q.rows, q.cols);
   const AlignedBuffer work = workspace_like(q, length, execution());
   for (Index k = 0; k < count(); ++k) {
     single(handle, q.rows, q.cols, tau.rows, q.at(k), q.ld, tau.at(k), work.data(), length,

@@ -31,11 +31,18 @@ cusolverDnParams_t Handles::solver_options() {
   return set_->solver_options;
 }
 
-gesvdjInfo_t Handles::jacobi_options() {
-  if (set_->jacobi_options == nullptr) {
-    set_->jacobi_options = created<gesvdjInfo_t>(MATSTACK_ROUTINE(cusolverDnCreateGesvdjInfo));
+gesvdjInfo_t Handles::gesvdj_options() {
+  if (set_->gesvdj_options == nullptr) {
+    set_->gesvdj_options = created<gesvdjInfo_t>(MATSTACK_ROUTINE(cusolverDnCreateGesvdjInfo));
   }
-  return set_->jacobi_options;
+  return set_->gesvdj_options;
+}
+
+syevjInfo_t Handles::syevj_options() {
+  if (set_->syevj_options == nullptr) {
+    set_->syevj_options = created<syevjInfo_t>(MATSTACK_ROUTINE(cusolverDnCreateSyevjInfo));
+  }
+  return set_->syevj_options;
 }
 
 }  // namespace matstack::detail::cuda::large

@@ -18,14 +18,16 @@ class Handles {
   cublasHandle_t blas();
   cusolverDnHandle_t solver();
   cusolverDnParams_t solver_options();
-  gesvdjInfo_t jacobi_options();
+  gesvdjInfo_t gesvdj_options();
+  syevjInfo_t syevj_options();
 
  private:
   struct Set {
     cublasHandle_t blas;
     cusolverDnHandle_t solver;
     cusolverDnParams_t solver_options;
-    gesvdjInfo_t jacobi_options;
+    gesvdjInfo_t gesvdj_options;
+    syevjInfo_t syevj_options;
   };
 
   cudaStream_t stream_;

@@ -31,25 +31,15 @@ void* look_up(const std::string& name) {
 
 }  // namespace
 
-/// Prefers a copy that is loaded already, such as PyTorch's: two in one process waste a gigabyte.
-void* open_library(const std::string& stem, int version, const std::string& users) {
-  const std::string soname = "lib" + stem + ".so." + std::to_string(version);
-  const std::string in_toolkit = MATSTACK_CUDA_LIBRARY_DIR "/" + soname;
-  void* library = dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) library = dlopen(soname.c_str(), RTLD_LAZY);
-  if (library == nullptr) library = dlopen(in_toolkit.c_str(), RTLD_LAZY);
-  if (library != nullptr) return library;
-  const char* const reason = dlerror();
-  throw Error(users + " need " + soname + " on the GPU, which could not be loaded (" +
-              (reason != nullptr ? reason : "no reason given") +
-              "). Install the CUDA toolkit's libraries, and add their folder to LD_LIBRARY_PATH.");
-}
-
 void check_status(cublasStatus_t status, const std::string& routine) {
   if (status != CUBLAS_STATUS_SUCCESS) fail(routine, status, status == CUBLAS_STATUS_ALLOC_FAILED);
 }
 
 void check_status(cusolverStatus_t status, const std::string& routine) {
+  // Our arguments are valid, so this is how a query says that it cannot count so far.
+  if (status == CUSOLVER_STATUS_INVALID_VALUE && routine.ends_with("_bufferSize")) {
+    throw ArgumentError(routine + " refuses matrices of this size");
+  }
   if (status != CUSOLVER_STATUS_SUCCESS) {
     fail(routine, status, status == CUSOLVER_STATUS_ALLOC_FAILED);
   }
@@ -66,9 +56,10 @@ bool has_routine(const std::string& name) { return look_up(name) != nullptr; }
 std::string name_for(std::string name, DType dtype) {
   const std::size_t letter = name.find('Z');
   name[letter] = static_cast<char>(std::toupper(staged::letter_of(dtype)));
-  // Real matrices are orthogonal where complex ones are unitary.
-  if (!is_complex(dtype) && name.compare(letter + 1, 2, "un") == 0)
-    name.replace(letter + 1, 2, "or");
+  if (is_complex(dtype)) return name;
+  // Real matrices are orthogonal or symmetric where complex ones are unitary or Hermitian.
+  if (name.compare(letter + 1, 2, "un") == 0) name.replace(letter + 1, 2, "or");
+  if (name.compare(letter + 1, 2, "he") == 0) name.replace(letter + 1, 2, "sy");
   return name;
 }
 

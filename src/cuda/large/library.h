@@ -12,7 +12,7 @@
 
 namespace matstack::detail::cuda::large {
 
-/// These throw OutOfMemoryError or Error.
+/// These throw OutOfMemoryError, ArgumentError or Error.
 void check_status(cublasStatus_t status, const std::string& routine);
 void check_status(cusolverStatus_t status, const std::string& routine);
 

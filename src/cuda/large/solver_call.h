@@ -8,6 +8,7 @@
 
 #include "cuda/large/library.h"
 #include "cuda/large/workspace.h"
+#include "cuda/large/workspace_overflow.h"
 
 namespace matstack::detail::cuda::large {
 
@@ -20,7 +21,15 @@ inline cusolverEigMode_t eig_mode(bool vectors) {
   return vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
-/// For the 32-bit interface, which counts workspace in elements, and may overflow in doing so.
+inline cublasOperation_t adjoint_in(DType dtype) {
+  return is_complex(dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+inline std::size_t bytes_in_one(const staged::AnyMatrices& a) {
+  return static_cast<std::size_t>(a.ld * a.cols * a.element_bytes);
+}
+
+/// For the 32-bit interface, which counts workspace in elements.
 inline AlignedBuffer workspace_like(const staged::AnyMatrices& a, int length,
                                     const Execution& execution) {
   if (length < 0) throw ArgumentError("the matrices are too large for cuSOLVER's 32-bit integers");
@@ -31,6 +40,11 @@ struct WorkspaceSize {
   std::size_t device_bytes = 0;
   std::size_t host_bytes = 0;
 };
+
+/// In elements. A negative length that was taken for a size comes back negative.
+inline staged::Index length_of(WorkspaceSize size, const staged::AnyMatrices& a) {
+  return static_cast<staged::Index>(size.device_bytes) / a.element_bytes;
+}
 
 /// `last` follows the sizes: it is a batched routine's count.
 template <class Query, class Leading, class... Last>

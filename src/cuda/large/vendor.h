@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "staged/stage.h"
@@ -23,6 +24,14 @@ class Vendor : public staged::Chunk {
   using Chunk::Chunk;
   using Integers = Matrices<std::int32_t>;
 
+  struct Svd {
+    AnyMatrices a;
+    AnyMatrices u;
+    AnyMatrices s;
+    AnyMatrices vh;
+    Integers info;
+  };
+
   void gemm(Op op_a, const AnyMatrices& a, Op op_b, const AnyMatrices& b,
             const AnyMatrices& product);
   void trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a, const AnyMatrices& b);
@@ -32,9 +41,15 @@ class Vendor : public staged::Chunk {
   void geqrf(const AnyMatrices& a, const AnyMatrices& tau);
   void orgqr(const AnyMatrices& q, const AnyMatrices& tau);
 
-  void svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
+  bool svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s, const AnyMatrices& vh,
            const Integers& info);
+  void svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
+                 const AnyMatrices& vh, const Integers& info);
   void eigh(const AnyMatrices& a, const AnyMatrices& values, bool vectors, const Integers& info);
+  void eigh_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
+                  const Integers& info);
+  bool needs_second_try(const Integers& info);
+
   /// Whether the cuSOLVER at hand has geev, which must not be called otherwise.
   static bool has_geev();
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
@@ -43,14 +58,6 @@ class Vendor : public staged::Chunk {
                   const Integers& info);
 
  private:
-  struct Svd {
-    AnyMatrices a;
-    AnyMatrices u;
-    AnyMatrices s;
-    AnyMatrices vh;
-    Integers info;
-  };
-
   [[nodiscard]] DType dtype() const { return launch().dtype; }
   [[nodiscard]] const Execution& execution() const { return launch().execution; }
   /// Not every routine writes `info` when it succeeds.
@@ -59,8 +66,10 @@ class Vendor : public staged::Chunk {
   std::vector<Index> take_failures(const Integers& info);
 
   void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
-  void svd_by_jacobi(Handles& handles, const Svd& svd);
-  void svd_by_qr_iteration(Handles& handles, const Svd& svd, Index k);
+  /// Of the workspace for the top left corner.
+  int gesvdj_length(Handles& handles, const Svd& svd, Index rows, Index cols);
+  void svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const Index> matrices);
+  void svd_by_qr_iteration(Handles& handles, const Svd& svd, std::span<const Index> matrices);
   void geev_of(Handles& handles, const AnyMatrices& a, const AnyMatrices& values,
                const AnyMatrices& vectors, const Integers& info, Index k);
 };
