@@ -11,7 +11,8 @@ function(matstack_add_vendor_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-add_library(vendor_judges OBJECT judges.cpp ../cpp/support/fixture.cpp ../cpp/support/matrices.cpp)
+add_library(vendor_judges OBJECT
+  judges.cpp ../cpp/support/fixture.cpp ../cpp/support/matrices.cpp ../cpp/support/matrices_as_tensors.cpp)
 target_include_directories(vendor_judges PRIVATE ../cpp)
 target_link_libraries(vendor_judges PUBLIC matstack::matstack GTest::gtest)
 target_compile_options(vendor_judges PRIVATE -Wall -Wextra -O1)
