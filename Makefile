@@ -53,7 +53,7 @@ test: package
 		$(route_tests) || exit; done
 
 # Each sanitizer has a tree of its own, with one instruction set and no CUDA. Checks that are calls
-# compile much faster than inlined ones.
+# compile much faster than inlined ones, and so do kernels whose attribute always_inline is renamed.
 test-asan: sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all \
 	--param=asan-instrumentation-with-call-threshold=0
 test-asan: on_each_route := Sweep.*cpu*
@@ -67,7 +67,8 @@ test-tsan: export OPENBLAS_NUM_THREADS := 1
 test-asan test-tsan: test-%: $(VENV)/installed
 	env MATSTACK_CUDA=OFF cmake -S . -B $(BUILD)/$* -G Ninja -DPython_EXECUTABLE=$(python) \
 		-DMATSTACK_BUILD_TESTS=ON -DMATSTACK_INSTRUCTION_SETS=$(SANITIZED_SET) \
-		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 $(sanitize)" $(CMAKE_FLAGS)
+		-DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1 -Dalways_inline=unused $(sanitize)" \
+		$(CMAKE_FLAGS)
 	env cmake --build $(BUILD)/$* -j $(JOBS)
 	$(call ctest,$(BUILD)/$*,-E installed)
 	for route in lanes lapack; do \

@@ -13,7 +13,7 @@ add_executable(team_tests crew.cpp fixture.cpp ../support/matrices.cpp
   eigen_test.cpp elimination_test.cpp host_team_test.cpp singular_test.cpp)
 target_include_directories(team_tests PRIVATE .. ${root}/include ${root}/src)
 target_link_libraries(team_tests PRIVATE GTest::gtest_main)
-# Without optimisation, ThreadSanitizer sees every access that the source makes.
-target_compile_options(team_tests PRIVATE -Wall -Wextra -O0 -g1 -fsanitize=thread
-                                          -include ${PROJECT_SOURCE_DIR}/no_forced_inlining.h)
+# Without optimisation, ThreadSanitizer sees every access that the source makes. The kernels
+# compile much faster as plain calls, so their attribute always_inline is renamed.
+target_compile_options(team_tests PRIVATE -Wall -Wextra -O0 -g1 -fsanitize=thread -Dalways_inline=unused)
 target_link_options(team_tests PRIVATE -fsanitize=thread)
