@@ -24,7 +24,7 @@ NOT_SOURCES = [
 ]
 # What the stages run, within a build folder.
 PROGRAMS = [
-    *("tests/cpp/**/*_tests", "examples/singular_values"),
+    *("tests/cpp/**/*_tests", "tests/vendors/*_test", "examples/singular_values"),
     *("python/matstack/*.so", "python/matstack/**/*.py"),
 ]
 
