@@ -1,70 +1,88 @@
-// Eigenvalues and eigenvectors of any square matrix, from its balanced Schur form.
+// Eigenvalues and eigenvectors of any square matrix, from its balanced Schur form, as in LAPACK's
+// geev. Unlike there, the vectors have small residuals for the matrix as it was given.
 #pragma once
 
 #include "kernels/balance.h"
+#include "kernels/inverse_iteration.h"
 #include "kernels/problems.h"
 #include "kernels/schur.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+template <class V>
+struct EigOutcome {
+  /// The values are still multiplied by 2^exponent.
+  V exponent;
+  V status;
+};
+
+/// All have contiguous rows. The spare row and column are FrancisIteration's.
 template <class T>
-class EigKernel {
- public:
-  using Problem = EigProblem;
+struct EigTiles {
   using V = RealOf<T>;
   using C = Complex<V>;
+  using Mask = MaskOf<V>;
 
-  // The spare row and column are FrancisIteration's.
-  MATSTACK_INLINE EigKernel(const Problem& problem, Arena& arena)
-      : n_(extent(problem.a.rows)),
-        schur_(arena.tile<C>(n_ + 1, n_ + 1)),
-        vectors_(arena.tile<C>(problem.vectors.present() ? n_ : 0, n_ + 1)),
-        values_(arena.strip<C>(n_)),
-        taus_(arena.strip<T>(n_)),
-        work_(arena.strip<T>(n_)),
-        balance_(n_, arena) {}
+  /// n + 1 by n + 1.
+  Tile<C> padded_schur;
+  /// n by n + 1, or with no rows for the values alone.
+  Tile<C> padded_vectors;
+  /// work_rows() by n.
+  Tile<C> work;
+  Strip<C> values;
+  Balance<V> balance;
 
-  template <class Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const Tile<C> schur = schur_.head(n_, n_);
-    const Tile<C> vectors = vectors_.head(vectors_.rows, n_);
-    const Tile<T> h = in_own_arithmetic(schur);
-    const Tile<T> z = in_own_arithmetic(vectors);
-    for_each(team, schur_, [&](int i, int j) { schur_(i, j) = constant<C>(0); });
-    for_each(team, vectors_, [&](int i, int j) { vectors_(i, j) = constant<C>(0); });
-    team.load(h, problem.a);
-    team.loaded();
+  MATSTACK_INLINE static int work_rows(bool with_vectors) {
+    return with_vectors ? InverseIteration<V>::kWorkRows : 2;
+  }
 
-    // Balancing comes before normalising, which could flush entries that it would have raised.
-    const auto non_finite = has_non_finite(team, h);
-    for_each(team, h, [&](int i, int j) { h(i, j) = select(non_finite, constant<T>(0), h(i, j)); });
-    V exponent = centre_range(team, h);
-    balance_.apply(team, h);
-    exponent = exponent + normalise(team, h).exponent;
+  [[nodiscard]] MATSTACK_INLINE Tile<C> schur() const {
+    return padded_schur.head(values.size, values.size);
+  }
+  [[nodiscard]] MATSTACK_INLINE Tile<C> vectors() const {
+    return padded_vectors.head(padded_vectors.rows, values.size);
+  }
 
-    reduce_to_hessenberg(team, h, z, taus_, work_);
-    const V norm = largest_magnitude(team, h);
-    const Strip<V> flags{reinterpret_cast<V*>(work_.data), n_, 1};
-    const V convergence = FrancisIteration<T>(h, z, flags, norm).run(team);
-    const V status = select(non_finite, V(kStatusNonFinite), convergence);
-    split_blocks(team, schur, vectors, !kIsComplex<T>);
-
-    if (vectors.rows > 0) {
-      // Balancing can raise the norm by its spread, and undoing it can raise an error as much.
-      const V harmless = norm * power_of_two(clamp_exponent(V(-2) * balance_.spread()));
-      solve_for_vectors(team, schur, harmless);
-      transform_vectors(team, schur, vectors);
-      balance_.undo(team, vectors);
-      for_each(team, n_, [&](int k) { normalise_vector(vectors.col(k), schur(k, k)); });
-      if constexpr (!kIsComplex<T>) pair_vectors(team, schur, vectors);
-      clear_negative_zeros(team, vectors);
-      store_result(team, problem.vectors, vectors, status);
+  /// `load(tile)` puts the matrix in a tile, and may be called several times. A value that
+  /// balancing has moved too far to have a good vector (Watkins) brings a second try without it.
+  template <class Team, class Load>
+  MATSTACK_INLINE EigOutcome<V> decompose(const Team& team, Load load) const {
+    Mask scaled = V(1) > V(0);
+    while (true) {
+      const EigOutcome<V> outcome = decompose_balanced(team, load, scaled);
+      if (padded_vectors.rows == 0) return outcome;
+      // A spread this small cannot take the residuals near to the bound.
+      const Mask doubtful = (balance.spread() > V(2)) & is_zero(outcome.status);
+      if (!team.any_of(doubtful)) return outcome;
+      const Tile<C> a = schur();
+      const Tile<C> x = vectors();
+      const Mask hopeless = mend_vectors(team, load, outcome.exponent, doubtful, [&](int i, int k) {
+        C sum = constant<C>(0);
+        for (int j = 0; j < a.cols; ++j) sum = add_product(sum, a(i, j), x(j, k));
+        return sum;
+      });
+      if (!team.any_of(hopeless)) return outcome;
+      scaled = scaled & !hopeless;
     }
-    for_each(team, n_, [&](int k) { values_[k] = without_negative_zero(schur(k, k)); });
-    rescale(team, values_.as_column(), -exponent);
-    store_result(team, problem.values, values_.as_column(), status);
-    team.store_index(problem.status, status);
+  }
+
+  /// See InverseIteration::mend(). The product is by the normalised matrix, which is in schur().
+  template <class Team, class Load, class Product>
+  MATSTACK_INLINE Mask mend_vectors(const Team& team, Load load, V exponent, Mask wanted,
+                                    Product product) const {
+    load_into_schur(team, load);
+    const V to_unit = normalise(team, schur()).exponent;
+    return InverseIteration<V>(schur(), values, to_unit - exponent, work)
+        .mend(team, vectors(), wanted, !kIsComplex<T>, product);
+  }
+
+  /// Normalises the vectors, and unscales the values.
+  template <class Team>
+  MATSTACK_INLINE void finish(const Team& team, V exponent) const {
+    if (padded_vectors.rows > 0) normalise_eigenvectors(team, values, vectors(), !kIsComplex<T>);
+    rescale(team, values.as_column(), -exponent);
+    for_each(team, values.size, [&](int k) { values[k] = without_negative_zero(values[k]); });
   }
 
  private:
@@ -74,74 +92,94 @@ class EigKernel {
     return {reinterpret_cast<T*>(tile.data), tile.rows, tile.cols, tile.row_stride * kStep, kStep};
   }
 
-  /// Eigenvector k of the triangle goes to row k below the diagonal, and its last element to
-  /// values_[k]. Eigenvalues are taken to differ by at least a rounding of themselves or of `size`.
-  template <class Team>
-  MATSTACK_INLINE void solve_for_vectors(const Team& team, Tile<C> schur, V size) const {
-    constexpr ScalarOf<V> kSafeDivisor = Limits<V>::tiny / Limits<V>::eps / Limits<V>::eps;
-    for_each(team, n_, [&](int k) {
-      const Strip<C> x = schur.row(k);
-      const V least_gap = max(V(kSafeDivisor), max(size, abs1(schur(k, k))) * V(Limits<V>::eps));
-      C last = constant<C>(1);
-      for (int i = k - 1; i >= 0; --i) {
-        C sum = schur(i, k) * last;
-        for (int j = i + 1; j < k; ++j) sum = add_product(sum, schur(i, j), x[j]);
-        const C gap = schur(k, k) - schur(i, i);
-        x[i] = Divisor<C>(select(abs1(gap) > least_gap, gap, C(least_gap))).divide(sum);
-        // A defective matrix makes the elements grow by 1/eps at every step.
-        const auto large = abs_max(x[i]) > V(1024);
-        if (!any(large)) continue;
-        const V shrink = power_of_two(select(large, unit_exponent(abs_max(x[i])), V(0)));
-        for (int j = i; j < k; ++j) x[j] = x[j] * shrink;
-        last = last * shrink;
-      }
-      values_[k] = last;
-    });
+  template <class Team, class Load>
+  MATSTACK_INLINE void load_into_schur(const Team& team, Load load) const {
+    for_each(team, padded_schur, [&](int i, int j) { padded_schur(i, j) = constant<C>(0); });
+    load(in_own_arithmetic(schur()));
   }
 
-  /// Multiplies the Schur vectors by the triangle's eigenvectors, in place.
-  template <class Team>
-  MATSTACK_INLINE void transform_vectors(const Team& team, Tile<C> schur, Tile<C> vectors) const {
-    for_each(team, n_, [&](int i) {
-      for (int k = n_ - 1; k >= 0; --k) {
-        C sum = vectors(i, k) * values_[k];
-        for (int j = 0; j < k; ++j) sum = add_product(sum, vectors(i, j), schur(k, j));
-        vectors(i, k) = sum;
-      }
-    });
+  /// The largest exponent that leaves room for sums of n terms, each n times an entry times an
+  /// element of an eigenvector.
+  [[nodiscard]] MATSTACK_INLINE int ceiling() const {
+    int exponent = Limits<V>::max_exponent - kMostGrowthExponent - 4;
+    for (int n = values.size; n > 1; n /= 2) exponent -= 2;
+    return exponent;
   }
 
-  /// To unit norm with the largest element real, and all of them where a real matrix allows it.
-  MATSTACK_INLINE static void normalise_vector(Strip<C> x, C value) {
-    C largest = x[0];
-    for (int i = 1; i < x.size; ++i) largest = select(abs1(x[i]) > abs1(largest), x[i], largest);
-    const Divisor<C> divisor(largest);
-    V square(0);
-    for (int i = 0; i < x.size; ++i) {
-      C element = select(x[i] == largest, constant<C>(1), divisor.divide(x[i]));
-      if constexpr (!kIsComplex<T>) element.im = select(is_zero(value.im), V(0), element.im);
-      square = square + abs2(element);
-      x[i] = element;
+  template <class Team, class Load>
+  MATSTACK_INLINE EigOutcome<V> decompose_balanced(const Team& team, Load load, Mask scaled) const {
+    const int n = values.size;
+    const Tile<T> h = in_own_arithmetic(schur());
+    const Tile<T> z = in_own_arithmetic(vectors());
+    for_each(team, padded_vectors, [&](int i, int j) { padded_vectors(i, j) = constant<C>(0); });
+    load_into_schur(team, load);
+    const auto non_finite = has_non_finite(team, h);
+    for_each(team, h, [&](int i, int j) { h(i, j) = select(non_finite, constant<T>(0), h(i, j)); });
+    balance.reset(team);
+    balance.find(team, h, scaled);
+    const auto [exponent, range] = balance.apply(team, h, {0, ceiling()});
+
+    const Tile<T> scratch = in_own_arithmetic(work);
+    reduce_to_hessenberg(team, h, scratch.row(0), scratch.row(1));
+    if (z.rows > 0) expand_shifted_reflectors(team, z, h, scratch.row(0));
+    for_each(team, n, [&](int i) {
+      for (int j = 0; j + 1 < i; ++j) h(i, j) = constant<T>(0);
+    });
+    const V norm = largest_magnitude(team, h);
+    const Strip<V> flags{&work(1, 0).re, n, 1};
+    const V convergence = FrancisIteration<T>(h, z, flags, norm).run(team);
+    split_blocks(team, schur(), vectors(), !kIsComplex<T>);
+    for_each(team, n, [&](int k) { values[k] = schur()(k, k); });
+
+    if (z.rows > 0) {
+      solve_for_eigenvectors(team, schur(), vectors(), work.row(0), noise_level(norm, range));
+      balance.undo(team, vectors());
     }
-    const V scale = inverse_sqrt(square);
-    for (int i = 0; i < x.size; ++i) x[i] = x[i] * scale;
+    return {exponent, select(non_finite, V(kStatusNonFinite), convergence)};
   }
+
+  /// Eigenvalues closer than this are one repeated value, whose vectors should be independent. It
+  /// is a rounding of the norm, unless the matrix is graded so that smaller gaps mean something.
+  [[nodiscard]] MATSTACK_INLINE V noise_level(V norm, ExponentRange<V> range) const {
+    // Balancing can raise the norm by its spread, and undoing it can raise an error as much.
+    const V rounding = times_power_of_two(norm * V(Limits<V>::eps), V(-2) * balance.spread());
+    return min(rounding,
+               power_of_two(clamp_exponent(range.least - V(Limits<V>::fraction_bits / 2))));
+  }
+};
+
+template <class T>
+class EigKernel {
+ public:
+  using Problem = EigProblem;
+  using V = RealOf<T>;
+  using C = Complex<V>;
+
+  MATSTACK_INLINE EigKernel(const Problem& problem, Arena& arena)
+      : tiles_(lay_out(extent(problem.a.rows), problem.vectors.present(), arena)) {}
 
   template <class Team>
-  MATSTACK_INLINE static void pair_vectors(const Team& team, Tile<C> schur, Tile<C> vectors) {
-    for_each(team, vectors, [&](int i, int k) {
-      if (k > 0)
-        vectors(i, k) = select(schur(k, k).im < V(0), conj(vectors(i, k - 1)), vectors(i, k));
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    const auto [exponent, status] = tiles_.decompose(team, [&](Tile<T> a) {
+      team.load(a, problem.a);
+      team.loaded();
     });
+    tiles_.finish(team, exponent);
+    if (problem.vectors.present()) store_result(team, problem.vectors, tiles_.vectors(), status);
+    store_result(team, problem.values, tiles_.values.as_column(), status);
+    team.store_index(problem.status, status);
   }
 
-  int n_;
-  Tile<C> schur_;
-  Tile<C> vectors_;
-  Strip<C> values_;
-  Strip<T> taus_;
-  Strip<T> work_;
-  Balance<V> balance_;
+ private:
+  MATSTACK_INLINE static EigTiles<T> lay_out(int n, bool with_vectors, Arena& arena) {
+    return {arena.tile<C>(n + 1, n + 1),
+            arena.tile<C>(with_vectors ? n : 0, n + 1),
+            arena.tile<C>(EigTiles<T>::work_rows(with_vectors), n, n, alignof(C)),
+            arena.strip<C>(n),
+            {arena.strip<V>(n), arena.strip<V>(n)}};
+  }
+
+  EigTiles<T> tiles_;
 };
 
 }  // namespace MATSTACK_TARGET

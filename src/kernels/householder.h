@@ -21,8 +21,11 @@ MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, Strip<T> x) {
   return team_sum(team, sum);
 }
 
+/// Whether a tail that is too small to square is dropped, or matters to a graded matrix.
+enum class Tail { negligible, graded };
+
 /// Replaces all but the first element of `x` with v. The first is left meaningless.
-template <class Team, class T>
+template <Tail SmallTail = Tail::negligible, class Team, class T>
 MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
   using V = RealOf<T>;
   constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
@@ -40,7 +43,9 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
   }
 
   const T alpha = x[0];
-  const auto done = is_zero(tail_square) & is_zero(imag(alpha));
+  auto done = is_zero(tail_square) & is_zero(imag(alpha));
+  if (SmallTail == Tail::graded && team.any_of(done))
+    done = done & is_zero(largest_magnitude(team, tail.as_column()));
   const V beta = select(done, real(alpha), -with_sign_of(sqrt(square), real(alpha)));
   const T gap = alpha - T(beta);
   T shrink;

@@ -82,7 +82,7 @@ MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile,
       [](V x, V y) { return min(x, y); });
   // An infinity leaves no range to protect, and scaling would only flush its finite neighbours.
   const auto wanted = is_extreme(largest, limit) & (largest < V(Limits<V>::infinity));
-  return select(wanted, centring_exponent(largest, smallest), V(0));
+  return select(wanted, centring_exponent(largest, smallest, limit), V(0));
 }
 
 /// Scales by safe_exponent(), and returns it.
@@ -101,21 +101,36 @@ struct Normalised {
   V status;
 };
 
+/// Takes `largest` into [1, 2). That is two steps, since a subnormal's reciprocal overflows.
+template <class V>
+class Normaliser {
+ public:
+  MATSTACK_INLINE explicit Normaliser(V largest)
+      : coarse_(unit_exponent(largest)),
+        fine_(select(largest > V(0), unit_exponent(largest * power_of_two(coarse_)), V(0))) {}
+
+  template <class T>
+  [[nodiscard]] MATSTACK_INLINE T apply(T x) const {
+    return x * power_of_two(coarse_) * power_of_two(fine_);
+  }
+  [[nodiscard]] MATSTACK_INLINE V exponent() const { return coarse_ + fine_; }
+
+ private:
+  V coarse_;
+  V fine_;
+};
+
 /// For iterations, which square their data: takes the largest magnitude to about 1. A matrix that
 /// is not finite fails, and is zeroed so that it converges at once.
 template <class Team, class T>
 MATSTACK_HD Normalised<RealOf<T>> normalise(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
   const auto failed = has_non_finite(team, tile);
-  const V largest = largest_magnitude(team, tile);
-  const V coarse = unit_exponent(largest);
-  const V fine = select(largest > V(0), unit_exponent(largest * power_of_two(coarse)), V(0));
-  const V first = power_of_two(coarse);
-  const V second = power_of_two(fine);
+  const Normaliser<V> normaliser(largest_magnitude(team, tile));
   for_each(team, tile, [&](int i, int j) {
-    tile(i, j) = select(failed, constant<T>(0), tile(i, j) * first * second);
+    tile(i, j) = select(failed, constant<T>(0), normaliser.apply(tile(i, j)));
   });
-  return {coarse + fine, select(failed, V(kStatusNonFinite), V(0))};
+  return {normaliser.exponent(), select(failed, V(kStatusNonFinite), V(0))};
 }
 
 /// The earlier of two statuses that is a failure.

@@ -1,34 +1,17 @@
-// The Schur form, by Hessenberg reduction and Francis's double-shift QR iteration.
+// The Schur form of a Hessenberg matrix, by Francis's double-shift QR iteration, as in LAPACK's
+// real lahqr. It differs in its test for deflation, and in a second kind of exceptional shift.
 //
 // Real and complex matrices take the same steps, in their own arithmetic, until no diagonal block
-// is larger than 2×2. Those blocks are then split in complex arithmetic.
+// is larger than 2×2. Those blocks are then split in complex arithmetic. No product of two entries
+// is formed unscaled, so a graded matrix may use nearly the whole range.
 #pragma once
 
 #include "kernels/householder.h"
 #include "kernels/rotation.h"
+#include "kernels/two_by_two.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-
-/// The root with a real part that is not negative; of a negative number, the one above the axis.
-template <class V>
-MATSTACK_INLINE Complex<V> complex_sqrt(Complex<V> z) {
-  const V major = sqrt(V(0.5) * (modulus(z) + abs(z.re)));
-  const V minor = select(major > V(0), z.im / (major + major), V(0));
-  return select(z.re < V(0), Complex<V>(abs(minor), with_sign_of(major, z.im)),
-                Complex<V>(major, minor));
-}
-
-/// Of the eigenvalues of [[a, b], [c, d]], the one further from d, less d.
-template <class T>
-MATSTACK_INLINE Complex<RealOf<T>> further_eigenvalue_offset(T a, T bc, T d) {
-  using C = Complex<RealOf<T>>;
-  const T half_gap = (a - d) * RealOf<T>(0.5);
-  const T discriminant = add_product(bc, half_gap, half_gap);
-  const C half(real(half_gap), imag(half_gap));
-  const C root = complex_sqrt(C(real(discriminant), imag(discriminant)));
-  return half + select(real(conj(half) * root) < RealOf<T>(0), -root, root);
-}
 
 /// h = Hᴴ·h·H and z = z·H, for the reflector that acts from row `first`. It skips the columns of
 /// `h` before `first` and the rows from `rows` on. `v` is conjugated on return.
@@ -41,28 +24,6 @@ MATSTACK_INLINE void reflect_both_sides(const Team& team, Strip<T> v, T tau, int
   reflect(team, v, tau, z.from(0, first).transposed());
 }
 
-/// `z` may have no rows. Otherwise it gets the transformation.
-template <class Team, class T>
-MATSTACK_INLINE void reduce_to_hessenberg(const Team& team, Tile<T> h, Tile<T> z, Strip<T> taus,
-                                          Strip<T> work) {
-  const int n = h.rows;
-  for (int k = 0; k + 1 < n; ++k) {
-    const Strip<T> v = h.col(k).from(k + 1);
-    const Reflection<T> reflection = make_reflector(team, v);
-    for_each(team, v.size, [&](int i) { work[i] = conj(v[i]); });
-    if (team.rank() == 0) {
-      v[0] = T(reflection.beta);
-      taus[k] = reflection.tau;
-    }
-    reflect(team, v, conj(reflection.tau), h.from(k + 1, k + 1));
-    reflect(team, work.head(v.size), reflection.tau, h.from(0, k + 1).transposed());
-  }
-  if (z.rows > 0) expand_shifted_reflectors(team, z, h, taus);
-  for_each(team, n, [&](int i) {
-    for (int j = 0; j + 1 < i; ++j) h(i, j) = constant<T>(0);
-  });
-}
-
 /// `h` and `z` must have a column of zeros after their last, and `h` a row too, so that every
 /// reflector can have three elements.
 template <class T>
@@ -71,92 +32,161 @@ class FrancisIteration {
   using V = RealOf<T>;
 
   MATSTACK_INLINE FrancisIteration(Tile<T> h, Tile<T> z, Strip<V> work, V norm)
-      : h_(h), z_(z), open_(work), progress_(norm + norm, h.rows) {}
+      : h_(h),
+        z_(z),
+        open_(work),
+        progress_(V(4) * norm, h.rows),
+        stall_{.high = index_lane<V>(h.rows)} {}
 
   /// Returns the status.
   template <class Team>
   MATSTACK_INLINE V run(const Team& team) {
-    V stalled(0);
-    V last_size(0);
     while (true) {
-      mark_open_blocks(team);
-      Shifts shifts{};
-      const OpenBlock<V> block = find_block(shifts);
+      deflate(team);
+      Corner corner{};
+      const OpenBlock<V> block = find_block(corner);
       const Mask active = block.exists & progress_.may_continue();
       if (!team.any_of(active)) return progress_.status();
       progress_.count(active);
       progress_.top = block.span(active).last;
 
-      // Some matrices, such as a cyclic shift, need a jolt now and then.
-      const V size = block.high * index_lane<V>(h_.rows) - block.low;
-      const Mask jolt = (size == last_size) & (stalled == V(9));
-      stalled = select((size == last_size) & !jolt, stalled + V(1), V(0));
-      last_size = size;
-      sweep(team, block, active, choose(shifts, jolt));
+      const Mask same = (block.low == stall_.low) & (block.high == stall_.high);
+      stall_ = {block.low, block.high, select(same & active, stall_.sweeps + V(1), V(0)),
+                corner.block_size,
+                select(same & (stall_.phase < V(kPeriod)), stall_.phase + V(1), V(1))};
+      sweep(team, block, active, choose_shifts(corner));
     }
   }
 
  private:
   using Mask = MaskOf<V>;
 
-  /// The shifts are the eigenvalues of a 2×2 matrix with diagonal (a, d) and b·c = bc.
-  struct Shifts {
-    T a;
-    T d;
-    T bc;
-    /// The sizes of the block's last two subdiagonal entries, summed.
-    V coupling;
+  static constexpr ScalarOf<V> kTolerance = 2 * Limits<V>::eps;
+  /// Exceptional shifts come at these points of each period of sweeps without a deflation.
+  static constexpr int kPeriod = 10;
+  static constexpr int kNudgePhase = 6;
+  /// After so many such sweeps, an entry need only be small beside its neighbours, and then beside
+  /// its block.
+  static constexpr int kSweepsToRelax = 14;
+  static constexpr int kSweepsToRelaxFully = 40;
+
+  /// The last 2×2 of the open block, and the subdiagonal entry before it.
+  struct Corner {
+    T a, b, c, d;
+    V before;
+    /// The largest entry on the block's diagonal or below it.
+    V block_size;
   };
 
+  /// The shifts are centre ± i·spread.
+  struct Shifts {
+    T centre;
+    V spread;
+  };
+
+  /// The block that was swept last, and how often in a row.
+  struct Stall {
+    V low = V(0);
+    V high = V(0);
+    V sweeps = V(0);
+    V block_size = V(0);
+    V phase = V(0);
+  };
+
+  /// Dropping h(i + 1, i) changes the rows below by itself times row i, over the larger of the two
+  /// diagonal entries, and the columns before likewise. That must be small beside the smaller one.
+  /// This is Ahues and Tisseur's test with the whole row and column in place of h(i, i + 1), which
+  /// in a companion matrix may be zero while the small roots depend on the rest.
+  [[nodiscard]] MATSTACK_INLINE Mask keeps_small_eigenvalues(int i, V entry) const {
+    const V upper = abs1(h_(i, i));
+    const V lower = abs1(h_(i + 1, i + 1));
+    const V larger = max(upper, lower);
+    const Mask small = (entry < larger * V(kTolerance)) & (entry > V(0));
+    if (!any(small)) return small;
+    V beyond(0);
+    for (int j = i + 1; j < h_.cols; ++j) beyond = max(beyond, abs_max(h_(i, j)));
+    for (int j = 0; j < i; ++j) beyond = max(beyond, abs_max(h_(j, i + 1)));
+    return small & !(entry / larger * beyond > min(upper, lower) * V(kTolerance));
+  }
+
+  /// The size up to which h(i + 1, i) is dropped whatever it does to small eigenvalues.
+  [[nodiscard]] MATSTACK_INLINE V floor_at(int i) const {
+    const V index = index_lane<V>(i);
+    const V sweeps = select((index < stall_.high) & !(index < stall_.low), stall_.sweeps, V(0));
+    const Mask is_late = progress_.sweeps_left < index_lane<V>(10 * h_.rows + 100);
+    const V least = select(is_late, progress_.tolerance, V(Limits<V>::tiny));
+    if (!any(sweeps > V(kSweepsToRelax))) return least;
+    const V nearby = abs1(h_(i, i)) + abs1(h_(i + 1, i + 1)) + abs1(h_(i + 2, i + 1)) +
+                     (i > 0 ? abs1(h_(i, i - 1)) : V(0));
+    const V size = select(sweeps > V(kSweepsToRelaxFully), V(2) * stall_.block_size, nearby);
+    return max(least, select(sweeps > V(kSweepsToRelax), size * V(kTolerance), V(0)));
+  }
+
   /// Zeroes what is negligible below the diagonal, and marks the runs of two or more that remain.
-  /// An entry must be small beside its neighbours on the diagonal too: balancing can make the small
-  /// eigenvalues depend on entries far below the norm. A matrix that is slow to converge is let
-  /// off.
   template <class Team>
-  MATSTACK_INLINE void mark_open_blocks(const Team& team) const {
-    const Strip<T> below = h_.from(1, 0).diagonal();
-    const V most = progress_.tolerance;
-    const Mask is_slow = progress_.sweeps_left < index_lane<V>(15 * h_.rows + 100);
-    const V least = select(is_slow, most, most * V(Limits<V>::eps));
+  MATSTACK_INLINE void deflate(const Team& team) const {
+    const Strip<T> below = h_.from(1, 0).diagonal().head(progress_.top);
     for_each(team, below.size, [&](int i) {
-      const V nearby = (abs1(h_(i, i)) + abs1(h_(i + 1, i + 1))) * V(4 * Limits<V>::eps);
-      below[i] = select(abs1(below[i]) > min(most, max(least, nearby)), below[i], constant<T>(0));
+      const V entry = abs1(below[i]);
+      // Finished rows are looked at only on behalf of other lanes, and must not change.
+      const Mask negligible = (index_lane<V>(i) < stall_.high) &
+                              ((!(entry > floor_at(i))) | keeps_small_eigenvalues(i, entry));
+      open_[i] = select(negligible, V(0), entry);
     });
+    for_each(team, below.size,
+             [&](int i) { below[i] = select(open_[i] > V(0), below[i], constant<T>(0)); });
     for_each(team, below.size, [&](int i) {
       const V before = i > 0 ? abs1(below[i - 1]) : V(0);
-      open_[i] = min(abs1(below[i]), max(before, abs1(h_(i + 2, i + 1))));
+      open_[i] = min(open_[i], max(before, abs1(h_(i + 2, i + 1))));
     });
   }
 
-  MATSTACK_INLINE OpenBlock<V> find_block(Shifts& shifts) const {
+  MATSTACK_INLINE OpenBlock<V> find_block(Corner& corner) const {
     return OpenBlock<V>(open_, progress_.top, V(0), [&](int i, Mask inside, V depth) {
       const Mask at_bottom = inside & (depth == V(1));
-      shifts.a = select(at_bottom, h_(i, i), shifts.a);
-      shifts.d = select(at_bottom, h_(i + 1, i + 1), shifts.d);
-      shifts.bc = select(at_bottom, h_(i, i + 1) * h_(i + 1, i), shifts.bc);
-      shifts.coupling = shifts.coupling + select(inside & (depth < V(3)), abs1(h_(i + 1, i)), V(0));
+      corner.a = select(at_bottom, h_(i, i), corner.a);
+      corner.b = select(at_bottom, h_(i, i + 1), corner.b);
+      corner.c = select(at_bottom, h_(i + 1, i), corner.c);
+      corner.d = select(at_bottom, h_(i + 1, i + 1), corner.d);
+      corner.before = select(inside & (depth == V(2)), abs1(h_(i + 1, i)), corner.before);
+      const V size = max(abs1(h_(i, i)), abs1(h_(i + 1, i)));
+      corner.block_size = max(corner.block_size, select(inside, size, V(0)));
     });
   }
 
-  /// Unless the two eigenvalues are a real matrix's conjugate pair, takes the one nearer to d
+  /// Unless the corner's eigenvalues are a real matrix's conjugate pair, takes the one nearer to d
   /// twice: a spectrum that is symmetric about their midpoint would otherwise never separate.
-  MATSTACK_INLINE static Shifts choose(Shifts shifts, Mask jolt) {
-    const Complex<V> further = further_eigenvalue_offset(shifts.a, shifts.bc, shifts.d);
-    const Mask pair = kIsComplex<T> ? V(0) > V(0) : !is_zero(further.im);
-    T offset;
+  [[nodiscard]] MATSTACK_INLINE Shifts choose_shifts(const Corner& corner) const {
+    const TwoByTwo<V> values = solve_two_by_two(corner.a, corner.b, corner.c, corner.d);
+    Shifts usual{};
     if constexpr (kIsComplex<T>) {
-      offset = further;
+      usual = {corner.d - values.correction, V(0)};
     } else {
-      offset = further.re;
+      const V spread = abs(values.offset.im);
+      usual = {corner.d + select(spread > V(0), values.offset.re, -values.correction.re), spread};
     }
-    const T nearer =
-        shifts.d - select(is_zero(offset), constant<T>(0), Divisor<T>(offset).divide(shifts.bc));
-    const T displaced = shifts.d + T(V(0.75) * shifts.coupling);
-    return {select(jolt, displaced, select(pair, shifts.a, nearer)),
-            select(jolt, displaced, select(pair, shifts.d, nearer)),
-            select(jolt, T(V(-0.4375) * shifts.coupling * shifts.coupling),
-                   select(pair, shifts.bc, constant<T>(0))),
-            shifts.coupling};
+
+    // Equal blocks that are weakly coupled have eigenvalues to either side of the usual shifts, as
+    // far away as the coupling is large. A nudge of that size takes sides.
+    const Mask nudged = stall_.phase == V(kNudgePhase);
+    const V nudge = select(nudged, min(abs1(corner.c), corner.before), V(0));
+    usual = {usual.centre + T(V(0.3125) * nudge), usual.spread + V(0.4375) * nudge};
+
+    // Some matrices, such as a cyclic shift, need LAPACK's larger jolt.
+    const Mask jolted = stall_.phase == V(kPeriod);
+    const V jolt = abs1(corner.c) + corner.before;
+    return {select(jolted, corner.d + T(V(0.75) * jolt), usual.centre),
+            select(jolted, V(0.65625) * jolt, usual.spread)};
+  }
+
+  /// The first column of the doubly shifted block that starts at row i, in proportion.
+  MATSTACK_INLINE void start_bulge(int i, const Shifts& shifts, T (&v)[3]) const {
+    const T gap = h_(i, i) - shifts.centre;
+    const V scale = scale_to_quarter(abs1(gap) + shifts.spread + abs1(h_(i + 1, i)));
+    const T below = h_(i + 1, i) * scale;
+    v[0] = gap * (gap * scale) + T(shifts.spread * (shifts.spread * scale)) + h_(i, i + 1) * below;
+    v[1] = below * (gap + (h_(i + 1, i + 1) - shifts.centre));
+    v[2] = below * h_(i + 2, i + 1);
   }
 
   template <class Team>
@@ -169,17 +199,15 @@ class FrancisIteration {
       if (!team.any_of(active)) continue;
       const Mask chasing = active & (index > block.low);
 
-      // The first column of the doubly shifted block, or else the bulge. Each member has a copy.
-      const T gap = h_(i, i) - shifts.a;
-      T v[3] = {gap * (h_(i, i) - shifts.d) - shifts.bc + h_(i, i + 1) * h_(i + 1, i),
-                h_(i + 1, i) * (gap + (h_(i + 1, i + 1) - shifts.d)),
-                h_(i + 1, i) * h_(i + 2, i + 1)};
+      // Each member has a copy.
+      T v[3] = {};
+      if (any(active & !chasing)) start_bulge(i, shifts, v);
       const Strip<T> bulge = h_.col(i > 0 ? i - 1 : 0).from(i);
       MATSTACK_UNROLL
       for (int k = 0; k < 3; ++k) {
         v[k] = select(active, select(chasing, bulge[k], v[k]), constant<T>(k == 0 ? 1 : 0));
       }
-      const Reflection<T> reflection = make_reflector(Solo{}, Strip<T>{v, 3, 1});
+      const Reflection<T> reflection = make_reflector<Tail::graded>(Solo{}, Strip<T>{v, 3, 1});
       for_each(team, 3, [&](int k) {
         bulge[k] = select(chasing, k == 0 ? T(reflection.beta) : constant<T>(0), bulge[k]);
       });
@@ -191,28 +219,34 @@ class FrancisIteration {
   Tile<T> z_;
   Strip<V> open_;
   Progress<V> progress_;
+  Stall stall_;
 };
 
-/// Makes `h` triangular by splitting its 2×2 blocks. If the matrix was `real`, a complex pair comes
+/// Makes `h` triangular by splitting its 2×2 blocks. If the matrix was real, a complex pair comes
 /// out exactly conjugate, the one above the axis first, and all other values exactly real.
 template <class Team, class V>
-MATSTACK_INLINE void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex<V>> z,
-                                  bool was_real) {
+MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex<V>> z,
+                              bool was_real) {
   using C = Complex<V>;
   for (int i = 0; i + 1 < h.rows; ++i) {
     const auto active = !is_zero(h(i + 1, i));
     if (!team.any_of(active)) continue;
-    const C offset = further_eigenvalue_offset(h(i, i), h(i, i + 1) * h(i + 1, i), h(i + 1, i + 1));
-    const C value = h(i + 1, i + 1) + offset;
-    C vector[2] = {select(active, offset, constant<C>(1)), h(i + 1, i)};
-    const C tau = make_reflector(Solo{}, Strip<C>{vector, 2, 1}).tau;
-    reflect_both_sides(team, Strip<C>{vector, 2, 1}, tau, i, i + 2, h, z);
-    if (was_real && team.rank() == 0) {
-      const auto pair = active & (value.im > V(0));
-      h(i, i) = select(pair, value, h(i, i));
-      h(i + 1, i + 1) = select(pair, conj(value), h(i + 1, i + 1));
+    const C a = h(i, i);
+    const C d = h(i + 1, i + 1);
+    const auto [offset, correction] = solve_two_by_two(a, h(i, i + 1), h(i + 1, i), d);
+    C first = a + correction;
+    C second = d - correction;
+    if (was_real) {
+      first = select(offset.im > V(0), d + offset, first);
+      second = select(offset.im > V(0), conj(first), second);
     }
-    team.sync();
+    C vector[2] = {select(active, offset, constant<C>(1)), h(i + 1, i)};
+    const C tau = make_reflector<Tail::graded>(Solo{}, Strip<C>{vector, 2, 1}).tau;
+    reflect_both_sides(team, Strip<C>{vector, 2, 1}, tau, i, i + 2, h, z);
+    for_each(team, 1, [&](int) {
+      h(i, i) = select(active, first, a);
+      h(i + 1, i + 1) = select(active, second, d);
+    });
   }
 }
 

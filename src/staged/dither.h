@@ -34,15 +34,4 @@ void dither_hermitian(Stage& stage, Matrices<T> a) {
   });
 }
 
-/// Shrinks each element by up to 2·eps of itself, which neither overflows nor upsets balancing.
-/// Each attempt has noise of its own.
-template <class T, class Stage>
-void dither_elements(Stage& stage, Matrices<T> from, Matrices<T> to, int attempt) {
-  using Real = RealOf<T>;
-  stage.for_each(from.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
-    const Real noise = noise_at<Real>((attempt * from.rows + i) * from.cols + j);
-    to(k, i, j) = from(k, i, j) * (1 - 2 * Limits<Real>::eps * abs(noise));
-  });
-}
-
 }  // namespace matstack::detail::staged

@@ -1,94 +1,239 @@
-// General eigenproblems through geev, which balances the matrix itself.
+// General eigenproblems through geev, with our own kernel's steps before and after it.
+//
+// geev scales a matrix outside a narrow range, which flushes the entries that its balancing needs,
+// and some builds then fail to scale back. So it only sees matrices within that range. Its vectors
+// are checked against the matrix as it was given. Whatever it fails on, our kernel does again.
 #pragma once
 
-#include "kernels/problems.h"
-#include "staged/dither.h"
+#include <string>
+
+#include "kernels/eig.h"
+#include "matstack/error.h"
 #include "staged/scaling.h"
 
 namespace matstack::detail::staged {
 
-template <class Real>
-struct Eigensystem {
-  Matrices<Complex<Real>> values;
-  Matrices<Complex<Real>> vectors;
+/// The scratch for a chunk's eigenproblems.
+template <class T>
+struct EigScratch {
+  using Real = RealOf<T>;
+  using C = Complex<Real>;
+
+  template <class Stage>
+  EigScratch(Stage& stage, const EigProblem& problem)
+      : outcomes(start_outcomes(stage)),
+        original(load<T>(stage, problem.a)),
+        a(stage.template allocate<T>(original.rows, original.rows)),
+        schur(stage.template allocate<C>(a.rows + 1, a.rows + 1)),
+        vectors(stage.template allocate<C>(a.rows + 1, problem.vectors.present() ? a.rows : 0)),
+        work(stage.template allocate<C>(a.rows, InverseIteration<Real>::kWorkRows)),
+        values(stage.template allocate<C>(a.rows)),
+        balance(stage.template allocate<Real>(a.rows, 2)),
+        scaling(stage.template allocate<Balanced<Real>>()),
+        info(stage.template allocate<std::int32_t>()) {}
+
+  [[nodiscard]] MATSTACK_INLINE EigTiles<T> tiles(Index k) const {
+    return {schur.tile(k).transposed(),
+            vectors.tile(k).transposed(),
+            work.tile(k).transposed(),
+            values.tile(k).col(0),
+            {balance.tile(k).col(0), balance.tile(k).col(1)}};
+  }
+
+  template <class Team>
+  MATSTACK_INLINE void copy_original(const Team& team, Index k, Tile<T> to) const {
+    const Tile<T> from = original.tile(k).transposed();
+    for_each(team, from, [&](int j, int i) { to(i, j) = from(j, i); });
+  }
+
+  Outcomes outcomes;
+  Matrices<T> original;
+  /// For geev to destroy.
+  Matrices<T> a;
+  /// These three hold the transposes of the kernel's tiles, whose rows are contiguous.
+  Matrices<C> schur;
+  Matrices<C> vectors;
+  Matrices<C> work;
+  Matrices<C> values;
+  Matrices<Real> balance;
+  Matrices<Balanced<Real>> scaling;
+  /// Not 0 where geev failed.
+  Matrices<std::int32_t> info;
 };
 
-/// From geev's real form, in which a conjugate pair of vectors is a column of real parts and then
-/// one of imaginary parts.
-template <class Real, class Stage>
-Eigensystem<Real> unpack(Stage& stage, Matrices<Real> parts, Matrices<Real> packed) {
-  const Index n = parts.rows;
-  const auto values = stage.template allocate<Complex<Real>>(n);
-  stage.for_each(values.region(), [=] MATSTACK_HD(Index k, Index i, Index) {
-    values(k, i) = Complex<Real>(parts(k, i, 0), parts(k, i, 1));
-  });
-  if (!packed.present()) return {values, {}};
+/// Entries with a lower exponent have lost bits, or are zero to geev.
+template <class Real>
+inline constexpr int kLeastExponentForGeev =
+    2 * Limits<Real>::fraction_bits - Limits<Real>::max_exponent;
 
-  const auto vectors = stage.template allocate<Complex<Real>>(n, n);
-  stage.for_each(vectors.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
-    // The bounds matter only to a failed matrix, whose values are arbitrary.
-    if (parts(k, j, 1) > 0 && j + 1 < n) {
-      vectors(k, i, j) = Complex<Real>(packed(k, i, j), packed(k, i, j + 1));
-    } else if (parts(k, j, 1) < 0 && j > 0) {
-      vectors(k, i, j) = Complex<Real>(packed(k, i, j - 1), -packed(k, i, j));
-    } else {
-      vectors(k, i, j) = Complex<Real>(packed(k, i, j));
-    }
-  });
-  return {values, vectors};
-}
+template <class T>
+struct PrepareForGeev {
+  using Real = RealOf<T>;
+  static constexpr int kCeiling = Limits<Real>::max_exponent / 4;
 
-/// Where values repeat, cuSOLVER's vectors can be NaN. That hangs on the rounding, so such a matrix
-/// gets further attempts with its last bits changed.
-template <class T, class Stage>
-void attempt_geev(Stage& stage, Matrices<T> a, Matrices<T> values, Matrices<T> vectors,
-                  Outcomes outcomes) {
-  const auto info = stage.template allocate<std::int32_t>();
-  const auto inspect = [&] {
-    record_breakdown(stage, values, info);
-    if (vectors.present()) record_breakdown(stage, vectors, info);
-  };
-  if constexpr (Stage::kGeevAttempts == 1) {
-    stage.geev(a, values, vectors, info);
-  } else {
-    const auto work = stage.template allocate<T>(a.rows, a.cols);
-    copy(stage, a, work, a.region());
-    stage.geev(work, values, vectors, info);
-    for (int attempt = 1; attempt < Stage::kGeevAttempts; ++attempt) {
-      inspect();
-      dither_elements(stage, a, work, attempt);
-      stage.geev_again(work, values, vectors, info);
-    }
+  template <class Team>
+  MATSTACK_INLINE void operator()(const Team& team, Index k) const {
+    const Balance<Real> balance = scratch.tiles(k).balance;
+    const Tile<T> a = scratch.a.tile(k);
+    scratch.copy_original(team, k, a);
+    balance.reset(team);
+    // Where nothing is flushed, geev's own balancing is quicker. Only the range matters here.
+    const ExponentRange<Real> range = balance.range_after_scaling(team, a.transposed());
+    if (range.most - range.least > kCeiling - kLeastExponentForGeev<Real>)
+      balance.find(team, a, /*scaled=*/true);
+    // As large as it may be, since geev compares the entries of a 2×2 block with eps itself.
+    const Balanced<Real> scaling = balance.apply(team, a, {kCeiling, kCeiling});
+    if (team.rank() == 0) scratch.scaling(k) = scaling;
   }
-  inspect();
-  record_no_convergence(stage, info, outcomes);
-}
 
-template <class T, class Stage>
-Eigensystem<RealOf<T>> decompose_eig(Stage& stage, Matrices<T> a, bool with_vectors,
-                                     Outcomes outcomes) {
-  const auto values = stage.template allocate<T>(a.rows, kIsComplex<T> ? 1 : 2);
-  const auto vectors = with_vectors ? stage.template allocate<T>(a.rows, a.rows) : Matrices<T>();
-  attempt_geev(stage, a, values, vectors, outcomes);
+  EigScratch<T> scratch;
+};
+
+template <class T>
+struct UndoBalance {
+  template <class Team>
+  MATSTACK_INLINE void operator()(const Team& team, Index k) const {
+    const EigTiles<T> tiles = scratch.tiles(k);
+    tiles.balance.undo(team, tiles.vectors());
+  }
+
+  EigScratch<T> scratch;
+};
+
+template <class T>
+struct FinishAfterGeev {
+  using Real = RealOf<T>;
+
+  template <class Team>
+  MATSTACK_INLINE void operator()(const Team& team, Index k) const {
+    const EigTiles<T> tiles = scratch.tiles(k);
+    const auto load = [&](Tile<T> to) { scratch.copy_original(team, k, to); };
+    EigOutcome<Real> outcome{scratch.scaling(k).exponent, 0};
+    bool failed = scratch.info(k) != 0 || misses_small_values(team, k);
+    if (!failed && products.present()) {
+      failed = tiles.mend_vectors(team, load, outcome.exponent, /*wanted=*/true,
+                                  products.tile(k).transposed());
+    }
+    if (failed) outcome = tiles.decompose(team, load);
+    tiles.finish(team, outcome.exponent);
+    if (team.rank() == 0 && outcome.status != 0) record(scratch.outcomes(k), kNoConvergence);
+  }
+
+  /// Whether entries were flushed, and some eigenvalue is small enough to depend on them.
+  template <class Team>
+  MATSTACK_INLINE bool misses_small_values(const Team& team, Index k) const {
+    if (scratch.scaling(k).range.least >= kLeastExponentForGeev<Real>) return false;
+    const Real least = fold(
+        team, scratch.values.tile(k), Limits<Real>::infinity,
+        [](Complex<Real> value) { return abs_max(value); },
+        [](Real x, Real y) { return min(x, y); });
+    return exponent_of(least) < kLeastExponentForGeev<Real> + Limits<Real>::fraction_bits;
+  }
+
+  EigScratch<T> scratch;
+  /// The transpose of the normalised matrix times the vectors.
+  Matrices<Complex<Real>> products;
+};
+
+/// In geev's real form, a conjugate pair of vectors is a column of real parts and then one of
+/// imaginary parts.
+template <class T>
+MATSTACK_INLINE Complex<RealOf<T>> unpacked(Matrices<T> values, Matrices<T> vectors, Index k,
+                                            Index i, Index j) {
   if constexpr (kIsComplex<T>) {
-    return {values, vectors};
+    return vectors(k, i, j);
   } else {
-    return unpack(stage, values, vectors);
+    // The bounds matter only to a failed matrix, whose values are arbitrary.
+    if (values(k, j, 1) > 0 && j + 1 < vectors.cols)
+      return {vectors(k, i, j), vectors(k, i, j + 1)};
+    if (values(k, j, 1) < 0 && j > 0) return {vectors(k, i, j - 1), -vectors(k, i, j)};
+    return Complex<T>(vectors(k, i, j));
   }
+}
+
+template <class T>
+MATSTACK_INLINE Complex<RealOf<T>> unpacked(Matrices<T> values, Index k, Index i) {
+  if constexpr (kIsComplex<T>) {
+    return values(k, i);
+  } else {
+    return {values(k, i, 0), values(k, i, 1)};
+  }
+}
+
+template <class T, class Stage>
+void call_geev(Stage& stage, const EigScratch<T>& scratch) {
+  const Index n = scratch.a.rows;
+  const auto values = stage.template allocate<T>(n, kIsComplex<T> ? 1 : 2);
+  const auto vectors = scratch.vectors.cols > 0 ? stage.template allocate<T>(n, n) : Matrices<T>();
+  stage.geev(scratch.a, values, vectors, scratch.info);
+  const auto complex_values = scratch.values;
+  const auto transposed_vectors = scratch.vectors;
+  stage.for_each({n, 1}, [=] MATSTACK_HD(Index k, Index i, Index) {
+    complex_values(k, i) = unpacked(values, k, i);
+  });
+  record_breakdown(stage, values, scratch.info);
+  if (!vectors.present()) return;
+  stage.for_each(vectors.region(), [=] MATSTACK_HD(Index k, Index j, Index i) {
+    transposed_vectors(k, j, i) = unpacked(values, vectors, k, i, j);
+  });
+  // Where values repeat, cuSOLVER's vectors can be NaN while it reports success.
+  record_breakdown(stage, vectors, scratch.info);
+}
+
+/// Complex matrices as elements of T: for a real T, each row's parts are rows of their own.
+template <class T>
+Matrices<T> in_elements(Matrices<Complex<RealOf<T>>> a, Index rows) {
+  constexpr Index kEach = 2 / kParts<T>;
+  return {reinterpret_cast<T*>(a.data), rows * kEach, a.cols, a.ld * kEach, a.stride * kEach};
+}
+
+/// For FinishAfterGeev.
+template <class T, class Stage>
+Matrices<Complex<RealOf<T>>> multiply_vectors(Stage& stage, const EigScratch<T>& scratch) {
+  const Index n = scratch.a.rows;
+  const auto original = scratch.original;
+  const auto a = scratch.a;
+  const auto sizes = stage.template allocate<Magnitudes<RealOf<T>>>().repeated_column();
+  clear(stage, sizes);
+  stage.measure(original, Part::all, sizes);
+  stage.for_each(a.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
+    a(k, i, j) = Normaliser<RealOf<T>>(sizes(k).largest).apply(original(k, i, j));
+  });
+  const auto products = stage.template allocate<Complex<RealOf<T>>>(n, n);
+  stage.gemm(Op::none, in_elements<T>(scratch.vectors, n), Op::transpose, a,
+             in_elements<T>(products, n));
+  return products;
 }
 
 template <class T, class Stage>
 void run(const Launch& launch, const EigProblem& problem) {
+  // A tile counts its scalars in 32 bits.
+  constexpr Index kLargestOrder = 32'000;
+  if (problem.a.rows > kLargestOrder) {
+    throw ArgumentError("the matrices are too large for eig, which takes orders up to " +
+                        std::to_string(kLargestOrder));
+  }
   Stage::for_each_chunk(launch, [&](Stage& stage) {
-    const Outcomes outcomes = start_outcomes(stage);
-    const auto a = load<T>(stage, problem.a);
-    // Centred, since scaling to 1 would flush the small entries that balancing depends on.
-    const auto exponents = screen(stage, a, {Scaling::centre, Reject::non_finite}, outcomes);
-    replace_failed(stage, a, outcomes);
-    const auto [values, vectors] = decompose_eig(stage, a, problem.vectors.present(), outcomes);
-    scale(stage, values, -exponents);
-    store_result(stage, values, problem.values, {outcomes});
-    store_result(stage, vectors, problem.vectors, {outcomes});
+    const EigScratch<T> scratch(stage, problem);
+    const Outcomes outcomes = scratch.outcomes;
+    screen(stage, scratch.original, {Scaling::none, Reject::non_finite}, outcomes);
+    replace_failed(stage, scratch.original, outcomes);
+    FinishAfterGeev<T> finish{scratch, {}};
+    if (Stage::has_geev()) {
+      stage.for_each_matrix(PrepareForGeev<T>{scratch});
+      call_geev(stage, scratch);
+      if (problem.vectors.present()) {
+        stage.for_each_matrix(UndoBalance<T>{scratch});
+        finish.products = multiply_vectors(stage, scratch);
+      }
+    } else {
+      fill(stage, scratch.info, std::int32_t{1});
+      clear(stage, scratch.scaling);
+    }
+    stage.for_each_matrix(finish);
+    store_result(stage, scratch.values, problem.values, {outcomes});
+    store_result(stage, scratch.vectors.first_rows(problem.a.rows), problem.vectors.transposed(),
+                 {outcomes});
     store_status(stage, outcomes, problem.status, NonFinite::fails);
   });
 }

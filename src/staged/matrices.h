@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/complex.h"
+#include "kernels/tile.h"
 
 namespace matstack::detail::staged {
 
@@ -53,11 +53,33 @@ struct Matrices {
   [[nodiscard]] Matrices first_columns(Index count) const {
     return {data, rows, count, ld, stride};
   }
+  [[nodiscard]] Matrices first_rows(Index count) const { return {data, count, cols, ld, stride}; }
+  /// Matrix k, for the algorithms of kernels/. It must have fewer than 2³¹ elements.
+  [[nodiscard]] MATSTACK_INLINE Tile<T> tile(Index k) const {
+    return {data + k * stride, extent(rows), extent(cols), 1, extent(ld)};
+  }
+  /// Of a column.
+  [[nodiscard]] Matrices as_row() const { return {data, 1, rows, 1, stride}; }
   [[nodiscard]] Matrices diagonal() const {
     return {data, 1, rows < cols ? rows : cols, ld + 1, stride};
   }
   /// The first column, wherever any column is asked for.
   [[nodiscard]] Matrices repeated_column() const { return {data, rows, cols, 0, stride}; }
+};
+
+/// One of `all`, of any size, as kernels/equilibration.h takes it.
+template <class T>
+struct OneMatrix {
+  MATSTACK_INLINE OneMatrix(Matrices<T> all, Index k)
+      : data(&all(k)), ld(all.ld), rows(extent(all.rows)), cols(all.cols) {}
+
+  MATSTACK_INLINE T operator()(Index i, Index j) const { return data[i + j * ld]; }
+  MATSTACK_INLINE void set(Index i, Index j, T value) const { data[i + j * ld] = value; }
+
+  T* data;
+  Index ld;
+  int rows;
+  Index cols;
 };
 
 /// Matrices without their type, so that the vendor calls are compiled once for all four.

@@ -7,11 +7,12 @@
 //   static for_each_chunk(launch, task)  rehearses task(stage), then runs it on each chunk
 //   static kOneMatrixAtATime             whether every chunk is a single matrix
 //   static kEighNeedsGuards              whether eigh() fails on tiny columns, and may not sort
-//   static kGeevAttempts                 how often geev() may be tried on a matrix
+//   static has_geev()                    whether the vendor has that routine
 //   static kLargestOwnSvd                the order up to which svd() beats the vendor's
 //
 //   read(operand, to), write(from, operand)
 //   for_each(region, body, where)        body(k, i, j) in any order, in columns where(k, j)
+//   for_each_matrix(body)                body(team, k), for a team as in kernels/team.h
 //   measure(a, part, into)               merges column j's Magnitudes into into(k, 0, j)
 //   order_rows(swaps, order)             order(k, i) is the row that the swaps bring to place i
 //
@@ -24,12 +25,13 @@
 //   eigh(a, values, vectors, info)       from the lower triangle; `a` becomes the vectors if asked
 //   geev(a, values, vectors, info)       for real types, packed as in LAPACK, with wr and wi as the
 //                                        two columns of `values`; vectors may be absent
-//   geev_again(a, values, vectors, info) the same where info is not 0, if it has several attempts
 //
 // If its vendor never reads a matrix's other triangle, it may also add:
 //
 //   read_lower(operand, to)              leaves the upper triangle undefined
 //   write_lower(from, operand, outcomes) stores zeros above the diagonal, or NaN if failed
+//
+// second_try.h lists what else svd() and eigh() need.
 //
 // `info` is 0 for success. Each of the factorisations destroys `a`.
 #pragma once

@@ -8,6 +8,7 @@
 #include "core/function_ref.h"
 #include "cpu/large/lapack.h"
 #include "kernels/element.h"
+#include "kernels/team.h"
 #include "staged/outcomes.h"
 
 namespace matstack::detail::cpu::large {
@@ -20,11 +21,11 @@ class Stage : public Lapack {
  public:
   static constexpr bool kOneMatrixAtATime = true;
   static constexpr bool kEighNeedsGuards = false;
-  static constexpr int kGeevAttempts = 1;
   static constexpr Index kLargestOwnSvd = 0;
 
   using Lapack::Lapack;
 
+  static bool has_geev() { return true; }
   static void for_each_chunk(const Launch& launch, FunctionRef<void(Stage&)> task);
 
   template <class T>
@@ -59,6 +60,11 @@ class Stage : public Lapack {
       const Index end = region.end_row(j);
       for (Index i = region.first_row(j); i < end; ++i) body(0, i, j);
     }
+  }
+
+  template <class Body>
+  void for_each_matrix(const Body& body) {
+    if (!rehearsing()) body(Solo{}, 0);
   }
 
   template <class T>

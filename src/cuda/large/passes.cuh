@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "cuda/access.cuh"
+#include "cuda/block_team.cuh"
 #include "kernels/element.h"
 #include "staged/matrices.h"
 
@@ -64,6 +65,16 @@ __global__ void for_each(Segments segments, Body body, Where where) {
 #pragma unroll 1
     for (Index i = first; i < end; i += segments.team()) body(k, i, j);
   });
+}
+
+/// For the steps that need all of a matrix. A block takes each, so they must be brief or rare.
+template <class Body>
+__global__ void __launch_bounds__(kBlockThreads) for_each_matrix(Index count, Body body) {
+  const Grid grid;
+  for (Index k = blockIdx.x; k < count; k += gridDim.x) {
+    body(BlockTeam(grid, k), k);
+    __syncthreads();
+  }
 }
 
 /// Teams must be whole warps. Magnitudes are compared as integers, which puts NaN above infinity.

@@ -18,7 +18,6 @@ class Stage : public Vendor {
  public:
   static constexpr bool kOneMatrixAtATime = false;
   static constexpr bool kEighNeedsGuards = true;
-  static constexpr int kGeevAttempts = 4;
   static constexpr Index kLargestOwnSvd = kSmallSize;
 
   using Vendor::Vendor;
@@ -57,6 +56,11 @@ class Stage : public Vendor {
   void for_each(staged::Region region, Body body, Where where = {}) {
     const passes::Segments segments(region, count(), 1);
     start(passes::for_each<Body, Where>, segments.blocks(), segments, body, where);
+  }
+
+  template <class Body>
+  void for_each_matrix(Body body) {
+    start(passes::for_each_matrix<Body>, count(), count(), body);
   }
 
   template <class T>
