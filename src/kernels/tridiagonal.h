@@ -64,7 +64,28 @@ class Tridiagonal {
     progress.top = sweep.last;
     const V offset = wilkinson_offset(V(0.5) * (prior_d - last_d), last_e);
     chase_bulge(block, active, sweep, first_d - last_d - offset, first_e);
+    const Mask is_pair = active & (block.high - block.low == V(1));
+    if (any(is_pair)) finish_pair(block, is_pair, prior_d, last_e, last_d, offset);
     return sweep;
+  }
+
+  /// The shift of a 2×2 block [[a, b], [b, d]] is exact, so its sweep has diagonalised it. As in
+  /// LAPACK's lae2, the smaller value comes from the determinant, and is zero if that is.
+  MATSTACK_INLINE void finish_pair(const OpenBlock<V>& block, Mask lanes, V a, V b, V d,
+                                   V offset) const {
+    const V upper = a - offset;
+    const V lower = d + offset;
+    const Mask upper_is_larger = abs(upper) > abs(lower);
+    const V larger = select(upper_is_larger, upper, lower);
+    // A fused difference would leave the rounding error of equal products.
+    const V smaller = select(a * d == b * b, V(0), (a * d - b * b) * reciprocal(larger));
+    const Sweep span = block.span(lanes);
+    for (int i = span.first; i < span.last; ++i) {
+      const Mask here = block.rotating(lanes, index_lane<V>(i));
+      diagonal[i] = select(here, select(upper_is_larger, larger, smaller), diagonal[i]);
+      diagonal[i + 1] = select(here, select(upper_is_larger, smaller, larger), diagonal[i + 1]);
+      off[i] = select(here, V(0), off[i]);
+    }
   }
 
   /// (x, y) is the first column of the shifted block.

@@ -80,6 +80,17 @@ def test_imaginary_parts_on_the_diagonal_are_ignored(device, rng, n):
     exercise(device, a, b)
 
 
+@pytest.mark.parametrize(("count", "n"), [(2000, 2), (200, 7), (3, 20), (40, 40)])
+def test_a_singular_pair_has_a_value_of_exactly_zero(device, rng, dtype, count, n):
+    """Its square root is then no NaN. The products of its entries need not be exact."""
+    x = rng.integers(1, 2000, (count, 2, 1)) * rng.choice([-1, 1], (count, 2, 1))
+    x[0] = [[1], [2]]
+    a = rep(np.eye(n, dtype=dtype), count)
+    a[:, :2, :2] = x @ x.mT
+    assert not device.call(ms.eigvalsh, a)[:, 0].any()
+    assert not device.call(ms.eigh, a).eigenvalues[:, 0].any()
+
+
 def test_a_known_generalised_problem(device):
     w, v = device.call(ms.eigh, np.array([[2.0, -1], [-1, 2]]), np.array([[2.0, 1], [1, 2]]))
     assert_close(w, [1 / 3, 3])
