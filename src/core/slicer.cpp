@@ -6,10 +6,10 @@
 
 namespace matstack::detail {
 
-Operand Slicer::operator()(const Array& array) {
+Operand Slicer::operator()(const Array& array, BlockAxis blocks) {
   if (array.rank() == 0) return {};
   if (slice_ < 0) {
-    record(array);
+    record(array, blocks);
     return {};
   }
   const int which = next_array_++;
@@ -45,14 +45,14 @@ bool Slicer::next_slice() {
   return ++slice_ < slice_count_ && grid_.count > 0;
 }
 
-void Slicer::record(const Array& array) {
+void Slicer::record(const Array& array, BlockAxis blocks) {
   if (next_array_ == 0) dtype_ = array.dtype;
-  for (int axis = 0; axis < array.rank() - 2; ++axis) {
+  for (int axis = 0; axis < array.rank() - 1; ++axis) {
     if (axis == axis_count_) axes_[axis_count_++] = {.extent = 1, .strides = {}};
-    const std::int64_t extent = array.shape[-3 - axis];
+    const std::int64_t extent = axis == 0 ? blocks.extent : array.shape[-2 - axis];
     if (extent != 1) {
       axes_[axis].extent = extent;
-      axes_[axis].strides.at(next_array_) = array.strides[-3 - axis];
+      axes_[axis].strides.at(next_array_) = axis == 0 ? blocks.stride : array.strides[-2 - axis];
     }
   }
   ++next_array_;

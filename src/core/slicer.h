@@ -9,12 +9,18 @@
 
 namespace matstack::detail {
 
+struct BlockAxis {
+  std::int64_t extent = 1;
+  std::int64_t stride = 0;
+};
+
 /// First it is shown every array. Then each next_slice() starts a launch, during which it is shown
 /// the same arrays in the same order, and answers with their operands. Adjacent axes merge where
 /// every array allows it, so there is nearly always one slice.
 class Slicer {
  public:
-  Operand operator()(const Array& array);
+  /// `blocks` is one more batch axis, inside the array's own, which may be as many as Dims holds.
+  Operand operator()(const Array& array, BlockAxis blocks = {});
   /// False when the batch is done.
   bool next_slice();
 
@@ -30,7 +36,7 @@ class Slicer {
     std::array<std::int64_t, kMostArrays> strides;
   };
 
-  void record(const Array& array);
+  void record(const Array& array, BlockAxis blocks);
   void merge_axes();
   void choose_grid();
 

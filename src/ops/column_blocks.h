@@ -14,13 +14,10 @@ class ColumnBlocks {
       : at_(at), first_(first), width_(width), count_(count) {}
 
   /// An input that every block shares.
-  Operand shared(const Array& array) const {
-    return at_(count_ == 1 || array.rank() == 0 ? array : array.with_axis(2));
-  }
+  Operand shared(const Array& array) const { return at_(array); }
   /// A right-hand side or a solution.
   Operand split(const Array& array) const {
-    const Array block = array.columns(first_, width_);
-    return at_(count_ == 1 ? block : block.with_axis(2, count_, width_ * array.strides[-1]));
+    return at_(array.columns(first_, width_), {count_, width_ * array.strides[-1]});
   }
   /// An output with one value per matrix, which only the first block writes.
   Operand once(const Array& array) const { return first_ == 0 ? at_(array) : Operand{}; }

@@ -81,6 +81,16 @@ def test_many_batch_axes_that_cannot_merge(device, rng, op):
     op.verify(device.call(op, *map(layouts.batch_last, operands)), operands)
 
 
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("op", OPERATIONS, ids=str)
+def test_the_most_axes_with_many_right_hand_sides(rng, op, shared):
+    operands = op.operands(
+        rng, np.float32, (1 if shared else 9,), 3, second_batch=(9,), right_hand_sides=100
+    )
+    result = op(*(array[(None,) * 29] for array in operands))
+    op.verify(select(result, (0,) * 29), operands)
+
+
 @pytest.mark.parametrize("n", ROUTES)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(BINARY, OUTER_DTYPES), ids=str)
 def test_broadcasting(device, rng, op, dtype, n):
