@@ -218,7 +218,7 @@ void svdvals_into(const View& a, const MutableView& s, const MutableView& status
 struct RankOptions {
   Context context{};
   /// Singular values that are not above rtol times the largest count as zero.
-  /// The default is max(rows, columns)·eps.
+  /// The default is max(rows, columns)·eps, but at most √eps.
   std::optional<double> rtol{};
 };
 

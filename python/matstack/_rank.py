@@ -14,7 +14,8 @@ def matrix_rank(
 
     Args:
         a: Shape (..., m, n).
-        rtol: A number, or an array that broadcasts with the batch. The default is max(m, n) * eps.
+        rtol: A number, or an array that broadcasts with the batch. The default is max(m, n) * eps,
+            but at most sqrt(eps).
         out: An int32 array of the result's shape, (...), to write to and return.
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its rank is -1.
@@ -53,8 +54,9 @@ def lstsq(
         b: Shape (..., m, k). It is a vector only if its shape is (m,).
         rtol: As for `matrix_rank`.
         full_rank: Use plain QR, which is faster and cuts nothing, whatever `rtol` is.
-        check: Raise `LinAlgError` for a matrix that is not finite or does not converge or, with
-            `full_rank`, for one that is exactly rank-deficient. Otherwise its solution is NaN.
+        check: Raise `LinAlgError` where `a` or `b` is not finite or the SVD does not converge or,
+            with `full_rank`, only where `a` is exactly rank-deficient. Otherwise that solution is
+            NaN.
 
     Returns:
         (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...).

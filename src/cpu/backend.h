@@ -8,6 +8,7 @@ namespace matstack::detail::cpu {
 
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
+void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 
 /// Routes any other problem to the SIMD kernels or to LAPACK.
 template <class Problem>

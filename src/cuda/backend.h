@@ -44,6 +44,7 @@ bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution
 // These need the launch's device to be current.
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
+void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 template <class Problem>
 void run(const Launch& launch, const Problem& problem);
 

@@ -24,6 +24,7 @@ class RegisterVectorSolveKernel {
 
   MATSTACK_INLINE RegisterVectorSolveKernel(const Problem& problem, Arena& arena)
       : pivots_(arena.strip<Pivot<T>>(N)),
+        work_(equilibration_work<RealOf<T>>(arena, N)),
         b_(arena.strip<T>(N).head(extent(problem.a.rows))),
         a_(b_.size, arena) {}
 
@@ -33,7 +34,8 @@ class RegisterVectorSolveKernel {
     team.load(b_.as_column(), problem.b);
     team.loaded();
     const RealOf<T> b_exponent = centre_range(team, b_.as_column());
-    Rows rows(team, a_);
+    Rows rows(team, a_, b_.as_column(), work_);
+    const RealOf<T> exponent = rows.scaling.solution_exponent() - b_exponent;
     T b[Rows::kRows];
     read_own(team, rows, b);
     rows.template run<false>(
@@ -59,7 +61,7 @@ class RegisterVectorSolveKernel {
         }
       }
     }
-    store_solution(team, problem, b_.as_column(), rows.exponent - b_exponent, rows.status());
+    store_solution(team, problem, b_.as_column(), exponent, rows.status());
   }
 
  private:
@@ -71,6 +73,7 @@ class RegisterVectorSolveKernel {
   }
 
   Strip<Pivot<T>> pivots_;
+  Tile<RealOf<T>> work_;
   Strip<T> b_;
   AlignedRows<T, N> a_;
 };
@@ -86,6 +89,7 @@ class RegisterInverseKernel {
   MATSTACK_INLINE RegisterInverseKernel(const Problem& problem, Arena& arena)
       : pivots_(arena.strip<Pivot<T>>(N)),
         origins_(arena.strip<int>(N)),
+        work_(equilibration_work<RealOf<T>>(arena, N)),
         a_(extent(problem.a.rows), arena) {}
 
   __device__ __forceinline__ void run(const typename Rows::Team& team,
@@ -93,7 +97,7 @@ class RegisterInverseKernel {
     const Tile<T> a = a_.matrix();
     team.load(a, problem.a);
     team.loaded();
-    Rows rows(team, a_);
+    Rows rows(team, a_, {}, work_);
     rows.template run<true>(
         problem.pivot, [&](int k, int r) { origins_[k] = rows.row_index(r); },
         [&](int k, const Eliminator<T>& eliminator) {
@@ -133,13 +137,14 @@ class RegisterInverseKernel {
         if (t < a.rows) column[t] = x[r][t];
       }
     }
-    store_solution(team, problem, a, rows.exponent, status);
+    store_inverse(team, problem, a, rows.scaling, status);
   }
 
  private:
   Strip<Pivot<T>> pivots_;
   /// The row that each step chose.
   Strip<int> origins_;
+  Tile<RealOf<T>> work_;
   AlignedRows<T, N> a_;
 };
 
@@ -158,8 +163,9 @@ class RegisterFactors {
   [[nodiscard]] MATSTACK_INLINE Tile<T> lu() const { return a_.sheared(); }
   [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
 
-  __device__ __forceinline__ V factor(const typename Rows::Team& team, bool pivoting) const {
-    Rows rows(team, a_);
+  __device__ __forceinline__ Equilibration<V> factor(const typename Rows::Team& team, bool pivoting,
+                                                     Tile<T> b, Tile<V> work) const {
+    Rows rows(team, a_, b, work);
     // Where the swaps so far would have put each row.
     int places[Rows::kRows];
 #pragma unroll
@@ -178,7 +184,7 @@ class RegisterFactors {
       for (int k = 0; k < places[r]; ++k) lu()(places[r], k) = multipliers_(k, rows.row_index(r));
     }
     team.sync();
-    return rows.exponent;
+    return rows.scaling;
   }
 
  private:

@@ -10,8 +10,8 @@
 
 #include "cuda/pivot_search.cuh"
 #include "cuda/warp_team.cuh"
+#include "kernels/equilibration.h"
 #include "kernels/pivot.h"
-#include "kernels/scaling.h"
 
 namespace matstack::detail::cuda {
 
@@ -62,12 +62,16 @@ class RowElimination {
   static constexpr int kRows = RowLayout<T, N>::kRows;
   static constexpr int kTeamSize = RowLayout<T, N>::kTeamSize;
 
-  /// Takes the matrix out of `tile`, and centres its range.
-  __device__ __forceinline__ RowElimination(const Team& team, const AlignedRows<T, N>& tile)
-      : team_(team), tile_(tile), candidates_(team.rank(), tile.size()) {
+  /// Takes the matrix out of `tile`, after equilibrate() with `b` and `work`.
+  __device__ __forceinline__ RowElimination(const Team& team, const AlignedRows<T, N>& tile,
+                                            Tile<T> b, Tile<V> work)
+      : scaling{V(0), work.row(0).head(0), V(0)},
+        team_(team),
+        tile_(tile),
+        candidates_(team.rank(), tile.size()) {
     read_rows();
     if (team.any_of(may_be_extreme())) {
-      exponent = centre_range(team, tile.matrix());
+      scaling = equilibrate(team, tile.matrix(), b, work);
       read_rows();
     }
     team.sync();
@@ -134,8 +138,7 @@ class RowElimination {
     return index_lane<V>(failed ? first_zero_ + 1 : 0);
   }
 
-  /// The matrix was multiplied by 2^exponent.
-  V exponent = 0;
+  Equilibration<V> scaling;
 
  private:
   __device__ __forceinline__ void read_rows() {
@@ -147,7 +150,7 @@ class RowElimination {
     }
   }
 
-  /// A quick test that errs on the side of yes.
+  /// A quick test of this thread's rows that errs on the side of yes.
   [[nodiscard]] __device__ __forceinline__ bool may_be_extreme() const {
     int largest = 0;
 #pragma unroll
@@ -160,8 +163,13 @@ class RowElimination {
       }
       largest = j < tile_.size() ? in_column : largest;
     }
-    largest = greatest_in_group<kTeamSize>(largest);
-    return largest >= leading_bits(V{kExtreme<V>}) || largest <= leading_bits(1 / kExtreme<V>);
+    bool suspect = largest >= leading_bits(V{kExtreme<V>});
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      const int i = ::min(row_index(r), tile_.size() - 1);
+      suspect |= abs_max(tile_.matrix()(i, i)) < 1 / kExtreme<V>;
+    }
+    return suspect;
   }
 
   const Team& team_;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/determinant.h"
+#include "kernels/equilibration.h"
 #include "kernels/pivot.h"
 #include "kernels/problems.h"
 #include "kernels/substitution.h"
@@ -57,27 +58,42 @@ MATSTACK_INLINE void apply_swaps(const Team& team, Strip<RealOf<T>> swaps, Tile<
   });
 }
 
-/// Stores whatever a LuFactorProblem asks for, from the factors of a matrix scaled by 2^exponent.
+/// Stores whatever a LuFactorProblem asks for, from the factors of a scaled matrix.
 template <class Team, class T>
 MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem& problem,
-                                         Tile<T> lu, Strip<RealOf<T>> pivots, RealOf<T> exponent) {
+                                         Tile<T> lu, Strip<RealOf<T>> pivots,
+                                         const Equilibration<RealOf<T>>& scaling) {
   using V = RealOf<T>;
   if (!problem.lu.present()) {
-    Determinant<T> determinant(-exponent * index_lane<V>(lu.rows));
+    Determinant<T> determinant(-scaling.determinant_exponent(lu.rows));
     for (int k = 0; k < lu.rows; ++k) determinant.multiply(lu(k, k), pivots[k] > index_lane<V>(k));
     if (problem.det.present()) team.store_value(problem.det, determinant.value());
     if (problem.sign.present()) team.store_value(problem.sign, determinant.sign());
     if (problem.logabsdet.present()) team.store_value(problem.logabsdet, determinant.log_abs());
     return;
   }
-  rescale_upper(team, lu, -exponent);
+  rescale_upper(team, lu, -scaling.exponent);
+  if (problem.row_exponents.present()) {
+    const Strip<V> exponents = scaling.rows.head(lu.rows);
+    for_each(team, lu.rows - scaling.rows.size, [&](int i) { exponents[i] = V(0); });
+    team.store(problem.row_exponents, exponents.as_column());
+  }
   team.store_index(problem.status, zero_pivot_status(team, lu));
   team.store_indices(problem.pivots, pivots);
   team.store(problem.lu, lu);
 }
 
-/// A way of factoring: it turns input() into lu() and swaps() as LAPACK lays them out, and returns
-/// the exponent by which it scaled the matrix. The unrolled and the GPU's own have the same form.
+/// Stores the inverse of a matrix from that of its scaled form.
+template <class Team, class T>
+MATSTACK_INLINE void store_inverse(const Team& team, const SolveProblem& problem, Tile<T> x,
+                                   const Equilibration<RealOf<T>>& scaling, RealOf<T> status) {
+  unscale_inverse(team, x, scaling, [](int j) { return j; });
+  store_result(team, problem.x, x, status);
+  team.store_index(problem.status, status);
+}
+
+/// A way of factoring: it turns input() into lu() and swaps() as LAPACK lays them out, after
+/// equilibrate() with `b` and `work`. The unrolled and the GPU's own have the same form.
 template <class T>
 class TileFactors {
  public:
@@ -92,14 +108,15 @@ class TileFactors {
   [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
 
   template <class Team>
-  MATSTACK_INLINE V factor(const Team& team, bool pivoting) const {
-    const V exponent = centre_range(team, a_);
+  MATSTACK_INLINE Equilibration<V> factor(const Team& team, bool pivoting, Tile<T> b,
+                                          Tile<V> work) const {
+    const Equilibration<V> scaling = equilibrate(team, a_, b, work);
     number_in_order(team, swaps_);
     factor_lu(team, a_, pivoting, [&](int k, V partner, const RowSwap<V>&) {
       if (team.rank() == 0) swaps_[k] = partner;
     });
     team.sync();
-    return exponent;
+    return scaling;
   }
 
  private:
@@ -111,20 +128,23 @@ template <class Factors>
 class FactorKernel {
  public:
   using Problem = LuFactorProblem;
+  using V = RealOf<typename Factors::Element>;
 
   MATSTACK_INLINE FactorKernel(const Problem& problem, Arena& arena)
-      : factors_(extent(problem.a.rows), arena) {}
+      : factors_(extent(problem.a.rows), arena),
+        work_(equilibration_work<V>(arena, may_scale_rows(problem) ? extent(problem.a.rows) : 0)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(factors_.input(), problem.a);
     team.loaded();
-    const auto exponent = factors_.factor(team, problem.pivot);
-    store_factorisation(team, problem, factors_.lu(), factors_.swaps(), exponent);
+    const auto scaling = factors_.factor(team, problem.pivot, {}, work_);
+    store_factorisation(team, problem, factors_.lu(), factors_.swaps(), scaling);
   }
 
  private:
   Factors factors_;
+  Tile<V> work_;
 };
 
 template <class T>
@@ -138,7 +158,8 @@ class FactorAndSolveKernel {
 
   MATSTACK_INLINE FactorAndSolveKernel(const Problem& problem, Arena& arena)
       : factors_(extent(problem.a.rows), arena),
-        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))) {}
+        b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.cols))),
+        work_(equilibration_work<RealOf<T>>(arena, b_.rows)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -146,7 +167,7 @@ class FactorAndSolveKernel {
     team.load(b_, problem.b);
     team.loaded();
     const RealOf<T> b_exponent = centre_range(team, b_);
-    const RealOf<T> exponent = factors_.factor(team, problem.pivot);
+    const RealOf<T> exponent = factors_.factor(team, problem.pivot, b_, work_).solution_exponent();
     const Tile<T> lu = factors_.lu();
     apply_swaps(team, factors_.swaps(), b_, /*backwards=*/false);
     solve_lower(team, lu, Diagonal::unit, b_);
@@ -157,6 +178,7 @@ class FactorAndSolveKernel {
  private:
   Factors factors_;
   Tile<T> b_;
+  Tile<RealOf<T>> work_;
 };
 
 /// Carries the right-hand sides through the elimination.
@@ -167,8 +189,9 @@ class SolveKernel {
   using V = RealOf<T>;
 
   MATSTACK_INLINE SolveKernel(const Problem& problem, Arena& arena)
-      : both_(arena.tile<T>(extent(problem.a.rows),
-                            extent(problem.a.rows) + extent(problem.x.cols))) {}
+      : both_(
+            arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows) + extent(problem.x.cols))),
+        work_(equilibration_work<V>(arena, both_.rows)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -177,7 +200,8 @@ class SolveKernel {
     team.load(a, problem.a);
     team.load(b, problem.b);
     team.loaded();
-    const V exponent = centre_range(team, a) - centre_range(team, b);
+    const V b_exponent = centre_range(team, b);
+    const V exponent = equilibrate(team, a, b, work_).solution_exponent() - b_exponent;
     factor_lu(team, both_, problem.pivot, [](int, V, const RowSwap<V>&) {});
     solve_upper(team, a, Diagonal::stored, b);
     store_solution(team, problem, b, exponent, zero_pivot_status(team, a));
@@ -185,6 +209,7 @@ class SolveKernel {
 
  private:
   Tile<T> both_;
+  Tile<V> work_;
 };
 
 /// Solves against the identity, which makes a·x - I small, as NumPy's inverse does.
@@ -197,13 +222,14 @@ class InverseKernel {
   MATSTACK_INLINE InverseKernel(const Problem& problem, Arena& arena)
       : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
         x_(arena.tile<T>(a_.rows, a_.rows)),
-        origins_(arena.strip<V>(a_.rows)) {}
+        origins_(arena.strip<V>(a_.rows)),
+        work_(equilibration_work<V>(arena, a_.rows)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.loaded();
-    const V exponent = centre_range(team, a_);
+    const Equilibration<V> scaling = equilibrate(team, a_, {}, work_);
     number_in_order(team, origins_);
     factor_lu(team, a_, problem.pivot,
               [&](int, V, const RowSwap<V>& swap) { swap.apply(team, origins_.as_column()); });
@@ -212,13 +238,14 @@ class InverseKernel {
     });
     solve_lower(team, a_, Diagonal::unit, x_);
     solve_upper(team, a_, Diagonal::stored, x_);
-    store_solution(team, problem, x_, exponent, zero_pivot_status(team, a_));
+    store_inverse(team, problem, x_, scaling, zero_pivot_status(team, a_));
   }
 
  private:
   Tile<T> a_;
   Tile<T> x_;
   Strip<V> origins_;
+  Tile<V> work_;
 };
 
 template <class T, class Method = TileSubstitution<T>>
@@ -231,7 +258,8 @@ class LuSolveKernel {
       : lu_(Method::tile(arena, extent(problem.lu.rows), extent(problem.lu.rows))),
         b_(Method::tile(arena, lu_.rows, extent(problem.b.cols))),
         method_(b_.rows, b_.cols, arena),
-        pivots_(arena.strip<V>(lu_.rows)) {}
+        pivots_(arena.strip<V>(lu_.rows)),
+        rows_(arena.strip<V>(extent(problem.row_exponents.rows))) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -240,9 +268,11 @@ class LuSolveKernel {
     team.load(lu_, adjoint ? problem.lu.adjoint() : problem.lu);
     team.load(b_, problem.b);
     team.load_indices(pivots_, problem.pivots);
+    if (rows_.size > 0) team.load(rows_.as_column(), problem.row_exponents);
     team.loaded();
     const V status = first_failure(check_pivots(team), zero_pivot_status(team, lu_));
-    const V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
+    V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
+    if (rows_.size > 0) exponent = exponent - scale_rows(team, b_, rows_);
 
     if (!adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/false);
     solve_lower_and_upper(method_, team, lu_, adjoint ? Diagonal::stored : Diagonal::unit,
@@ -279,6 +309,7 @@ class LuSolveKernel {
   Tile<T> b_;
   Method method_;
   Strip<V> pivots_;
+  Strip<V> rows_;
 };
 
 }  // namespace MATSTACK_TARGET

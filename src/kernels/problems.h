@@ -44,11 +44,13 @@ struct SolveProblem {
   bool pivot;
 };
 
-/// Any of the outputs may be absent. A singular matrix keeps them all.
+/// Any of the outputs may be absent. A singular matrix keeps them all. With `row_exponents`, a real
+/// vector, the factors are those of `a` with each row multiplied by that power of two.
 struct LuFactorProblem {
   Operand a;
   Operand lu;
   Operand pivots;
+  Operand row_exponents;
   Operand det;
   Operand sign;
   Operand logabsdet;
@@ -56,10 +58,17 @@ struct LuFactorProblem {
   bool pivot;
 };
 
-/// A pivot index outside the matrix fails like a zero pivot.
+/// Whether nobody needs the factors of `a` itself.
+MATSTACK_INLINE bool may_scale_rows(const LuFactorProblem& problem) {
+  return !problem.lu.present() || problem.row_exponents.present();
+}
+
+/// A pivot index outside the matrix fails like a zero pivot. `row_exponents` may be absent, and
+/// never comes with `adjoint`.
 struct LuSolveProblem {
   Operand lu;
   Operand pivots;
+  Operand row_exponents;
   Operand b;
   Operand x;
   Operand status;
@@ -135,14 +144,15 @@ struct QrSolveProblem {
 };
 
 /// Singular values that are not above `relative` times the largest count as zero. If `per_matrix`,
-/// a real scalar, is present, it replaces `relative`.
+/// a real scalar, is present, it replaces `relative`. Only on a GPU can that be negative or NaN,
+/// which is status -2.
 struct Cutoff {
   double relative;
   Operand per_matrix;
 };
 
-/// x = pinv(a)·b, for any shape of `a`. An absent `b` is the identity. NaN in `b` passes through.
-/// `rank` (int32, may be absent) is -1 for a failed matrix.
+/// x = pinv(a)·b, for any shape of `a`. An absent `b` is the identity. A `b` that is not finite is
+/// status -2. `rank` (int32, may be absent) is -1 for a failed matrix.
 struct SvdSolveProblem {
   Operand a;
   Operand b;
@@ -150,6 +160,15 @@ struct SvdSolveProblem {
   Operand rank;
   Operand status;
   Cutoff cutoff;
+};
+
+/// Fails the matrices whose `b` is not finite, for an x that was solved from parts of it at a time.
+/// `rank` is -1 for those, and for no matrix that is sound.
+struct NonFiniteSidesProblem {
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
 };
 
 /// From the singular values of a square or tall `a`; either output may be absent. `cond` is real,

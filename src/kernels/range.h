@@ -35,7 +35,11 @@ MATSTACK_INLINE V unit_exponent(V largest) {
 template <class V>
 inline constexpr ScalarOf<V> kExtreme = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 4>;
 
-/// The same for a Cholesky factor, which a solution is divided by twice.
+/// Of an entry that leaves room for the pivots to grow.
+template <class V>
+inline constexpr ScalarOf<V> kMostSafeExponent = Limits<V>::max_exponent - 8;
+
+/// kExtreme for a Cholesky factor, which a solution is divided by twice.
 template <class V>
 inline constexpr ScalarOf<V> kExtremeRoot = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 8>;
 
@@ -52,10 +56,17 @@ MATSTACK_INLINE V half_exponent(V exponent) {
 }
 
 /// The exponent that centres a matrix's non-zero magnitudes on 1. Scaling the largest to 1 instead
-/// would flush the small entries of diag(1e300, 1e-300).
+/// would flush the small entries of diag(1e300, 1e-300). One stray entry must not push the rest so
+/// far that the solution for an ordinary right-hand side, one within `limit`, leaves the range.
 template <class V>
-MATSTACK_INLINE V centring_exponent(V largest, V smallest) {
-  return clamp_exponent(-half_exponent(exponent_of(largest) + exponent_of(smallest)));
+MATSTACK_INLINE V centring_exponent(V largest, V smallest, ScalarOf<V> limit = kExtreme<V>) {
+  const V most = exponent_of(largest);
+  const V least = exponent_of(smallest);
+  const V band(3 * exponent_of(limit) - 8);
+  const V highest = max(V(0), band - most);
+  // Yet the largest entries must have room to grow.
+  const V lowest = min(min(V(0), -band - least), V(kMostSafeExponent<V>) - most);
+  return clamp_exponent(min(highest, max(lowest, -half_exponent(most + least))));
 }
 
 /// Divides by multiplying. The reciprocal is kept in two factors, since that of a subnormal

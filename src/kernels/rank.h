@@ -23,6 +23,11 @@ class CutoffTile {
                                        : V(static_cast<ScalarOf<V>>(cutoff.relative));
   }
 
+  [[nodiscard]] MATSTACK_INLINE V status(const Cutoff& cutoff) const {
+    const V given = relative(cutoff);
+    return select((given < V(0)) | is_nan(given), V(kStatusNonFinite), V(0));
+  }
+
   /// Values that are not above this count as zero.
   [[nodiscard]] MATSTACK_INLINE V threshold(const Cutoff& cutoff, Strip<V> values) const {
     return max(V(0), relative(cutoff) * values[0]);
@@ -53,7 +58,7 @@ class RankKernel {
     team.load(svd_.input(), problem.a);
     cutoff_.load(team, problem.cutoff);
     team.loaded();
-    const V status = svd_.decompose(team).status;
+    const V status = first_failure(cutoff_.status(problem.cutoff), svd_.decompose(team).status);
     const Strip<V> s = svd_.values();
     store_rank(team, problem.rank, count_above(s, cutoff_.threshold(problem.cutoff, s)), status);
     if (problem.cond.present()) {
@@ -97,6 +102,8 @@ class SvdSolveKernel {
     team.loaded();
     if (inverse) set_identity(team, system_.b());
     auto [exponent, status] = normalise(team, system_.tall());
+    status = first_failure(status, cutoff_.status(problem.cutoff));
+    if (!inverse) status = select(has_non_finite(team, system_.b()), V(kStatusNonFinite), status);
     exponent = exponent - centre_range(team, system_.b());
     system_.reduce(team);
 
@@ -155,7 +162,7 @@ class SvdSolveKernel {
                                                  MaskOf<V> chosen) const {
     const Strip<V> s = svd_.values();
     for_each(team, s.size, [&](int i) {
-      // Multiplying by zero, rather than storing it, lets a NaN in b through.
+      // Multiplying by zero, rather than storing it, lets NonFiniteSidesProblem see a NaN in b.
       const V factor = select(s[i] > threshold, V(1) / s[i], V(0));
       for (int j = 0; j < y.cols; ++j) projected_(i, j) = projected_(i, j) * factor;
     });

@@ -36,6 +36,7 @@ struct Tile {
   MATSTACK_INLINE T& operator()(int i, int j) const {
     return data[i * row_stride + j * col_stride];
   }
+  MATSTACK_INLINE void set(int i, int j, T value) const { (*this)(i, j) = value; }
   [[nodiscard]] MATSTACK_INLINE Strip<T> row(int i) const {
     return {data + i * row_stride, cols, col_stride};
   }

@@ -100,14 +100,17 @@ class UnrolledSolveKernel {
   using Problem = SolveProblem;
 
   MATSTACK_INLINE UnrolledSolveKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(N, N)), b_(arena.tile<T>(N, extent(problem.b.cols))) {}
+      : a_(arena.tile<T>(N, N)),
+        b_(arena.tile<T>(N, extent(problem.b.cols))),
+        work_(equilibration_work<RealOf<T>>(arena, N)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.load(b_, problem.b);
     team.loaded();
-    const RealOf<T> exponent = centre_range(team, a_) - centre_range(team, b_.transposed());
+    const RealOf<T> b_exponent = centre_range(team, b_.transposed());
+    const RealOf<T> exponent = equilibrate(team, a_, b_, work_).solution_exponent() - b_exponent;
     const UnrolledLu<T, N> factors(a_, problem.pivot);
     MATSTACK_NO_UNROLL
     for (int j = 0; j < b_.cols; ++j) {
@@ -123,6 +126,7 @@ class UnrolledSolveKernel {
  private:
   Tile<T> a_;
   Tile<T> b_;
+  Tile<RealOf<T>> work_;
 };
 
 template <class T, int N>
@@ -132,13 +136,13 @@ class UnrolledInverseKernel {
   using V = RealOf<T>;
 
   MATSTACK_INLINE UnrolledInverseKernel(const Problem& /*problem*/, Arena& arena)
-      : a_(arena.tile<T>(N, N)) {}
+      : a_(arena.tile<T>(N, N)), work_(equilibration_work<V>(arena, N)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.loaded();
-    const V exponent = centre_range(team, a_);
+    const Equilibration<V> scaling = equilibrate(team, a_, {}, work_);
     const UnrolledLu<T, N> factors(a_, problem.pivot);
     V origins[N];
     MATSTACK_UNROLL
@@ -150,11 +154,12 @@ class UnrolledInverseKernel {
       for (int i = 0; i < N; ++i) x[i] = T(select(origins[i] == index_lane<V>(j), V(1), V(0)));
       factors.substitute(x, a_.col(j));
     }
-    store_solution(team, problem, a_, exponent, factors.status());
+    store_inverse(team, problem, a_, scaling, factors.status());
   }
 
  private:
   Tile<T> a_;
+  Tile<V> work_;
 };
 
 /// In the form that FactorKernel expects.
@@ -164,15 +169,16 @@ class UnrolledFactors : public TileFactors<T> {
   MATSTACK_INLINE UnrolledFactors(int /*n*/, Arena& arena) : TileFactors<T>(N, arena) {}
 
   template <class Team>
-  MATSTACK_INLINE RealOf<T> factor(const Team& team, bool pivoting) const {
+  MATSTACK_INLINE Equilibration<RealOf<T>> factor(const Team& team, bool pivoting, Tile<T> b,
+                                                  Tile<RealOf<T>> work) const {
     const Tile<T> a = this->input();
-    const RealOf<T> exponent = centre_range(team, a);
+    const auto scaling = equilibrate(team, a, b, work);
     const UnrolledLu<T, N> factors(a, pivoting);
     MATSTACK_UNROLL
     for (int i = 0; i < N * N; ++i) a(i / N, i % N) = factors.lu[i / N][i % N];
     MATSTACK_UNROLL
     for (int k = 0; k < N; ++k) this->swaps()[k] = factors.swaps[k];
-    return exponent;
+    return scaling;
   }
 };
 

@@ -116,6 +116,13 @@ void solve_shared(const Execution& execution, const Array& a, const Array& b, co
   apply_shared_qr(execution, a, b, x);
 }
 
+void reject_non_finite_sides(const Execution& execution, const Array& b, const Array& x,
+                             const Array& rank, const Array& status) {
+  dispatch(execution, [&](Slicer& at) {
+    return NonFiniteSidesProblem{.b = at(b), .x = at(x), .rank = at(rank), .status = at(status)};
+  });
+}
+
 }  // namespace
 
 void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
@@ -128,13 +135,19 @@ void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
   const Array rank = call.output("rank", DType::int32, {});
   const Array status = call.status("does not have full rank, with a zero at pivot");
   call.run([&](const Execution& execution) {
+    check_tolerance(call, execution, tolerance, status);
     if (x.empty()) return measure_spectrum(execution, a, tolerance, rank, {}, status);
     const Method method = options.full_rank ? Method() : tolerance;
-    if (rtols == nullptr && is_small(a.rows(), a.cols()) &&
-        worth_factoring_once(a, x, /*factors=*/5)) {
-      return solve_shared(execution, a.distinct_matrices(), columns, method, x, rank, status);
+    const bool small = is_small(a.rows(), a.cols());
+    const bool shared = rtols == nullptr && small && worth_factoring_once(a, x, /*factors=*/5);
+    if (shared) {
+      solve_shared(execution, a.distinct_matrices(), columns, method, x, rank, status);
+    } else {
+      solve_each(execution, a, columns, method, x, rank, status);
     }
-    solve_each(execution, a, columns, method, x, rank, status);
+    // In these two cases, the kernel that gave the status did not see all of b.
+    if (method && (shared || (small && x.cols() > kSmallSize)))
+      reject_non_finite_sides(execution, columns, x, rank, status);
   });
 }
 

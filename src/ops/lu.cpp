@@ -17,6 +17,7 @@ constexpr const char* kNeedsPivoting = "is singular or needs pivoting, with a ze
 struct LuOutputs {
   Array lu{};
   Array pivots{};
+  Array row_exponents{};
   Array det{};
   Array sign{};
   Array logabsdet{};
@@ -28,6 +29,7 @@ void factor(const Execution& execution, const Array& a, const LuOutputs& outputs
     return LuFactorProblem{.a = at(a),
                            .lu = at(outputs.lu),
                            .pivots = at(outputs.pivots),
+                           .row_exponents = at(outputs.row_exponents),
                            .det = at(outputs.det),
                            .sign = at(outputs.sign),
                            .logabsdet = at(outputs.logabsdet),
@@ -36,11 +38,12 @@ void factor(const Execution& execution, const Array& a, const LuOutputs& outputs
   });
 }
 
-void substitute(const Execution& execution, const Array& lu, const Array& pivots, const Array& b,
+void substitute(const Execution& execution, const LuOutputs& factors, const Array& b,
                 const Array& x, const Array& status, bool adjoint) {
-  dispatch_column_blocks(execution, lu, b, [&](const ColumnBlocks& at) {
-    return LuSolveProblem{.lu = at.shared(lu),
-                          .pivots = at.shared(pivots),
+  dispatch_column_blocks(execution, factors.lu, b, [&](const ColumnBlocks& at) {
+    return LuSolveProblem{.lu = at.shared(factors.lu),
+                          .pivots = at.shared(factors.pivots),
+                          .row_exponents = at.shared(factors.row_exponents),
                           .b = at.split(b),
                           .x = at.split(x),
                           .status = at.once(status),
@@ -53,8 +56,11 @@ void factor_once_and_solve(const Execution& execution, const Array& a, const Arr
   const Array distinct = a.distinct_matrices();
   const Scratch lu(a.dtype, distinct.shape, execution);
   const Scratch pivots(DType::int32, distinct, a.rows(), 1, execution);
-  factor(execution, distinct, {.lu = lu.array(), .pivots = pivots.array()}, pivot);
-  substitute(execution, lu.array(), pivots.array(), b, x, status, false);
+  const Scratch exponents(real_dtype(a.dtype), distinct, a.rows(), 1, execution);
+  const LuOutputs factors{
+      .lu = lu.array(), .pivots = pivots.array(), .row_exponents = exponents.array()};
+  factor(execution, distinct, factors, pivot);
+  substitute(execution, factors, b, x, status, false);
 }
 
 }  // namespace
@@ -129,7 +135,7 @@ void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array&
   const Array status =
       call.status("is singular, or has a row index (counted from 0) out of range, at pivot");
   call.run([&](const Execution& execution) {
-    substitute(execution, lu, swaps, columns, x, status, options.adjoint);
+    substitute(execution, {.lu = lu, .pivots = swaps}, columns, x, status, options.adjoint);
   });
 }
 

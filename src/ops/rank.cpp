@@ -1,26 +1,60 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <span>
 #include <sstream>
 
 #include "core/call.h"
+#include "core/copy.h"
 #include "core/dispatch.h"
 #include "core/dtype.h"
+#include "core/scratch.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
 #include "ops/steps.h"
 
 namespace matstack {
 namespace detail::ops {
+namespace {
+
+void require_tolerance(const Call& call, double rtol) {
+  if (rtol >= 0) return;
+  std::ostringstream text;
+  text << "rtol is " << rtol << ", expected 0 or more";
+  call.reject(text.str());
+}
+
+template <class Real>
+void require_tolerances(const Call& call, const Array& contiguous) {
+  const auto count = static_cast<std::size_t>(element_count(contiguous.shape));
+  for (const Real rtol : std::span(static_cast<const Real*>(contiguous.data), count))
+    require_tolerance(call, rtol);
+}
+
+}  // namespace
 
 Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol) {
   const DType real = real_dtype(a.dtype);
   if (rtols != nullptr) return {0, call.companion("rtol", *rtols, real, {})};
-  if (rtol && !(*rtol >= 0)) {
-    call.reject("rtol is " + (std::ostringstream() << *rtol).str() + ", expected 0 or more");
-  }
+  if (rtol) require_tolerance(call, *rtol);
   const double eps = real == DType::float32 ? std::numeric_limits<float>::epsilon()
                                             : std::numeric_limits<double>::epsilon();
-  return {rtol.value_or(static_cast<double>(std::max(a.rows(), a.cols())) * eps), {}};
+  // Without the cap, a long regression in float32 would lose every singular value.
+  const double usual = static_cast<double>(std::max(a.rows(), a.cols())) * eps;
+  return {rtol.value_or(std::min(usual, std::sqrt(eps))), {}};
+}
+
+void check_tolerance(const Call& call, const Execution& execution, const Tolerance& tolerance,
+                     const Array& status) {
+  if (tolerance.per_matrix.data == nullptr) return;
+  // Only a call that will wait for the GPU anyway can look. The kernels fail those matrices.
+  if (execution.device.is_cuda() && status.alarm == nullptr) return;
+  const Array given = tolerance.per_matrix.distinct_matrices();
+  const Context host_context{.stream = execution.context.stream};
+  const Scratch on_host(given.dtype, given.shape, {Device::cpu(), host_context});
+  copy_array(given, on_host.array(), execution.context);
+  if (given.dtype == DType::float32) return require_tolerances<float>(call, on_host.array());
+  require_tolerances<double>(call, on_host.array());
 }
 
 void measure_spectrum(const Execution& execution, const Array& a, const Tolerance& tolerance,
@@ -52,8 +86,10 @@ void pinv(Caller& caller, const Array& a, const Array* rtols, const RankOptions&
   const Tolerance tolerance = tolerance_of(call, a, rtols, options.rtol);
   const Array inverse = call.output("out", call.dtype(), {a.cols(), a.rows()});
   const Array status = call.status();
-  call.run(
-      [&](const Execution& execution) { pseudo_invert(execution, a, tolerance, inverse, status); });
+  call.run([&](const Execution& execution) {
+    check_tolerance(call, execution, tolerance, status);
+    pseudo_invert(execution, a, tolerance, inverse, status);
+  });
 }
 
 void matrix_rank(Caller& caller, const Array& a, const Array* rtols, const RankOptions& options) {
@@ -63,6 +99,7 @@ void matrix_rank(Caller& caller, const Array& a, const Array* rtols, const RankO
   const Array rank = call.output("out", DType::int32, {});
   const Array status = call.status();
   call.run([&](const Execution& execution) {
+    check_tolerance(call, execution, tolerance, status);
     measure_spectrum(execution, a, tolerance, rank, {}, status);
   });
 }

@@ -38,6 +38,11 @@ struct Tolerance {
 /// Makes `rtols`, if given, an input of the call.
 Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol);
 
+/// Rejects a tolerance in an array as tolerance_of() rejects a number. That needs the data, so it
+/// is part of running the call.
+void check_tolerance(const Call& call, const Execution& execution, const Tolerance& tolerance,
+                     const Array& status);
+
 void measure_spectrum(const Execution& execution, const Array& a, const Tolerance& tolerance,
                       const Array& rank, const Array& cond, const Array& status);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/determinant.h"
+#include "kernels/equilibration.h"
 #include "kernels/problems.h"
 #include "staged/scaling.h"
 #include "staged/system.h"
@@ -15,7 +16,39 @@ struct LuFactors {
   Matrices<std::int32_t> swaps;
   /// Applied to U.
   Exponents<RealOf<T>> exponents;
+  /// A column of exponents that were applied to the matrix's rows. It may be absent.
+  Matrices<RealOf<T>> rows;
   Outcomes outcomes;
+};
+
+/// For a matrix that is screened already, by `exponents`.
+template <class T>
+struct EqualiseRows {
+  template <class Team>
+  MATSTACK_INLINE void operator()(const Team& team, Index k) const {
+    const OneMatrix<T> matrix(a, k);
+    const Tile<RealOf<T>> own = work.tile(k).transposed();
+    const bool suspect = exponents(k, 0) != 0 || has_tiny_row<RealOf<T>>(team, matrix);
+    if (suspect && equalise_rows(team, matrix, own)) return;
+    for_each(team, own.cols, [&](int i) { own(0, i) = 0; });
+  }
+
+  Matrices<T> a;
+  Exponents<RealOf<T>> exponents;
+  Matrices<RealOf<T>> work;
+};
+
+template <class T>
+struct ScaleRows {
+  template <class Team>
+  MATSTACK_INLINE void operator()(const Team& team, Index k) const {
+    const RealOf<T> exponent = scale_rows(team, OneMatrix<T>(b, k), rows.tile(k).col(0));
+    if (team.rank() == 0) overall(k) = exponent;
+  }
+
+  Matrices<T> b;
+  Matrices<RealOf<T>> rows;
+  Matrices<RealOf<T>> overall;
 };
 
 /// Factors `a` in place, and returns the swaps.
@@ -32,14 +65,20 @@ Matrices<std::int32_t> eliminate(Stage& stage, Matrices<T> a, bool pivot) {
 }
 
 template <class T, class Stage>
-LuFactors<T> factor_lu(Stage& stage, const Operand& a, bool pivot) {
+LuFactors<T> factor_lu(Stage& stage, const Operand& a, bool pivot, bool may_scale_rows) {
   const Outcomes outcomes = start_outcomes(stage);
   const auto lu = load<T>(stage, a);
   const auto exponents = screen(stage, lu, {Scaling::centre_pivots, Reject::nan}, outcomes);
   replace_failed(stage, lu, outcomes);
+  Matrices<RealOf<T>> rows;
+  if (may_scale_rows) {
+    const auto work = stage.template allocate<RealOf<T>>(a.rows, 2);
+    stage.for_each_matrix(EqualiseRows<T>{lu, exponents, work});
+    rows = work.first_columns(1);
+  }
   const auto swaps = eliminate(stage, lu, pivot);
   record_zero_pivots(stage, lu, outcomes);
-  return {lu, swaps, exponents, outcomes};
+  return {lu, swaps, exponents, rows, outcomes};
 }
 
 template <class T, class Stage>
@@ -56,7 +95,9 @@ LuFactors<T> load_lu(Stage& stage, const LuSolveProblem& problem) {
     record(outcomes(k), i + 1);
     swaps(k, i) = static_cast<std::int32_t>(i);
   });
-  return {lu, swaps, exponents, outcomes};
+  const auto rows = problem.row_exponents.present() ? load<RealOf<T>>(stage, problem.row_exponents)
+                                                    : Matrices<RealOf<T>>();
+  return {lu, swaps, exponents, rows, outcomes};
 }
 
 /// P·b, or Pᵀ·b if `undo`. An absent `b` is the identity, and is never undone.
@@ -84,6 +125,14 @@ void solve_lu(Stage& stage, const LuFactors<T>& factors, const Problem& problem,
   if (problem.b.present()) {
     x = load<T>(stage, problem.b);
     b_exponents = screen(stage, x, kRightHandSides);
+    if (factors.rows.present()) {
+      const auto overall = stage.template allocate<RealOf<T>>().repeated_column();
+      stage.for_each_matrix(ScaleRows<T>{x, factors.rows, overall});
+      b_exponents = b_exponents + Exponents(overall);
+    }
+  } else {
+    // The inverse's columns take the exponents of the matrix's rows.
+    b_exponents = -Exponents(factors.rows.as_row());
   }
   if (adjoint) {
     stage.trsm(Side::left, kUpper, Op::adjoint, factors.lu, x);
@@ -120,7 +169,8 @@ void store_determinants(Stage& stage, LuFactors<T> factors, const LuFactorProble
   const auto sign = stage.template allocate<T>();
   const auto log_abs = stage.template allocate<Real>();
   stage.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
-    const Real exponent = -factors.exponents(k, 0) * static_cast<Real>(factors.lu.rows);
+    const Equilibration<Real> scaling{factors.exponents(k, 0), factors.rows.tile(k).col(0), 0};
+    const Real exponent = -scaling.determinant_exponent(extent(factors.lu.rows));
     const Determinant<T> product = determinant_of(factors.lu, factors.swaps, k, exponent);
     det(k) = product.value();
     sign(k) = product.sign();
@@ -136,7 +186,9 @@ template <class T, class Stage>
 void run(const Launch& launch, const SolveProblem& problem) {
   factor_and_solve<Stage>(
       launch, is_broadcast(problem.a, launch.grid),
-      [&](Stage& stage) { return factor_lu<T>(stage, problem.a, problem.pivot); },
+      [&](Stage& stage) {
+        return factor_lu<T>(stage, problem.a, problem.pivot, /*may_scale_rows=*/true);
+      },
       [&](Stage& stage, const LuFactors<T>& factors) {
         solve_lu(stage, factors, problem, /*adjoint=*/false);
       });
@@ -155,7 +207,8 @@ void run(const Launch& launch, const LuSolveProblem& problem) {
 template <class T, class Stage>
 void run(const Launch& launch, const LuFactorProblem& problem) {
   Stage::for_each_chunk(launch, [&](Stage& stage) {
-    const LuFactors<T> factors = factor_lu<T>(stage, problem.a, problem.pivot);
+    const LuFactors<T> factors =
+        factor_lu<T>(stage, problem.a, problem.pivot, may_scale_rows(problem));
     if (problem.det.present() || problem.sign.present() || problem.logabsdet.present()) {
       store_determinants(stage, factors, problem);
     }
@@ -164,6 +217,7 @@ void run(const Launch& launch, const LuFactorProblem& problem) {
       store_result(stage, factors.lu, problem.lu, {factors.outcomes, /*except_pivots=*/true});
     }
     store(stage, factors.swaps, problem.pivots);
+    store(stage, factors.rows, problem.row_exponents);
     store_status(stage, factors.outcomes, problem.status, NonFinite::passes);
   });
 }

@@ -29,6 +29,7 @@ class Exponents {
   [[nodiscard]] bool all_zero() const { return terms_ == 0; }
   Exponents operator*(Real weight) const { return Exponents().plus(*this, weight); }
   Exponents operator-() const { return *this * -1; }
+  Exponents operator+(const Exponents& other) const { return plus(other, 1); }
   Exponents operator-(const Exponents& other) const { return plus(other, -1); }
 
  private:
@@ -82,7 +83,12 @@ MATSTACK_INLINE Real exponent_for(Magnitudes<Real> found, Scaling scaling) {
   }
   const bool lift = scaling == Scaling::centre_pivots && found.smallest < Limits<Real>::tiny;
   if (!lift && !is_extreme(found.largest)) return 0;
-  return static_cast<Real>(static_cast<int>(centring_exponent(found.largest, found.smallest)) & ~1);
+  Real exponent = centring_exponent(found.largest, found.smallest);
+  if (lift) {
+    const Real room = Limits<Real>::max_exponent - exponent_of(found.largest);
+    exponent = max(exponent, min(Real{Limits<Real>::fraction_bits + 2}, half_exponent(room)));
+  }
+  return static_cast<Real>(static_cast<int>(exponent) & ~1);
 }
 
 enum class Reject { nothing, nan, non_finite };

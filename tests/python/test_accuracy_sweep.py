@@ -43,15 +43,9 @@ def run_command(*arguments):
     return run_python(code).splitlines()
 
 
-def within_lapacks_promises(sweep):
-    stricter = ("eig", "eig(sparse)", "eigvals", "eigvals(sparse)", "lstsq(long)")
-    groups = ("(known)", "(singular)", "(spanning)")
-    return [name for name in sweep.OPERATIONS if name not in stricter and not name.endswith(groups)]
-
-
-def test_the_command(sweep):
-    names = within_lapacks_promises(sweep)
-    lines = run_command("--share", 0.005, "--routes", "lanes", "single", "lapack", "--only", *names)
+@pytest.mark.usefixtures("sweep")
+def test_the_command():
+    lines = run_command("--share", 0.005)
     totals = next(line for line in lines if line.startswith("| all |"))
     matrices, _, over_bound = totals.replace(",", "").split(" | ")[1:4]
     assert int(matrices) > 10_000
@@ -64,7 +58,7 @@ def test_an_empty_choice_does_not_pass():
 
 
 def test_on_tensors(sweep, torch_device):
-    assert not broken(sweep, within_lapacks_promises(sweep), torch_device.name)
+    assert not broken(sweep, sweep.OPERATIONS, torch_device.name)
 
 
 def slightly_wrong(result, status):

@@ -36,6 +36,24 @@ def test_the_default_cut_is_the_larger_size_times_eps(rank_of, dtype, shape):
     assert rank_of(a) == [2] * 5
 
 
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_default_cut_is_at_most_the_root_of_eps(rank_of, wide):
+    a = np.zeros((20_000, 3), np.float32)
+    cut = 8 * np.finfo(np.float32).eps ** 0.5
+    a[0, 0], a[1, 1], a[2, 2] = 8, 1.2 * cut, 0.8 * cut
+    assert rank_of(a.T if wide else a) == 2
+
+
+@pytest.mark.once
+def test_long_regressions_in_single_precision(device):
+    t = np.linspace(0, 100, 100_000, dtype=np.float32)
+    line = device.call(ms.lstsq, np.stack([np.ones_like(t), t], axis=1), 3 + 2 * t)
+    assert line.solution.tolist() == pytest.approx([3, 2], rel=1e-3)
+    ones = np.ones(9_000_000, np.float32)
+    mean = device.call(ms.lstsq, ones[:, None], ones)
+    assert (mean.solution.item(), mean.rank) == (pytest.approx(1, rel=1e-3), 1)
+
+
 def test_rtol_is_relative_to_the_largest_value(rank_of, dtype):
     a = np.diag([64, 8, 1, 2.0**-40]).astype(dtype)
     assert [rank_of(a, rtol=rtol) for rtol in (0, 1e-3, 0.1, 0.5, 2)] == [4, 3, 2, 1, 0]
@@ -62,6 +80,43 @@ def test_rtol_takes_no_part_in_promotion(device):
 def test_an_rtol_that_does_not_broadcast(rank_of):
     with pytest.raises(ValueError, match="rtol"):
         rank_of(rep(np.eye(2), 3), rtol=np.full(2, 0.1))
+
+
+@pytest.mark.parametrize("bad", [np.nan, -0.5])
+def test_a_bad_rtol_is_refused_in_an_array_as_when_it_is_a_number(rank_of, bad):
+    for rtol in (bad, np.array([0.1, bad, 0.1])):
+        with pytest.raises(ValueError, match=f"rtol is {bad}, expected 0 or more"):
+            rank_of(rep(np.eye(2), 3), rtol=rtol)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("n", [2, 40])
+def test_a_bad_rtol_fails_its_matrix_where_the_call_cannot_wait(gpu, n):
+    a, rtol = rep(np.eye(n), 4), np.array([0.1, np.nan, 0.1, -1])
+    for function, *rest in [("matrix_rank",), ("pinv",), ("lstsq", np.ones(n))]:
+        _, status = gpu.call(getattr(ms.with_status, function), a, *rest, rtol=rtol)
+        assert status.tolist() == [0, -2, 0, -2]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("columns", [1, 70])
+@pytest.mark.parametrize(
+    "shape", [(2, 2), (9, 3), (3, 9), (50, 40), (300, 260), (70_000, 2)], ids=str
+)
+def test_lstsq_fails_where_b_is_not_finite(device, shape, columns, shared, bad):
+    count = 3 if shape[0] > 100 else 20
+    a = rep(np.eye(*shape, dtype=np.float32), 1 if shared else count)
+    a[:, 1, 1] = 0
+    b = np.ones((count, shape[0], columns), np.float32)
+    b[1, -1, -1] = bad
+    (x, rank), status = device.call(ms.with_status.lstsq, a, b)
+    failed = np.arange(count) == 1
+    assert status.tolist() == (-2 * failed).tolist()
+    assert rank.tolist() == np.where(failed, -1, min(shape) - 1).tolist()
+    assert np.isnan(x[failed]).all()
+    assert np.isfinite(x[~failed]).all()
+    assert np.isnan(device.call(ms.lstsq, a, b, check=False).solution[failed]).all()
 
 
 def test_a_known_pseudo_inverse(device):

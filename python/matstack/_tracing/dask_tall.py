@@ -38,7 +38,8 @@ def run(operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Arr
     a, *others = arrays
     if options.get("rtol", 0) is None:
         # The triangle's own default would forget how many rows there were.
-        options["rtol"] = a.shape[-2] * float(np.finfo(a.dtype).eps)
+        eps = float(np.finfo(a.dtype).eps)
+        options["rtol"] = min(a.shape[-2] * eps, eps**0.5)
     on_triangle = Operation(function, tuple(options.items()))
     a = _regroup(a, a.shape[-1])
 

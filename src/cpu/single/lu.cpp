@@ -4,6 +4,7 @@
 #include "cpu/single/system.h"
 #include "kernels/determinant.h"
 #include "kernels/element.h"
+#include "kernels/equilibration.h"
 #include "kernels/pivot.h"
 #include "kernels/problems.h"
 
@@ -117,11 +118,18 @@ class Factors {
   Factors(const Operand& a, Arena& arena)
       : lu(Sheet<T>::allocate(arena, extent(a.rows), extent(a.rows))),
         swaps(arena.strip<int>(lu.rows)),
+        work_(equilibration_work<S>(arena, lu.rows)),
         panel_(lu.rows, arena) {}
 
-  void factor(const Member& member, const Operand& a, bool pivot, const Operand& output) {
+  void factor(const Member& member, const Operand& a, bool pivot, bool may_scale_rows,
+              const Operand& output) {
     member.load(lu, a);
-    exponent = centre_range(lu.tile());
+    exponent = safe_exponent(lu.tile());
+    const bool by_rows = may_scale_rows && (exponent != 0 || has_tiny_row<S>(Solo{}, lu)) &&
+                         equalise_rows(Solo{}, lu, work_);
+    scaled_rows = by_rows ? lu.rows : 0;
+    if (by_rows) exponent = safe_exponent(lu.tile());
+    rescale(lu.tile(), exponent);
     const int n = lu.rows;
     Lookahead<T> lookahead(member, n, a, output);
     for (int k = 0; k < n; k += kPanel<T>) {
@@ -147,6 +155,28 @@ class Factors {
     for (int k = b.rows - 1; k >= 0 && adjoint; --k) swap_rows(b, k, swaps[k]);
   }
 
+  template <class Problem>
+  void solve_and_store(const Member& member, const Problem& problem, const RightHandSides<T>& sides,
+                       bool adjoint) const {
+    const Strip<S> rows = row_exponents();
+    const Sheet<T> x = sides.load(member, problem.b);
+    const bool has_sides = problem.b.present();
+    S remaining = exponent;
+    if (rows.size > 0 && has_sides) remaining -= scale_rows(Solo{}, x, rows);
+    solve(x, adjoint);
+    if (rows.size > 0 && !has_sides) {
+      for (int i = 0; i < x.rows; ++i) {
+        for (int j = 0; j < x.cols; ++j)
+          x.set(i, j, times_power_of_two(x(i, j), exponent + rows[j]));
+      }
+      remaining = 0;
+    }
+    sides.store(member, problem.x, remaining, status);
+    member.store_integer(problem.status, status);
+  }
+
+  [[nodiscard]] Strip<S> row_exponents() const { return work_.row(0).head(scaled_rows); }
+
   /// Multiplies U alone by 2^by.
   void rescale_u(S by) const {
     for (int i = 0; i < lu.rows && by != 0; ++i) {
@@ -156,11 +186,14 @@ class Factors {
 
   Sheet<T> lu;
   Strip<int> swaps;
+  /// How many of the rows have exponents: all or none.
+  int scaled_rows = 0;
   /// U is multiplied by 2^exponent.
   S exponent = 0;
   int status = 0;
 
  private:
+  Tile<S> work_;
   Panel<T> panel_;
 };
 
@@ -171,10 +204,8 @@ class SolveKernel {
       : factors_(problem.a, arena), sides_(problem.x, arena) {}
 
   void run(const Member& member, const SolveProblem& problem) {
-    factors_.factor(member, problem.a, problem.pivot, problem.x);
-    factors_.solve(sides_.load(member, problem.b), /*adjoint=*/false);
-    sides_.store(member, problem.x, factors_.exponent, factors_.status);
-    member.store_integer(problem.status, factors_.status);
+    factors_.factor(member, problem.a, problem.pivot, /*may_scale_rows=*/true, problem.x);
+    factors_.solve_and_store(member, problem, sides_, /*adjoint=*/false);
   }
 
  private:
@@ -188,19 +219,24 @@ class LuFactorKernel {
   LuFactorKernel(const LuFactorProblem& problem, Arena& arena) : factors_(problem.a, arena) {}
 
   void run(const Member& member, const LuFactorProblem& problem) {
-    factors_.factor(member, problem.a, problem.pivot, problem.lu);
+    factors_.factor(member, problem.a, problem.pivot, may_scale_rows(problem), problem.lu);
     if (!problem.lu.present()) return store_determinant(member, problem);
     factors_.rescale_u(-factors_.exponent);
     member.store_integer(problem.status, zero_pivot_status(factors_.lu));
     member.store(problem.lu, factors_.lu);
     for (int k = 0; k < factors_.lu.rows; ++k)
       member.integer(problem.pivots, k) = factors_.swaps[k];
+    for (int k = 0; k < problem.row_exponents.rows; ++k)
+      member.element<RealOf<T>>(problem.row_exponents, k) =
+          k < factors_.scaled_rows ? factors_.row_exponents()[k] : 0;
   }
 
  private:
   void store_determinant(const Member& member, const LuFactorProblem& problem) const {
     const Sheet<T> lu = factors_.lu;
-    Determinant<T> determinant(-factors_.exponent * index_lane<RealOf<T>>(lu.rows));
+    Determinant<T> determinant(
+        -Equilibration<RealOf<T>>{factors_.exponent, factors_.row_exponents(), 0}
+             .determinant_exponent(lu.rows));
     for (int k = 0; k < lu.rows; ++k) determinant.multiply(lu(k, k), factors_.swaps[k] > k);
     const auto store = [&](const Operand& to, auto value) {
       if (to.present()) write_element(to, member.offset(to), value);
@@ -228,9 +264,7 @@ class LuSolveKernel {
       load_factors(member, problem);
     }
     loaded_ = true;
-    factors_.solve(sides_.load(member, problem.b), problem.adjoint);
-    sides_.store(member, problem.x, factors_.exponent, factors_.status);
-    member.store_integer(problem.status, factors_.status);
+    factors_.solve_and_store(member, problem, sides_, problem.adjoint);
   }
 
  private:
@@ -246,6 +280,9 @@ class LuSolveKernel {
       if (!inside) factors_.status = k + 1;
       diagonal_.set(0, k, lu(k, k));
     }
+    factors_.scaled_rows = extent(problem.row_exponents.rows);
+    for (int k = 0; k < factors_.scaled_rows; ++k)
+      factors_.row_exponents()[k] = member.element<S>(problem.row_exponents, k);
     // L has no scale of its own, so U's diagonal decides.
     factors_.exponent = safe_exponent(diagonal_.tile());
     factors_.rescale_u(factors_.exponent);

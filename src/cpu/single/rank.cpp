@@ -71,13 +71,15 @@ class LeastSquares {
 
   [[nodiscard]] Sheet<T> r() const { return tall.row_range(0, tall.cols); }
 
-  /// `solve(y)` is to divide y by R, or for a wide matrix by Rᴴ.
+  /// `solve(y)` is to divide y by R, or for a wide matrix by Rᴴ. Returns whether b is finite.
   template <class Solve>
-  void solve_with(const Member& member, const Operand& b, Solve solve) const {
+  bool solve_with(const Member& member, const Operand& b, Solve solve) const {
     const Sheet<T> x = sides.load(member, b);
+    const bool finite = !b.present() || !has_non_finite(x.tile());
     if (!wide) factors.apply_adjoint(x);
     solve(x.row_range(0, tall.cols));
     if (wide) factors.apply(x);
+    return finite;
   }
 
   void substitute(Sheet<T> y) const {
@@ -139,8 +141,9 @@ class SvdSolveKernel {
     S exponent = scaling.exponent;
     int status = static_cast<int>(scaling.status);
     int rank = order_;
+    bool finite = true;
     if (status != 0 || is_clear_of_cutoff(relative)) {
-      system_.solve_with(member, problem.b, [&](Sheet<T> y) { system_.substitute(y); });
+      finite = system_.solve_with(member, problem.b, [&](Sheet<T> y) { system_.substitute(y); });
     } else {
       svd_.input(0).generate([&](int i, int j) { return system_.tall.vector(i, j); });
       svd_.reduce(0);
@@ -148,8 +151,9 @@ class SvdSolveKernel {
       exponent += svd_.exponent(0);
       status = svd_.status(0);
       rank = count_above_cutoff(svd_.values(0), relative);
-      system_.solve_with(member, problem.b, [&](Sheet<T> y) { solve_by_svd(y, rank); });
+      finite = system_.solve_with(member, problem.b, [&](Sheet<T> y) { solve_by_svd(y, rank); });
     }
+    if (!finite) status = kStatusNonFinite;
     const bool adjoint = system_.wide && !is_wide(problem.a);
     system_.sides.store(member, adjoint ? problem.x.adjoint() : problem.x, exponent, status);
     member.store_integer(problem.rank, status == 0 ? rank : -1);
@@ -181,7 +185,6 @@ class SvdSolveKernel {
     const Sheet<S> s = svd_.values(0);
     clear(projected_);
     subtract_product(projected_, (system_.wide ? v : u).transposed().conjugated(), y);
-    // Multiplying by zero, rather than storing it, lets a NaN in b through.
     projected_.generate([&](int i, int j) {
       return projected_.vector(i, j) * Pack<S>(i < rank ? 1 / s(0, i) : 0);
     });

@@ -27,8 +27,13 @@ class Member {
   [[nodiscard]] MATSTACK_INLINE std::int64_t offset(const Operand& operand) const {
     return operand.offset(grid_, index_);
   }
+  /// Of a vector of reals or integers.
+  template <class S>
+  [[nodiscard]] MATSTACK_INLINE S& element(const Operand& operand, int i) const {
+    return static_cast<S*>(operand.data)[offset(operand) + i * operand.row_stride];
+  }
   [[nodiscard]] MATSTACK_INLINE std::int32_t& integer(const Operand& operand, int i) const {
-    return static_cast<std::int32_t*>(operand.data)[offset(operand) + i * operand.row_stride];
+    return element<std::int32_t>(operand, i);
   }
   /// Does nothing if `to` is absent.
   MATSTACK_INLINE void store_integer(const Operand& to, int value) const {

@@ -37,9 +37,10 @@ class BlockedLu {
     return substitution_;
   }
 
-  /// Returns the exponent by which it scaled the matrix.
-  __device__ __forceinline__ V factor(const BlockTeam& team, bool pivoting) const {
-    const V exponent = centre_range(team, input());
+  /// Starts with equilibrate().
+  __device__ __forceinline__ Equilibration<V> factor(const BlockTeam& team, bool pivoting,
+                                                     Tile<T> b, Tile<V> work) const {
+    const Equilibration<V> scaling = equilibrate(team, input(), b, work);
     for (int i = team.rank(); i < origins_.size; i += team.size()) origins_[i] = i;
     team.sync();
     for (int first = 0; first < both_.rows; first += W) {
@@ -65,7 +66,7 @@ class BlockedLu {
       panels().subtract_product(both_.from(first + width, left), width, left);
       team.sync();
     }
-    return exponent;
+    return scaling;
   }
 
  private:
@@ -109,7 +110,8 @@ class BlockedSolveKernel {
   using Problem = SolveProblem;
 
   MATSTACK_INLINE BlockedSolveKernel(const Problem& problem, Arena& arena)
-      : lu_(extent(problem.a.rows), arena, extent(problem.b.cols)) {}
+      : lu_(extent(problem.a.rows), arena, extent(problem.b.cols)),
+        work_(equilibration_work<RealOf<T>>(arena, extent(problem.a.rows))) {}
 
   __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
     const Tile<T> b = lu_.sides();
@@ -117,13 +119,14 @@ class BlockedSolveKernel {
     team.load(b, problem.b);
     team.loaded();
     const RealOf<T> b_exponent = centre_range(team, b);
-    const RealOf<T> exponent = lu_.factor(team, problem.pivot);
+    const RealOf<T> exponent = lu_.factor(team, problem.pivot, b, work_).solution_exponent();
     lu_.substitution().solve_lower(team, lu_.lu().reversed(), Diagonal::stored, b.upside_down());
     store_solution(team, problem, b, exponent - b_exponent, zero_pivot_status(team, lu_.lu()));
   }
 
  private:
   BlockedLu<T, W, Below::scrap> lu_;
+  Tile<RealOf<T>> work_;
 };
 
 /// Solves against the identity, in place.
@@ -133,17 +136,19 @@ class BlockedInverseKernel {
   using Problem = SolveProblem;
 
   MATSTACK_INLINE BlockedInverseKernel(const Problem& problem, Arena& arena)
-      : lu_(extent(problem.a.rows), arena), places_(arena.strip<int>(extent(problem.a.rows))) {}
+      : lu_(extent(problem.a.rows), arena),
+        places_(arena.strip<int>(extent(problem.a.rows))),
+        work_(equilibration_work<RealOf<T>>(arena, places_.size)) {}
 
   __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
     const Tile<T> a = lu_.input();
     team.load(a, problem.a);
     team.loaded();
-    const RealOf<T> exponent = lu_.factor(team, problem.pivot);
+    const auto scaling = lu_.factor(team, problem.pivot, {}, work_);
     const RealOf<T> status = zero_pivot_status(team, a);
     for (int k = team.rank(); k < a.rows; k += team.size()) places_[lu_.origins()[k]] = k;
     lu_.substitution().solve_upper_in_place(team, a);
-    rescale(team, a, exponent);
+    unscale_inverse(team, a, scaling, [&](int k) { return lu_.origins()[k]; });
     team.store_each(problem.x, a, [&](int i, int j) {
       return is_zero(status) ? a(i, places_[j]) : not_a_number<T>();
     });
@@ -153,6 +158,7 @@ class BlockedInverseKernel {
  private:
   BlockedLu<T, W, Below::inverse> lu_;
   Strip<int> places_;
+  Tile<RealOf<T>> work_;
 };
 
 }  // namespace matstack::detail::cuda
