@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Final
 
-from matstack import _native, _tracing
+from matstack import _config, _native, _tracing
 from matstack._adapters import adapter_for
 from matstack._adapters.base import Adapter
 from matstack._adapters.complex_as_reals import STORAGES
@@ -42,8 +42,11 @@ def run(
         is_compiling = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
         if is_compiling is not None and is_compiling():
             outcome = _tracing.run_if_compiled(function, arrays, options, report, out, storage)
-        elif storage is None:
-            outcome = _native.run_if_plain(function, arrays, options, report, out)
+        else:
+            if _config.may_be_loader_worker:
+                _config.follow_loader_worker()
+            if storage is None:
+                outcome = _native.run_if_plain(function, arrays, options, report, out)
         if outcome is None:
             outcome = _tracing.run_if_traced(function, arrays, options, report, out, storage)
     if outcome is None:

@@ -41,3 +41,4 @@ add_test(NAME installed_package COMMAND ${CMAKE_COMMAND}
 set_tests_properties(installed_package PROPERTIES PASS_REGULAR_EXPRESSION "cpu: ${published}")
 
 add_subdirectory(toolkit)
+add_subdirectory(thread_limits)

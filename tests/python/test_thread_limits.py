@@ -100,6 +100,26 @@ def test_joblib_s_workers_share_the_processors():
 
 
 @pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_ndarrays_in_a_data_loader_s_workers_start_no_threads(tmp_path, method):
+    code = f"""
+import matstack as ms
+from torch.utils.data import DataLoader
+
+def collate(_):
+    return len(new_threads())
+
+ms.det(np.eye(2))
+if __name__ == "__main__":
+    loader = DataLoader([0], num_workers=1, collate_fn=collate, multiprocessing_context={method!r})
+    print(len(new_threads()), *loader, ms.get_num_threads())
+"""
+    (script := tmp_path / "script.py").write_text(NEW_THREADS + code)
+    run = f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')"
+    assert run_python(run, imports="", OMP_NUM_THREADS="3") == "2 0 3"
+
+
+@pytest.mark.usefixtures("torch")
 @pytest.mark.parametrize("first", ["matstack", "torch"])
 def test_openmp_s_pin_on_the_main_thread_is_not_the_process_s_mask(first):
     code = f"""
