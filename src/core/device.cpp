@@ -13,11 +13,14 @@ int cuda_device_count() {
 
 void detail::require_usable(Device device, std::string_view function) {
   if (!device.is_cuda() || (device.index() >= 0 && device.index() < cuda_device_count())) return;
+#if MATSTACK_WITH_CUDA
+  const std::string cause = cuda::describe_devices();
+#else
   const std::string cause =
-      kWithCuda ? "CUDA finds " + std::to_string(cuda_device_count()) +
-                      " devices here. Check the driver and CUDA_VISIBLE_DEVICES"
-                : "this matstack was built without CUDA. With nvcc on PATH, rebuild it: "
-                  "`MATSTACK_CUDA=ON pip install --no-cache-dir .`, or `cmake -DMATSTACK_CUDA=ON`";
+      "this matstack was built without CUDA. " MATSTACK_WHY_NO_CUDA
+      " With nvcc on PATH, rebuild it: "
+      "`MATSTACK_CUDA=ON pip install --no-cache-dir .`, or `cmake -DMATSTACK_CUDA=ON`";
+#endif
   throw ArgumentError(std::string(function) + ": an array is on " + to_string(device) + ", but " +
                       cause);
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "core/execution.h"
 #include "kernels/problems.h"
@@ -15,7 +16,7 @@ inline constexpr bool kWithCuda = MATSTACK_WITH_CUDA;
 
 namespace cuda {
 
-/// Makes a device current for its lifetime.
+/// Makes a device current for its lifetime, and then leaves the thread as it was.
 class DeviceScope {
  public:
   explicit DeviceScope(Device device);
@@ -24,11 +25,13 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  int previous_ = -1;
+  bool pushed_ = false;
 };
 
 /// 0 where there is no driver.
 int device_count();
+/// For an error about an absent device: how many there are, CUDA's reason if none, and what to do.
+std::string describe_devices();
 /// Ordered by the stream. Null when there is no memory.
 void* allocate(std::size_t bytes, Device device, void* stream);
 void deallocate(void* data, Device device, void* stream) noexcept;

@@ -62,12 +62,12 @@ DeviceScope::DeviceScope(Device device) {
   check(cudaGetDevice(&current), "reading the current device");
   if (current == device.index()) return;
   check_choice(driver().push(primary_context(device)));
-  previous_ = current;
+  pushed_ = true;
 }
 
 DeviceScope::~DeviceScope() {
   CUcontext popped = nullptr;
-  if (previous_ >= 0) driver().pop(&popped);
+  if (pushed_) driver().pop(&popped);
 }
 
 }  // namespace matstack::detail::cuda

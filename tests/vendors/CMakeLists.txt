@@ -31,6 +31,11 @@ if(MATSTACK_ILP64_LAPACK)
   set_tests_properties(lapack_ilp64 PROPERTIES ENVIRONMENT MATSTACK_CPU_ROUTE=lapack)
 endif()
 
+matstack_add_vendor_test(absent_gpu absent_gpu_test.cpp)
+target_link_libraries(absent_gpu_test PRIVATE matstack::matstack)
+target_compile_definitions(absent_gpu_test PRIVATE WHY_NO_CUDA="${MATSTACK_WHY_NO_CUDA}")
+set_tests_properties(absent_gpu PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+
 if(MATSTACK_WITH_CUDA)
   matstack_add_vendor_test(cusolver_cuda cusolver_test.cpp)
   target_link_libraries(cusolver_cuda_test PRIVATE vendor_judges CUDA::cudart_static)
