@@ -76,32 +76,21 @@ void Vendor::eigh_again(const AnyMatrices& a, const AnyMatrices& values, const A
 
 bool Vendor::has_geev() { return has_routine("cusolverDnXgeev"); }
 
+// With every type real, the values come as n real parts and then n imaginary ones.
 void Vendor::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
                   const Integers& info) {
   if (rehearsing()) return;
   Handles handles(execution());
   clear(info);
-  for (Index k = 0; k < count(); ++k) geev_of(handles, a, values, vectors, info, k);
-}
-
-// The wait adds little: cuSOLVER's geev does part of its work on the host.
-void Vendor::geev_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
-                        const Integers& info) {
-  if (rehearsing()) return;
-  Handles handles(execution());
-  for (const Index k : take_failures(info)) geev_of(handles, a, values, vectors, info, k);
-}
-
-// With every type real, the values come as n real parts and then n imaginary ones.
-void Vendor::geev_of(Handles& handles, const AnyMatrices& a, const AnyMatrices& values,
-                     const AnyMatrices& vectors, const Integers& info, Index k) {
   const cudaDataType type = data_type_of(dtype());
   void* const no_left_vectors = nullptr;
-  const std::tuple leading(handles.solver(), handles.solver_options(), eig_mode(false),
-                           eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
-                           values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k), a.rows,
-                           type);
-  MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
+  for (Index k = 0; k < count(); ++k) {
+    const std::tuple leading(handles.solver(), handles.solver_options(), eig_mode(false),
+                             eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
+                             values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k),
+                             a.rows, type);
+    MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
+  }
 }
 
 }  // namespace matstack::detail::cuda::large

@@ -54,8 +54,6 @@ class Vendor : public staged::Chunk {
   static bool has_geev();
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
             const Integers& info);
-  void geev_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
-                  const Integers& info);
 
  private:
   [[nodiscard]] DType dtype() const { return launch().dtype; }
@@ -70,8 +68,6 @@ class Vendor : public staged::Chunk {
   int gesvdj_length(Handles& handles, const Svd& svd, Index rows, Index cols);
   void svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const Index> matrices);
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, std::span<const Index> matrices);
-  void geev_of(Handles& handles, const AnyMatrices& a, const AnyMatrices& values,
-               const AnyMatrices& vectors, const Integers& info, Index k);
 };
 
 }  // namespace matstack::detail::cuda::large
