@@ -26,7 +26,7 @@ MATSTACK_CUDA=ON cmake -S . -B "$work" -G Ninja -DCMAKE_CUDA_COMPILER="$toolkit/
   -DCMAKE_CUDA_ARCHITECTURES=70-virtual -DMATSTACK_BUILD_LIBRARY=OFF -DCMAKE_BUILD_TYPE=None
 
 # Kernels for warps, for blocks, and the passes of the large matrices.
-kernels=(src/cuda/triangular.cu src/cuda/blocked/matmul.cu src/cuda/large/run.cu)
+kernels=(src/cuda/triangular.cu src/cuda/blocked/matmul.cu src/cuda/cusolver/run.cu)
 objects=()
 for source in $(git ls-files 'src/cuda/*.cpp') "${kernels[@]}"; do
   objects+=("src/CMakeFiles/matstack_core.dir/${source#src/}.o")

@@ -12,9 +12,9 @@ MAY_INCLUDE = {
     PUBLIC: set(),
     PUBLIC_TOOLKIT: {PUBLIC},
     "src/kernels/": set(),
-    "src/staged/": {PUBLIC, "src/kernels/", "src/core/"},
-    "src/cpu/": {PUBLIC, "src/kernels/", "src/core/", "src/staged/"},
-    "src/cuda/": {PUBLIC, "src/kernels/", "src/core/", "src/staged/"},
+    "src/vendor_route/": {PUBLIC, "src/kernels/", "src/core/"},
+    "src/cpu/": {PUBLIC, "src/kernels/", "src/core/", "src/vendor_route/"},
+    "src/cuda/": {PUBLIC, "src/kernels/", "src/core/", "src/vendor_route/"},
     "src/core/": {
         *(PUBLIC, "src/kernels/", "src/cpu/backend.h", "src/cuda/backend.h"),
         *("src/cpu/instruction_set.h", "src/cpu/processors.h"),
@@ -25,7 +25,7 @@ MAY_INCLUDE = {
     "examples/": {PUBLIC, PUBLIC_TOOLKIT},
 }
 # The back ends use core's types, but not the parts of it that call them.
-BACK_ENDS = {"src/cpu/", "src/cuda/", "src/staged/"}
+BACK_ENDS = {"src/cpu/", "src/cuda/", "src/vendor_route/"}
 ABOVE_BACK_ENDS = {"src/core/call.h", "src/core/dispatch.h"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')

@@ -42,9 +42,9 @@ target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp
 set(kernel_objects "")
 
 list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
-set(single_sources bases cholesky eigh householder lu polar products qr rank svd transfer triangular)
-list(TRANSFORM single_sources REPLACE ".+" "cpu/single/\\0.cpp")
-list(APPEND lane_sources cpu/lanes/pack_team.cpp ${single_sources})
+set(per_core_sources bases cholesky eigh householder lu polar products qr rank svd transfer triangular)
+list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
+list(APPEND lane_sources cpu/lanes/pack_team.cpp ${per_core_sources})
 foreach(set baseline avx2 avx512)
   string(TOUPPER ${set} upper_set)
   target_compile_definitions(matstack_core PRIVATE
@@ -63,12 +63,13 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   list(TRANSFORM families REPLACE ".+" "cuda/\\0.cu" OUTPUT_VARIABLE cuda_sources)
+  list(TRANSFORM cuda_sources REPLACE "^cuda/lu.cu$" "cuda/lu/factor.cu")
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)
   endforeach()
   target_sources(matstack_core PRIVATE ${cuda_sources}
-    cuda/copy.cu cuda/device_scope.cpp cuda/inverse.cu cuda/long_rows.cu cuda/memory.cpp
-    cuda/routing_table.cpp cuda/runtime.cpp cuda/solve.cu cuda/status.cu)
+    cuda/copy.cu cuda/device_scope.cpp cuda/lu/inverse.cu cuda/lu/solve_long_rows.cu cuda/memory.cpp
+    cuda/routing_table.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
   target_compile_options(matstack_core PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
@@ -78,7 +79,7 @@ else()
     MATSTACK_WHY_NO_CUDA="${MATSTACK_WHY_NO_CUDA}")
 endif()
 
-include(staged/sources.cmake)
+include(vendor_route/sources.cmake)
 
 if(MATSTACK_BUILD_LIBRARY)
   find_package(LAPACK REQUIRED)

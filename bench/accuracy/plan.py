@@ -73,7 +73,7 @@ def cpu_routes(instruction_sets: list[str]) -> list[Route]:
     lapack = _stacks(100_000, [33, 70, 200], [(50, 33), (400, 3), (150, 40)])
     own = [
         Route(f"{route}, {isa}", stacks, {"MATSTACK_CPU_ROUTE": route, "MATSTACK_ISA": isa})
-        for route, stacks in (("lanes", lanes), ("single", single))
+        for route, stacks in (("lanes", lanes), ("per_core", single))
         for isa in instruction_sets
     ]
     # Left to itself, the router sends these stacks to lanes and their lone matrices elsewhere.

@@ -54,7 +54,7 @@ std::optional<Array> PythonCaller::status(const detail::OutputRequest& request,
   const Workspace numpy;
   const Workspace& source = status_is_provisional(request.device) ? numpy : workspace_;
   Array& status = status_.emplace(allocate(source, request)).array;
-  if (report_ == Report::failures) alarm_ = detail::watch_status(status, context());
+  if (report_ == Report::failures) error_flag_ = detail::watch_status(status, context());
   return status;
 }
 

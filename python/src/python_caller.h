@@ -55,7 +55,7 @@ class PythonCaller : public TableCall {
   const Handle* out_ = nullptr;
   nb::list results_;
   std::optional<Handle> status_;
-  std::shared_ptr<int> alarm_;
+  std::shared_ptr<int> error_flag_;
   detail::FailureText failure_text_{};
   /// For the whole call, which may be made of many launches that are each too short to poll.
   std::optional<std::chrono::steady_clock::time_point> next_poll_;

@@ -21,7 +21,7 @@ struct Array {
   std::int64_t imag_offset = 0;
   bool conjugate = false;
   /// See watch_status().
-  int* alarm = nullptr;
+  int* error_flag = nullptr;
 
   static Array of(const View& view);
   static Array contiguous(void* data, DType dtype, const Dims& shape, Device device);

@@ -80,8 +80,8 @@ void Call::run(FunctionRef<void(const Execution&)> work) {
   const auto compute = [&] {
     if (has_elements_to_compute_ && !inputs_[0]->empty()) {
       work(execution());
-      for (const Detour& detour : detours_) {
-        copy_matrices(execution(), detour.scratch.array(), detour.target);
+      for (const Temporary& temporary : temporaries_) {
+        copy_matrices(execution(), temporary.scratch.array(), temporary.target);
       }
       return;
     }
@@ -127,8 +127,8 @@ Array Call::add_output(const OutputRequest& request, const Array& given, IfEmpty
   outputs_.at(output_count_++).emplace(Output{target, if_empty});
   const auto overlaps = [&](const Array* input) { return may_overlap(given, *input); };
   if (std::ranges::none_of(std::span(inputs_).first(input_count_), overlaps)) return target;
-  detours_.push_back({Scratch(target.dtype, target.shape, execution()), target});
-  return detours_.back().scratch.array();
+  temporaries_.push_back({Scratch(target.dtype, target.shape, execution()), target});
+  return temporaries_.back().scratch.array();
 }
 
 }  // namespace matstack::detail

@@ -50,7 +50,7 @@ class Call : public Checks {
     IfEmpty if_empty;
   };
   /// An output that overlaps an input is computed aside, and then copied.
-  struct Detour {
+  struct Temporary {
     Scratch scratch;
     Array target;
   };
@@ -65,7 +65,7 @@ class Call : public Checks {
   int input_count_ = 0;
   std::array<std::optional<Output>, 4> outputs_;
   int output_count_ = 0;
-  std::vector<Detour> detours_;
+  std::vector<Temporary> temporaries_;
   bool has_elements_to_compute_ = false;
 };
 

@@ -29,7 +29,7 @@ Operand Slicer::operator()(const Array& array, BlockAxis blocks) {
                   .col_stride = col_stride,
                   .imag_offset = array.imag_offset,
                   .conjugate = array.conjugate,
-                  .alarm = array.alarm};
+                  .error_flag = array.error_flag};
   for (int axis = 0; axis < grid_.rank; ++axis) {
     operand.batch_strides[grid_.rank - 1 - axis] = axes_[axis].strides[which];
   }

@@ -31,8 +31,9 @@ bool any_failed(const Array& status, const Context& context) {
   if constexpr (kWithCuda) {
     if (status.device.is_cuda()) {
       const Execution execution{status.device, context};
-      // An alarm may be false: an abandoned call's kernel can still raise it.
-      if (status.alarm != nullptr && !cuda::is_raised(status.alarm, execution)) return false;
+      // An error flag may be false: an abandoned call's kernel can still raise it.
+      if (status.error_flag != nullptr && !cuda::is_raised(status.error_flag, execution))
+        return false;
       return cuda::any_nonzero(values.data(), std::ssize(values), execution);
     }
   }
@@ -57,14 +58,14 @@ std::string cause_of(std::int32_t status, const FailureText& text) {
 }  // namespace
 
 std::shared_ptr<int> watch_status(Array& status, const Context& context) {
-  std::shared_ptr<int> alarm;
+  std::shared_ptr<int> error_flag;
   if constexpr (kWithCuda) {
     if (status.device.is_cuda() && !status.empty()) {
-      alarm = cuda::borrow_alarm({status.device, context});
+      error_flag = cuda::borrow_error_flag({status.device, context});
     }
   }
-  status.alarm = alarm.get();
-  return alarm;
+  status.error_flag = error_flag.get();
+  return error_flag;
 }
 
 std::optional<std::string> describe_failures(const Array& status, const Context& context,

@@ -11,8 +11,8 @@
 
 namespace matstack::detail {
 
-/// Has the GPU kernels that write `status` raise an alarm on the host if a matrix fails, so that
-/// describe_failures() need only wait. The result owns the alarm.
+/// Has the GPU kernels that write `status` raise an error flag on the host if a matrix fails, so
+/// that describe_failures() need only wait. The result owns the error flag.
 [[nodiscard]] std::shared_ptr<int> watch_status(Array& status, const Context& context);
 
 /// Waits for the stream. If any matrix failed, gives a message with the function, the cause, how

@@ -30,8 +30,8 @@ struct Plan {
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan(const Problem& problem, DType dtype);
 
-/// The same for single/. Fewer matrices in an item spread a short batch over more threads.
+/// The same for per_core/. Fewer matrices in an item spread a short batch over more threads.
 template <InstructionSet Set, class Problem>
-Plan<Problem> plan_single(const Problem& problem, DType dtype, std::int64_t most_per_item);
+Plan<Problem> plan_per_core(const Problem& problem, DType dtype, std::int64_t most_per_item);
 
 }  // namespace matstack::detail::cpu

@@ -5,17 +5,17 @@
 #include "core/dtype.h"
 #include "cpu/backend.h"
 #include "cpu/built_sets.h"
-#include "cpu/large.h"
 #include "cpu/parallel.h"
 #include "cpu/plan.h"
 #include "cpu/tuning.h"
+#include "cpu/vendor_route.h"
 #include "kernels/footprint.h"
 
 namespace matstack::detail::cpu {
 namespace {
 
 template <class Problem>
-constexpr bool kHasSingleKernel =
+constexpr bool kHasPerCoreKernel =
     !std::is_same_v<Problem, MatmulProblem> && !std::is_same_v<Problem, EigProblem>;
 
 /// Calls `make<Set>()` for the active instruction set.
@@ -33,11 +33,11 @@ Result with_set(InstructionSet active, const Make& make) {
 template <class Problem>
 Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem) {
   return with_set<Plan<Problem>>(active_instruction_set(), [&]<InstructionSet kSet>() {
-    if constexpr (kHasSingleKernel<Problem>) {
-      if (route == Route::single) {
+    if constexpr (kHasPerCoreKernel<Problem>) {
+      if (route == Route::per_core) {
         const std::int64_t per_thread =
             (launch.grid.count - 1) / thread_budget(launch.execution) + 1;
-        return plan_single<kSet>(problem, launch.dtype, per_thread);
+        return plan_per_core<kSet>(problem, launch.dtype, per_thread);
       }
     }
     return plan<kSet>(problem, launch.dtype);
@@ -47,7 +47,7 @@ Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem
 /// For deciding on threads. An item is a pack, or matrices whose rows fill the vectors.
 double nanoseconds_per_item(Route route, double work, DType dtype, int matrices_per_item) {
   const double multiply_adds = work * (is_complex(dtype) ? 4 : 1);
-  if (route == Route::single) return matrices_per_item * (1000 + 0.02 * multiply_adds);
+  if (route == Route::per_core) return matrices_per_item * (1000 + 0.02 * multiply_adds);
   return matrices_per_item > 1 ? 150 + 0.4 * multiply_adds : 4 + 0.06 * multiply_adds;
 }
 
@@ -71,7 +71,7 @@ template <class Problem>
 void run(const Launch& launch, const Problem& given) {
   const Problem& problem = oriented(given);
   const Route route = choose_route(launch, problem);
-  if (route == Route::lapack) return run_large(launch, problem);
+  if (route == Route::lapack) return run_on_vendor(launch, problem);
   const Plan<Problem> chosen = plan_for(route, launch, problem);
   const int per_item = chosen.matrices_per_item;
   const Workload workload{.items = (launch.grid.count + per_item - 1) / per_item,

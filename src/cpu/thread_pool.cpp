@@ -35,12 +35,12 @@ class ThreadPool {
       const std::lock_guard lock(mutex_);
       work_ = &work;
       std::fegetenv(&environment_);
-      free_seats_ = helpers;
+      helpers_wanted_ = helpers;
     }
-    for (int seat = 0; seat < helpers; ++seat) seat_offered_.notify_one();
+    for (int helper = 0; helper < helpers; ++helper) work_offered_.notify_one();
     work();
     std::unique_lock lock(mutex_);
-    free_seats_ = 0;
+    helpers_wanted_ = 0;
     wait(lock, helpers_left_, [&] { return working_ == 0; });
     busy_ = false;
   }
@@ -66,8 +66,8 @@ class ThreadPool {
   [[noreturn]] void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
-      wait(lock, seat_offered_, [&] { return free_seats_ > 0; });
-      --free_seats_;
+      wait(lock, work_offered_, [&] { return helpers_wanted_ > 0; });
+      --helpers_wanted_;
       ++working_;
       lock.unlock();
       // The caller's rounding and flush-to-zero modes, so that bits do not depend on the thread.
@@ -81,12 +81,12 @@ class ThreadPool {
   std::atomic<bool> busy_{false};
   int threads_ = 0;
   std::mutex mutex_;
-  std::condition_variable seat_offered_;
+  std::condition_variable work_offered_;
   std::condition_variable helpers_left_;
   const FunctionRef<void()>* work_ = nullptr;
   std::fenv_t environment_{};
   // Written under the mutex, and atomic so that they can be watched without it.
-  std::atomic<int> free_seats_{0};
+  std::atomic<int> helpers_wanted_{0};
   std::atomic<int> working_{0};
 };
 

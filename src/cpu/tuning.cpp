@@ -22,9 +22,9 @@ constexpr std::int64_t kCrossoverOfSubstitutions = 96;
 /// A pack of this many is as large as an L2 cache.
 constexpr std::int64_t kMostPackedElements = 96 * 96;
 
-constexpr std::int64_t kMostSingleElements = 256 * 256;
+constexpr std::int64_t kMostPerCoreElements = 256 * 256;
 /// Narrower matrices leave most of each vector empty.
-constexpr std::int64_t kLeastSingleOrder = 8;
+constexpr std::int64_t kLeastPerCoreOrder = 8;
 
 /// Beyond this, BLAS's packing repays its cost.
 constexpr std::int64_t kLargestProduct = 160;
@@ -49,9 +49,10 @@ std::optional<Route> preferred_route() {
     const std::string name = variable != nullptr ? variable : "";
     if (name.empty()) return std::nullopt;
     if (name == "lanes") return Route::lanes;
-    if (name == "single") return Route::single;
+    if (name == "per_core" || name == "single") return Route::per_core;
     if (name == "lapack") return Route::lapack;
-    throw ArgumentError("MATSTACK_CPU_ROUTE is \"" + name + "\", expected lanes, single or lapack");
+    throw ArgumentError("MATSTACK_CPU_ROUTE is \"" + name +
+                        "\", expected lanes, per_core or lapack");
   }();
   return preferred;
 }
@@ -68,8 +69,8 @@ Route route_of(const Launch& launch, bool small, const Operand& a, const Operand
                              ? preferred_route() == Route::lanes
                              : demand < static_cast<double>(crossover) * occupancy(launch);
   if (packs_win && largest <= kMostPackedElements) return Route::lanes;
-  return largest <= kMostSingleElements && order >= kLeastSingleOrder ? Route::single
-                                                                      : Route::lapack;
+  return largest <= kMostPerCoreElements && order >= kLeastPerCoreOrder ? Route::per_core
+                                                                        : Route::lapack;
 }
 
 template <class Problem>

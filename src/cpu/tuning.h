@@ -20,7 +20,7 @@ enum class Route {
   /// A matrix in each lane of a vector. Products run along rows instead.
   lanes,
   /// A matrix to a core.
-  single,
+  per_core,
   lapack,
 };
 

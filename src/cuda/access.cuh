@@ -69,34 +69,34 @@ struct WholeWarp {
 
 /// The widest access to shared memory.
 template <class T>
-struct alignas(16) Chunk {
+struct alignas(16) Packet {
   static constexpr int kSize = 16 / sizeof(T);
   T elements[kSize];
 };
 
 /// Calls `body(j, element)` for at least the first `count` elements of an aligned row.
 template <int Most, class T, class Body>
-__device__ __forceinline__ void visit_chunks(const T* row, Body body, int count = Most) {
+__device__ __forceinline__ void visit_packets(const T* row, Body body, int count = Most) {
 #pragma unroll
-  for (int first = 0; first < Most; first += Chunk<T>::kSize) {
+  for (int first = 0; first < Most; first += Packet<T>::kSize) {
     if (first >= count) continue;
-    const Chunk<T> chunk = *reinterpret_cast<const Chunk<T>*>(row + first);
+    const Packet<T> packet = *reinterpret_cast<const Packet<T>*>(row + first);
 #pragma unroll
-    for (int j = 0; j < Chunk<T>::kSize; ++j) body(first + j, chunk.elements[j]);
+    for (int j = 0; j < Packet<T>::kSize; ++j) body(first + j, packet.elements[j]);
   }
 }
 
 /// Writes at least the values from `start` to `count` to the same places in an aligned row.
 template <int Most, class T, int N>
-__device__ __forceinline__ void write_chunks(T* row, const T (&values)[N], int start = 0,
-                                             int count = Most) {
+__device__ __forceinline__ void write_packets(T* row, const T (&values)[N], int start = 0,
+                                              int count = Most) {
 #pragma unroll
-  for (int first = 0; first < Most; first += Chunk<T>::kSize) {
-    if (first + Chunk<T>::kSize <= start || first >= count) continue;
-    Chunk<T> chunk;
+  for (int first = 0; first < Most; first += Packet<T>::kSize) {
+    if (first + Packet<T>::kSize <= start || first >= count) continue;
+    Packet<T> packet;
 #pragma unroll
-    for (int j = 0; j < Chunk<T>::kSize; ++j) chunk.elements[j] = values[first + j];
-    *reinterpret_cast<Chunk<T>*>(row + first) = chunk;
+    for (int j = 0; j < Packet<T>::kSize; ++j) packet.elements[j] = values[first + j];
+    *reinterpret_cast<Packet<T>*>(row + first) = packet;
   }
 }
 

@@ -38,9 +38,9 @@ void deallocate(void* data, Device device, void* stream) noexcept;
 /// Between the host and the execution's device. Waits for the stream.
 void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution);
 /// A zero in host memory, which kernels can write. Throws if the stream is being captured.
-std::shared_ptr<int> borrow_alarm(const Execution& execution);
+std::shared_ptr<int> borrow_error_flag(const Execution& execution);
 /// Waits for the stream.
-bool is_raised(const int* alarm, const Execution& execution);
+bool is_raised(const int* error_flag, const Execution& execution);
 /// Waits for the stream.
 bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution);
 

@@ -80,8 +80,8 @@ class BlockTeam {
             });
       }
     };
-    if (Chunk<T>::kSize > 1 && has_whole_chunks(tile, from, origin)) {
-      fetch(chunks_of(tile), Walk(chunks_of(tile)), Chunk<T>::kSize * kParts<T>);
+    if (Packet<T>::kSize > 1 && has_whole_packets(tile, from, origin)) {
+      fetch(packets_of(tile), Walk(packets_of(tile)), Packet<T>::kSize * kParts<T>);
     } else if (moves_whole<T>(from, origin)) {
       fetch(tile, Walk(tile, from), from.col_stride);
     } else {
@@ -132,14 +132,14 @@ class BlockTeam {
   }
 
   template <class V>
-  __device__ void load_indices(Strip<V> indices, const Operand& from) const {
+  __device__ void load_indices(VectorView<V> indices, const Operand& from) const {
     along(indices, from, [&](V& slot, std::int64_t offset) {
       slot = static_cast<V>(read_element<std::int32_t>(from, offset));
     });
   }
 
   template <class V>
-  __device__ void store_indices(const Operand& to, Strip<V> indices) const {
+  __device__ void store_indices(const Operand& to, VectorView<V> indices) const {
     along(indices, to, [&](V& slot, std::int64_t offset) {
       write_element(to, offset, static_cast<std::int32_t>(slot));
     });
@@ -171,10 +171,11 @@ class BlockTeam {
   }
 
   template <class T, class Body>
-  __device__ __forceinline__ void along(Strip<T> strip, const Operand& operand, Body body) const {
+  __device__ __forceinline__ void along(VectorView<T> vector, const Operand& operand,
+                                        Body body) const {
     const std::int64_t origin = operand.offset(grid_, matrix_);
-    for (int i = rank(); i < strip.size; i += size())
-      body(strip[i], origin + i * operand.row_stride);
+    for (int i = rank(); i < vector.size; i += size())
+      body(vector[i], origin + i * operand.row_stride);
   }
 
   const Grid& grid_;

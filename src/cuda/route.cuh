@@ -4,8 +4,8 @@
 #include "core/visit.h"
 #include "cuda/backend.h"
 #include "cuda/blocked/launchers.h"
-#include "cuda/large.h"
 #include "cuda/routing_table.h"
+#include "cuda/vendor_route.h"
 #include "cuda/warp_driver.cuh"
 #include "kernels/footprint.h"
 
@@ -21,7 +21,7 @@ void route(const Launch& launch, const Problem& problem, const InWarps& in_warps
   if constexpr (requires { run_blocked(launch, problem); }) {
     if (!small && run_blocked(launch, problem)) return;
   }
-  run_large(launch, problem);
+  run_on_vendor(launch, problem);
 }
 
 /// For a problem whose one kernel serves all the small sizes.

@@ -28,7 +28,7 @@ struct PinnedInt {
 
 }  // namespace
 
-std::shared_ptr<int> borrow_alarm(const Execution& execution) {
+std::shared_ptr<int> borrow_error_flag(const Execution& execution) {
   const DeviceScope scope(execution.device);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream_of(execution), &capture), "asking about graph capture");
@@ -38,30 +38,30 @@ std::shared_ptr<int> borrow_alarm(const Execution& execution) {
         "check=False or with_status in Python, or unchecked() in C++");
   }
   const auto loan = std::make_shared<Lent<PinnedInt>>(execution.device.index());
-  int*& alarm = (*loan)->value;
-  if (alarm == nullptr) {
-    alarm = created<int*>([](int** memory) {
+  int*& error_flag = (*loan)->value;
+  if (error_flag == nullptr) {
+    error_flag = created<int*>([](int** memory) {
       check(cudaHostAlloc(memory, sizeof(int), cudaHostAllocMapped),
-            "allocating the failure alarm");
+            "allocating the failure error_flag");
     });
   }
-  *alarm = 0;
-  return {loan, alarm};
+  *error_flag = 0;
+  return {loan, error_flag};
 }
 
-bool is_raised(const int* alarm, const Execution& execution) {
+bool is_raised(const int* error_flag, const Execution& execution) {
   const DeviceScope scope(execution.device);
   check(cudaStreamSynchronize(stream_of(execution)), "waiting for the results");
-  return *alarm != 0;
+  return *error_flag != 0;
 }
 
 bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution) {
   const DeviceScope scope(execution.device);
-  const std::shared_ptr<int> alarm = borrow_alarm(execution);
+  const std::shared_ptr<int> error_flag = borrow_error_flag(execution);
   const auto blocks = static_cast<unsigned>((count - 1) / (kThreads * kValuesPerThread) + 1);
-  flag_nonzero<<<blocks, kThreads, 0, stream_of(execution)>>>(values, count, alarm.get());
+  flag_nonzero<<<blocks, kThreads, 0, stream_of(execution)>>>(values, count, error_flag.get());
   check(cudaGetLastError(), "launching the failure check");
-  return is_raised(alarm.get(), execution);
+  return is_raised(error_flag.get(), execution);
 }
 
 }  // namespace matstack::detail::cuda

@@ -75,23 +75,23 @@ class Walk {
   int lines_;
 };
 
-/// Whether the matrix at `origin` can move to or from a tile in chunks.
+/// Whether the matrix at `origin` can move to or from a tile in packets.
 template <class T>
-__device__ bool has_whole_chunks(Tile<T> tile, const Operand& operand, std::int64_t origin) {
-  constexpr int kSize = Chunk<T>::kSize;
+__device__ bool has_whole_packets(Tile<T> tile, const Operand& operand, std::int64_t origin) {
+  constexpr int kSize = Packet<T>::kSize;
   const auto addresses =
       reinterpret_cast<std::uintptr_t>(tile.data) |
       reinterpret_cast<std::uintptr_t>(static_cast<RealOf<T>*>(operand.data) + origin) |
       static_cast<std::uintptr_t>(operand.row_stride * sizeof(RealOf<T>));
-  return addresses % sizeof(Chunk<T>) == 0 && (tile.cols | tile.row_stride) % kSize == 0 &&
+  return addresses % sizeof(Packet<T>) == 0 && (tile.cols | tile.row_stride) % kSize == 0 &&
          tile.col_stride == 1 && operand.col_stride == kParts<T> &&
          (!kIsComplex<T> || (operand.imag_offset == 1 && !operand.conjugate));
 }
 
 template <class T>
-__device__ Tile<Chunk<T>> chunks_of(Tile<T> tile) {
-  constexpr int kSize = Chunk<T>::kSize;
-  return {reinterpret_cast<Chunk<T>*>(tile.data), tile.rows, tile.cols / kSize,
+__device__ Tile<Packet<T>> packets_of(Tile<T> tile) {
+  constexpr int kSize = Packet<T>::kSize;
+  return {reinterpret_cast<Packet<T>*>(tile.data), tile.rows, tile.cols / kSize,
           tile.row_stride / kSize, 1};
 }
 

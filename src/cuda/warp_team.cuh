@@ -66,8 +66,8 @@ class WarpTeam {
   /// The tile may be used after loaded().
   template <class T>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from) const {
-    const auto fetch_chunk = [](Chunk<T>* slot, Chunk<T>* chunk, bool) { fetch(slot, chunk); };
-    if (move_chunks(tile, from, fetch_chunk)) return;
+    const auto fetch_packet = [](Packet<T>* slot, Packet<T>* packet, bool) { fetch(slot, packet); };
+    if (move_packets(tile, from, fetch_packet)) return;
     if (!move_dense(tile, from, [](T* slot, T* element, bool) { fetch(slot, element); })) {
       for_each_strided(tile, from, [&](T& slot, std::int64_t offset) {
         const auto* const parts = static_cast<const RealOf<T>*>(from.data) + offset;
@@ -95,7 +95,8 @@ class WarpTeam {
   template <class T>
   __device__ __forceinline__ void store(const Operand& to, Tile<T> tile) const {
     __syncwarp();
-    if (!move_chunks(tile, to, [](Chunk<T>* slot, Chunk<T>* chunk, bool) { *chunk = *slot; })) {
+    if (!move_packets(tile, to,
+                      [](Packet<T>* slot, Packet<T>* packet, bool) { *packet = *slot; })) {
       store_elements(to, tile, [](T entry, bool) { return entry; });
     }
     __syncwarp();
@@ -115,14 +116,14 @@ class WarpTeam {
   }
 
   template <class V>
-  __device__ void load_indices(Strip<V> indices, const Operand& from) const {
+  __device__ void load_indices(VectorView<V> indices, const Operand& from) const {
     for_each_strided(indices.as_column(), from, [&](V& slot, std::int64_t offset) {
       slot = static_cast<V>(read_element<std::int32_t>(from, offset));
     });
   }
 
   template <class V>
-  __device__ void store_indices(const Operand& to, Strip<V> indices) const {
+  __device__ void store_indices(const Operand& to, VectorView<V> indices) const {
     if (!has_matrix()) return;
     for_each_strided(indices.as_column(), to, [&](V& slot, std::int64_t offset) {
       write_element(to, offset, static_cast<std::int32_t>(slot));
@@ -198,15 +199,15 @@ class WarpTeam {
     return true;
   }
 
-  /// The same in chunks, for the register kernels, which align their rows.
+  /// The same in packets, for the register kernels, which align their rows.
   template <class T, class Move>
-  __device__ __forceinline__ bool move_chunks(Tile<T> tile, const Operand& operand,
-                                              Move move) const {
-    if constexpr (FixedSize > 1 && Chunk<T>::kSize > 1) {
+  __device__ __forceinline__ bool move_packets(Tile<T> tile, const Operand& operand,
+                                               Move move) const {
+    if constexpr (FixedSize > 1 && Packet<T>::kSize > 1) {
       T* const run = run_of(tile, operand);
-      if (run != nullptr && is_row_major(tile, operand) && has_whole_chunks(tile, operand, 0) &&
-          layout_.pitch % sizeof(Chunk<T>) == 0) {
-        move_run<false>(chunks_of(tile), reinterpret_cast<Chunk<T>*>(run), move);
+      if (run != nullptr && is_row_major(tile, operand) && has_whole_packets(tile, operand, 0) &&
+          layout_.pitch % sizeof(Packet<T>) == 0) {
+        move_run<false>(packets_of(tile), reinterpret_cast<Packet<T>*>(run), move);
         return true;
       }
     }

@@ -29,8 +29,8 @@ class Balance {
  public:
   using Mask = MaskOf<V>;
 
-  /// Each strip has an element for each row.
-  MATSTACK_INLINE Balance(Strip<V> swaps, Strip<V> exponents)
+  /// Each vector has an element for each row.
+  MATSTACK_INLINE Balance(VectorView<V> swaps, VectorView<V> exponents)
       : swaps_(swaps), exponents_(exponents) {}
 
   /// Starts from no swaps and no scales.
@@ -90,7 +90,7 @@ class Balance {
   MATSTACK_INLINE void undo(const Team& team, Tile<T> vectors) const {
     const Mask was_scaled = spread() > V(0);
     for_each(team, team.any_of(was_scaled) ? vectors.cols : 0, [&](int k) {
-      const Strip<T> x = vectors.col(k);
+      const VectorView<T> x = vectors.col(k);
       V most(-kBeyondAnyExponent);
       for (int i = 0; i < x.size; ++i) most = max(most, exponent_with(x[i], exponents_[i]));
       for (int i = 0; i < x.size; ++i)
@@ -149,7 +149,7 @@ class Balance {
 
   /// In which of `lanes` a row or column is zero but for element `own`.
   template <class T>
-  MATSTACK_INLINE static Mask is_alone(Strip<T> line, int own, Mask lanes) {
+  MATSTACK_INLINE static Mask is_alone(VectorView<T> line, int own, Mask lanes) {
     // From both ends, so that a triangular matrix of either kind is refuted at once.
     for (int i = 0, j = line.size - 1; i <= j && any(lanes); ++i, --j) {
       if (i != own) lanes = lanes & is_zero(line[i]);
@@ -191,7 +191,7 @@ class Balance {
       V lone = end;
       for_each(team, a.rows - first, [&](int offset) {
         const V index = index_lane<V>(first + offset);
-        const Strip<T> column = a.col(first + offset).from(first);
+        const VectorView<T> column = a.col(first + offset).from(first);
         lone = select(is_alone(column, offset, index < lone), index, lone);
       });
       lone = team_min(team, lone);
@@ -210,7 +210,7 @@ class Balance {
   /// Of row i (`sign` is 1) or column i (-1) of the coupled part, with the scales so far. `reach`
   /// bounds their exponents.
   template <class Team, class T>
-  MATSTACK_INLINE Square square_norm(const Team& team, Strip<T> line, int i, V sign,
+  MATSTACK_INLINE Square square_norm(const Team& team, VectorView<T> line, int i, V sign,
                                      Coupled coupled, V reach) const {
     constexpr auto kSafe = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 2 - 2>;
     const V own = exponents_[i];
@@ -268,8 +268,8 @@ class Balance {
     });
   }
 
-  Strip<V> swaps_;
-  Strip<V> exponents_;
+  VectorView<V> swaps_;
+  VectorView<V> exponents_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -10,10 +10,10 @@ template <class V>
 class Bidiagonal {
  public:
   MATSTACK_INLINE Bidiagonal(int n, Arena& arena)
-      : diagonal(arena.strip<V>(n)),
-        above(arena.strip<V>(n)),
-        left_(arena.strip<Rotation<V>>(n)),
-        right_(arena.strip<Rotation<V>>(n)) {}
+      : diagonal(arena.vector<V>(n)),
+        above(arena.vector<V>(n)),
+        left_(arena.vector<Rotation<V>>(n)),
+        right_(arena.vector<Rotation<V>>(n)) {}
 
   /// Drives `above` to zero, rotating the columns of `u` and `v` along. Returns the status.
   template <class Team, class T>
@@ -34,15 +34,15 @@ class Bidiagonal {
         [&](Sweep sweep) { apply(left_, right_, sweep); });
   }
 
-  Strip<V> diagonal;
+  VectorView<V> diagonal;
   /// Its last element is a zero that saves testing for the end.
-  Strip<V> above;
+  VectorView<V> above;
 
   // The steps of diagonalise(), for a caller that logs them.
   static constexpr int kSides = 2;
   MATSTACK_INLINE Sweep advance(Progress<V>& progress) const { return next_sweep(progress); }
-  [[nodiscard]] MATSTACK_INLINE Strip<V> off_diagonal() const { return above; }
-  [[nodiscard]] MATSTACK_INLINE Strip<Rotation<V>> rotations(int side) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<V> off_diagonal() const { return above; }
+  [[nodiscard]] MATSTACK_INLINE VectorView<Rotation<V>> rotations(int side) const {
     return {side == 0 ? left_.data : right_.data, left_.size, 1};
   }
 
@@ -139,8 +139,8 @@ class Bidiagonal {
     }
   }
 
-  Strip<Rotation<V>> left_;
-  Strip<Rotation<V>> right_;
+  VectorView<Rotation<V>> left_;
+  VectorView<Rotation<V>> right_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -11,7 +11,7 @@ inline namespace MATSTACK_TARGET {
 /// Scales a matrix by the square of a power of two, and returns that power's exponent. The diagonal
 /// of a positive definite matrix bounds the rest of it.
 template <class Team, class T>
-MATSTACK_INLINE RealOf<T> centre_positive_definite(const Team& team, Tile<T> a) {
+MATSTACK_INLINE RealOf<T> equilibrate_positive_definite(const Team& team, Tile<T> a) {
   const RealOf<T> exponent = half_exponent(safe_exponent(team, a.diagonal().as_column()));
   rescale(team, a, exponent + exponent);
   return exponent;
@@ -23,10 +23,10 @@ MATSTACK_INLINE Normalised<RealOf<T>> factor_cholesky(const Team& team, Tile<T> 
   using V = RealOf<T>;
   mirror_lower(team, a);
   V status = select(has_non_finite(team, a), V(kStatusNonFinite), V(0));
-  const V exponent = centre_positive_definite(team, a);
+  const V exponent = equilibrate_positive_definite(team, a);
 
   for (int k = 0; k < a.rows; ++k) {
-    const Strip<T> column = a.col(k);
+    const VectorView<T> column = a.col(k);
     if (k > 0) subtract_column_product(team, column.from(k), a.from(k, 0), column.head(k));
     const V square = real(column[k]);
     const auto positive = square > V(0);
@@ -93,7 +93,7 @@ class CholeskySolveKernel {
     team.loaded();
     const auto [exponent, status] =
         problem.factored ? adopt_factor(team) : method_.factor(team, a_);
-    const V b_exponent = centre_range(team, b_);
+    const V b_exponent = equilibrate(team, b_);
     solve_lower_and_upper(method_, team, a_, Diagonal::stored, Diagonal::stored, b_);
     store_solution(team, problem, b_, exponent + exponent - b_exponent, status);
   }
@@ -103,7 +103,7 @@ class CholeskySolveKernel {
   MATSTACK_INLINE Normalised<V> adopt_factor(const Team& team) const {
     mirror_lower(team, a_);
     const V finite = select(has_non_finite(team, a_), V(kStatusNonFinite), V(0));
-    return {centre_range(team, a_, kExtremeRoot<V>),
+    return {equilibrate(team, a_, kExtremeRoot<V>),
             first_failure(finite, zero_pivot_status(team, a_))};
   }
 

@@ -30,7 +30,7 @@ struct EigTiles {
   Tile<C> padded_vectors;
   /// work_rows() by n.
   Tile<C> work;
-  Strip<C> values;
+  VectorView<C> values;
   Balance<V> balance;
 
   MATSTACK_INLINE static int work_rows(bool with_vectors) {
@@ -126,7 +126,7 @@ struct EigTiles {
       for (int j = 0; j + 1 < i; ++j) h(i, j) = constant<T>(0);
     });
     const V norm = largest_magnitude(team, h);
-    const Strip<V> flags{&work(1, 0).re, n, 1};
+    const VectorView<V> flags{&work(1, 0).re, n, 1};
     const V convergence = FrancisIteration<T>(h, z, flags, norm).run(team);
     split_blocks(team, schur(), vectors(), !kIsComplex<T>);
     for_each(team, n, [&](int k) { values[k] = schur()(k, k); });
@@ -175,8 +175,8 @@ class EigKernel {
     return {arena.tile<C>(n + 1, n + 1),
             arena.tile<C>(with_vectors ? n : 0, n + 1),
             arena.tile<C>(EigTiles<T>::work_rows(with_vectors), n, n, alignof(C)),
-            arena.strip<C>(n),
-            {arena.strip<V>(n), arena.strip<V>(n)}};
+            arena.vector<C>(n),
+            {arena.vector<V>(n), arena.vector<V>(n)}};
   }
 
   EigTiles<T> tiles_;

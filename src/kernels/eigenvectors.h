@@ -20,12 +20,12 @@ MATSTACK_INLINE V shrinking_exponent(Complex<V> sum, Complex<V> pivot) {
 /// Eigenvalues are taken to differ by at least `least_gap`, and by a rounding of themselves.
 template <class Team, class V>
 MATSTACK_HD void solve_for_eigenvectors(const Team& team, Tile<Complex<V>> schur,
-                                        Tile<Complex<V>> vectors, Strip<Complex<V>> work,
+                                        Tile<Complex<V>> vectors, VectorView<Complex<V>> work,
                                         V least_gap) {
   using C = Complex<V>;
   // Vector k of the triangle goes to row k, and its last element to work[k].
   for_each(team, schur.rows, [&](int k) {
-    const Strip<C> x = schur.row(k);
+    const VectorView<C> x = schur.row(k);
     const V least = max(max(V(Limits<V>::tiny), least_gap), abs1(schur(k, k)) * V(Limits<V>::eps));
     C last = constant<C>(1);
     for (int i = k - 1; i >= 0; --i) {
@@ -56,11 +56,11 @@ MATSTACK_HD void solve_for_eigenvectors(const Team& team, Tile<Complex<V>> schur
 /// Gives each vector unit length, and makes its largest element real. For a matrix that `was_real`,
 /// real values get exactly real vectors, and conjugate values exactly conjugate ones.
 template <class Team, class V>
-MATSTACK_HD void normalise_eigenvectors(const Team& team, Strip<Complex<V>> values,
+MATSTACK_HD void normalise_eigenvectors(const Team& team, VectorView<Complex<V>> values,
                                         Tile<Complex<V>> vectors, bool was_real) {
   using C = Complex<V>;
   for_each(team, vectors.cols, [&](int k) {
-    const Strip<C> x = vectors.col(k);
+    const VectorView<C> x = vectors.col(k);
     C largest = x[0];
     for (int i = 1; i < x.size; ++i) largest = select(abs2(x[i]) > abs2(largest), x[i], largest);
     const Divisor<C> divisor(largest);

@@ -18,8 +18,8 @@ class EighKernel {
   MATSTACK_INLINE EighKernel(const Problem& problem, Arena& arena)
       : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
         b_(arena.tile<T>(extent(problem.b.rows), extent(problem.b.rows))),
-        taus_(arena.strip<T>(a_.rows)),
-        work_(arena.strip<T>(a_.rows)),
+        taus_(arena.vector<T>(a_.rows)),
+        work_(arena.vector<T>(a_.rows)),
         tridiagonal_(a_.rows, arena) {}
 
   template <class Team>
@@ -44,7 +44,7 @@ class EighKernel {
     const Tile<T> vectors = a_.head(problem.vectors.present() ? a_.rows : 0, a_.cols);
     if (vectors.rows > 0) expand_shifted_reflectors(team, a_, a_, taus_);
     status = first_failure(status, tridiagonal_.diagonalise(team, vectors));
-    const Strip<V> values = tridiagonal_.diagonal;
+    const VectorView<V> values = tridiagonal_.diagonal;
     clear_negative_zeros(team, values.as_column());
     clear_negative_zeros(team, vectors);
     sort_with_columns(team, values, Order::ascending, vectors, vectors.head(0, 0));
@@ -77,8 +77,8 @@ class EighKernel {
   MATSTACK_INLINE void tridiagonalise(const Team& team) const {
     const int n = a_.rows;
     for (int k = 0; k + 1 < n; ++k) {
-      const Strip<T> v = a_.col(k).from(k + 1);
-      const Strip<T> w = work_.head(v.size);
+      const VectorView<T> v = a_.col(k).from(k + 1);
+      const VectorView<T> w = work_.head(v.size);
       const Tile<T> rest = a_.from(k + 1, k + 1);
       const Reflection<T> reflection = make_reflector(team, v);
       const T tau = reflection.tau;
@@ -106,8 +106,8 @@ class EighKernel {
   }
 
   template <class Team>
-  MATSTACK_INLINE static void subtract_symmetric_product(const Team& team, Tile<T> a, Strip<T> v,
-                                                         Strip<T> w) {
+  MATSTACK_INLINE static void subtract_symmetric_product(const Team& team, Tile<T> a,
+                                                         VectorView<T> v, VectorView<T> w) {
     for_each(team, a.cols, [&](int j) {
       const T v_j = conj(v[j]);
       const T w_j = conj(w[j]);
@@ -119,8 +119,8 @@ class EighKernel {
 
   Tile<T> a_;
   Tile<T> b_;
-  Strip<T> taus_;
-  Strip<T> work_;
+  VectorView<T> taus_;
+  VectorView<T> work_;
   Tridiagonal<V> tridiagonal_;
 };
 

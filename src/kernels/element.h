@@ -31,7 +31,7 @@ MATSTACK_INLINE void write_element(const Operand& to, std::int64_t offset, T val
     at[0] = value;
   }
   if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (value != 0 && to.alarm != nullptr) *to.alarm = 1;
+    if (value != 0 && to.error_flag != nullptr) *to.error_flag = 1;
   }
 }
 

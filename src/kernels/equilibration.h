@@ -16,7 +16,7 @@ inline namespace MATSTACK_TARGET {
 template <class V>
 struct Equilibration {
   V exponent;
-  Strip<V> rows;
+  VectorView<V> rows;
   /// The right-hand sides were multiplied by 2^(rows[i] + sides_exponent).
   V sides_exponent;
 
@@ -33,7 +33,7 @@ struct Equilibration {
 /// Room for equalise_rows() on a matrix of order n. Its first row gets the rows' exponents.
 template <class V>
 MATSTACK_INLINE Tile<V> equilibration_work(Arena& arena, int n) {
-  return {arena.strip<V>(2 * n).data, 2, n, n, 1};
+  return {arena.vector<V>(2 * n).data, 2, n, n, 1};
 }
 
 /// Whether, in any lane, all of some row is below 1 / kExtreme. The diagonal nearly always says no.
@@ -74,8 +74,8 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
   constexpr int kWideSpread = Limits<V>::max_exponent / 2;
   constexpr int kClearGain = 8;
   const int n = a.rows;
-  const Strip<V> rows = work.row(0);
-  const Strip<V> cols = work.row(1);
+  const VectorView<V> rows = work.row(0);
+  const VectorView<V> cols = work.row(1);
   const auto of_row = [&](int i, auto divisor) {
     return leading_exponent<V>(
         n, [&](int j) { return a(i, j); }, divisor);
@@ -129,7 +129,7 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
 /// Multiplies row i of `b` by 2^exponents[i], and all by one more power of two that centres the
 /// result. Returns that one's exponent, which is 0 where all the others are.
 template <class Team, class Matrix, class V>
-MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, Strip<V> exponents) {
+MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, VectorView<V> exponents) {
   V reach(0);
   for_each(team, b.rows, [&](int i) { reach = max(reach, abs(exponents[i])); });
   const auto wanted = team_max(team, reach) > V(0);
@@ -154,25 +154,25 @@ MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, Strip<V> exponents) 
   return overall;
 }
 
-/// The part of equilibrate() that few matrices need.
+/// The part of equilibrate_system() that few matrices need.
 template <class Team, class T>
-MATSTACK_HD Equilibration<RealOf<T>> equilibrate_extreme(const Team& team, Tile<T> a, Tile<T> b,
-                                                         Tile<RealOf<T>> work) {
+MATSTACK_HD Equilibration<RealOf<T>> equilibrate_extreme_system(const Team& team, Tile<T> a,
+                                                                Tile<T> b, Tile<RealOf<T>> work) {
   using V = RealOf<T>;
   const bool by_rows = work.cols > 0 && equalise_rows(team, a, work);
-  const Strip<V> rows = work.row(0);
+  const VectorView<V> rows = work.row(0);
   const V sides_exponent = by_rows && b.rows > 0 ? scale_rows(team, b, rows) : V(0);
-  return {centre_range(team, a), rows.head(by_rows ? a.rows : 0), sides_exponent};
+  return {equilibrate(team, a), rows.head(by_rows ? a.rows : 0), sides_exponent};
 }
 
 /// Scales `a`, and the rows of `b` to match. `b` may have no rows. `work` is from
 /// equilibration_work(), of order 0 if the factors must be those of `a` itself.
 template <class Team, class T>
-MATSTACK_INLINE Equilibration<RealOf<T>> equilibrate(const Team& team, Tile<T> a, Tile<T> b,
-                                                     Tile<RealOf<T>> work) {
+MATSTACK_INLINE Equilibration<RealOf<T>> equilibrate_system(const Team& team, Tile<T> a, Tile<T> b,
+                                                            Tile<RealOf<T>> work) {
   using V = RealOf<T>;
   if (team.any_of(is_extreme(largest_magnitude(team, a))) || has_tiny_row<V>(team, a))
-    return equilibrate_extreme(team, a, b, work);
+    return equilibrate_extreme_system(team, a, b, work);
   return {V(0), work.row(0).head(0), V(0)};
 }
 

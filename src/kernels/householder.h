@@ -15,7 +15,7 @@ struct Reflection {
 };
 
 template <class Team, class T>
-MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, Strip<T> x) {
+MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, VectorView<T> x) {
   RealOf<T> sum(0);
   for_each(team, x.size, [&](int i) { sum = sum + abs2(x[i]); });
   return team_sum(team, sum);
@@ -26,10 +26,10 @@ enum class Tail { negligible, graded };
 
 /// Replaces all but the first element of `x` with v. The first is left meaningless.
 template <Tail SmallTail = Tail::negligible, class Team, class T>
-MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
+MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
   using V = RealOf<T>;
   constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
-  const Strip<T> tail = x.from(1);
+  const VectorView<T> tail = x.from(1);
   V tail_square = sum_of_squares(team, tail);
   V square = abs2(x[0]) + tail_square;
   V unscale(1);
@@ -61,7 +61,7 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, Strip<T> x) {
 
 /// c = (I - tau·v·vᴴ)·c. Pass conj(tau) to apply Hᴴ.
 template <class Team, class T>
-MATSTACK_HD void reflect(const Team& team, Strip<T> v, T tau, Tile<T> c) {
+MATSTACK_HD void reflect(const Team& team, VectorView<T> v, T tau, Tile<T> c) {
   for_each_block<T>(team, c.cols, [&]<int J>(int first, Width<J>) {
     T* const top = &c(0, first);
     T weights[J];
@@ -82,7 +82,7 @@ MATSTACK_HD void reflect(const Team& team, Strip<T> v, T tau, Tile<T> c) {
       top[j * c.col_stride] = top[j * c.col_stride] - weights[j];
     }
     if constexpr (J == 1) {
-      const Strip<T> column = c.col(first);
+      const VectorView<T> column = c.col(first);
       read_then_write(
           1, v.size, [&](int i) { return sub_product(column[i], v[i], weights[0]); },
           [&](int i, T value) { column[i] = value; });
@@ -103,13 +103,13 @@ MATSTACK_HD void reflect(const Team& team, Strip<T> v, T tau, Tile<T> c) {
 /// Turns the reflectors below the diagonal of `q` into their product, in place. Columns beyond the
 /// last reflector complete the basis.
 template <class Team, class T>
-MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, Strip<T> taus) {
+MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, VectorView<T> taus) {
   const int count = taus.size;
   for_each(team, q.from(0, count),
            [&](int i, int j) { q(i, count + j) = constant<T>(i == count + j ? 1 : 0); });
   for (int k = count - 1; k >= 0; --k) {
     const T tau = taus[k];
-    const Strip<T> column = q.col(k);
+    const VectorView<T> column = q.col(k);
     reflect(team, column.from(k), tau, q.from(k, k + 1));
     for_each(team, column.size, [&](int i) {
       if (i > k) {
@@ -125,7 +125,7 @@ MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, Strip<T> taus) {
 /// two-sided reductions leave them. The two tiles may be one.
 template <class Team, class T>
 MATSTACK_HD void expand_shifted_reflectors(const Team& team, Tile<T> q, Tile<T> stored,
-                                           Strip<T> taus) {
+                                           VectorView<T> taus) {
   for_each(team, q.rows, [&](int i) {
     for (int j = i - 1; j > 0; --j) q(i, j) = stored(i, j - 1);
     q(i, 0) = q(0, i) = constant<T>(i == 0 ? 1 : 0);

@@ -20,7 +20,7 @@ class InverseIteration {
   static constexpr int kWorkRows = 4;
 
   /// `a` is normalised, and will be destroyed. Its eigenvalues are 2^exponent times `values`.
-  MATSTACK_INLINE InverseIteration(Tile<C> a, Strip<C> values, V exponent, Tile<C> work)
+  MATSTACK_INLINE InverseIteration(Tile<C> a, VectorView<C> values, V exponent, Tile<C> work)
       : a_(a),
         values_(values),
         exponent_(exponent),
@@ -79,7 +79,7 @@ class InverseIteration {
 
   /// Leaves the better vector in x_, and returns its squared residual at unit length.
   template <class Team>
-  MATSTACK_INLINE V iterate(const Team& team, Strip<C> start, C value, V least_pivot) const {
+  MATSTACK_INLINE V iterate(const Team& team, VectorView<C> start, C value, V least_pivot) const {
     const int n = a_.rows;
     // The start may be exactly orthogonal to the answer, so it gets a little of every direction.
     for_each(team, n, [&](int i) { x_[i] = start[i] + C(V(0.01F) / index_lane<V>(i + 3)); });
@@ -105,7 +105,7 @@ class InverseIteration {
   /// x = (h - value)⁻¹·x, scaled to a largest element near 1.
   template <class Team>
   MATSTACK_INLINE void solve(const Team& team, Tile<C> h, C value, V least_pivot,
-                             Strip<C> x) const {
+                             VectorView<C> x) const {
     const int n = h.rows;
     const auto shifted = [&](int i, int j) { return i == j ? h(i, j) - value : h(i, j); };
     for_each(team, n, [&](int i) { column_[i] = shifted(i, n - 1); });
@@ -144,15 +144,15 @@ class InverseIteration {
   }
 
   Tile<C> a_;
-  Strip<C> values_;
+  VectorView<C> values_;
   V exponent_;
-  Strip<C> taus_;
+  VectorView<C> taus_;
   /// The column being rotated, and behind it the rotations' cosines.
-  Strip<C> column_;
-  Strip<C> x_;
-  Strip<V> sines_;
+  VectorView<C> column_;
+  VectorView<C> x_;
+  VectorView<V> sines_;
   /// Each vector's squared residual.
-  Strip<V> errors_;
+  VectorView<V> errors_;
 };
 
 }  // namespace MATSTACK_TARGET

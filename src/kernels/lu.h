@@ -21,7 +21,7 @@ MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap o
   using V = RealOf<T>;
   const int n = a.rows;
   for (int k = 0; k < n; ++k) {
-    const Strip<T> column = a.col(k);
+    const VectorView<T> column = a.col(k);
     if (k > 0) subtract_column_product(team, column.from(k), a.from(k, 0), column.head(k));
     if (pivot && k + 1 < n) {
       const V partner = index_of_greatest(team, column, k, [](T x) { return abs1(x); });
@@ -31,7 +31,7 @@ MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap o
     }
     if (k + 1 < n) {
       const Eliminator<T> eliminator(column[k]);
-      const Strip<T> below = column.from(k + 1);
+      const VectorView<T> below = column.from(k + 1);
       for_each(team, below.size, [&](int i) { below[i] = eliminator.multiplier(below[i]); });
     }
     if (k > 0) subtract_row_product(team, a.row(k).from(k + 1), a.row(k).head(k), a.from(0, k + 1));
@@ -39,13 +39,13 @@ MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap o
 }
 
 template <class Team, class V>
-MATSTACK_INLINE void number_in_order(const Team& team, Strip<V> indices) {
+MATSTACK_INLINE void number_in_order(const Team& team, VectorView<V> indices) {
   for_each(team, indices.size, [&](int i) { indices[i] = index_lane<V>(i); });
 }
 
 /// b = P·b, or `backwards` Pᵀ·b.
 template <class Team, class T>
-MATSTACK_INLINE void apply_swaps(const Team& team, Strip<RealOf<T>> swaps, Tile<T> b,
+MATSTACK_INLINE void apply_swaps(const Team& team, VectorView<RealOf<T>> swaps, Tile<T> b,
                                  bool backwards) {
   // A member takes a column through all the swaps, so they need no sync between them.
   const bool by_column = LaneTraits<RealOf<T>>::lanes == 1;
@@ -61,7 +61,7 @@ MATSTACK_INLINE void apply_swaps(const Team& team, Strip<RealOf<T>> swaps, Tile<
 /// Stores whatever a LuFactorProblem asks for, from the factors of a scaled matrix.
 template <class Team, class T>
 MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem& problem,
-                                         Tile<T> lu, Strip<RealOf<T>> pivots,
+                                         Tile<T> lu, VectorView<RealOf<T>> pivots,
                                          const Equilibration<RealOf<T>>& scaling) {
   using V = RealOf<T>;
   if (!problem.lu.present()) {
@@ -74,7 +74,7 @@ MATSTACK_INLINE void store_factorisation(const Team& team, const LuFactorProblem
   }
   rescale_upper(team, lu, -scaling.exponent);
   if (problem.row_exponents.present()) {
-    const Strip<V> exponents = scaling.rows.head(lu.rows);
+    const VectorView<V> exponents = scaling.rows.head(lu.rows);
     for_each(team, lu.rows - scaling.rows.size, [&](int i) { exponents[i] = V(0); });
     team.store(problem.row_exponents, exponents.as_column());
   }
@@ -93,7 +93,7 @@ MATSTACK_INLINE void store_inverse(const Team& team, const SolveProblem& problem
 }
 
 /// A way of factoring: it turns input() into lu() and swaps() as LAPACK lays them out, after
-/// equilibrate() with `b` and `work`. The unrolled and the GPU's own have the same form.
+/// equilibrate_system() with `b` and `work`. The unrolled and the GPU's own have the same form.
 template <class T>
 class TileFactors {
  public:
@@ -101,16 +101,16 @@ class TileFactors {
   using V = RealOf<T>;
 
   MATSTACK_INLINE TileFactors(int n, Arena& arena)
-      : a_(arena.tile<T>(n, n)), swaps_(arena.strip<V>(n)) {}
+      : a_(arena.tile<T>(n, n)), swaps_(arena.vector<V>(n)) {}
 
   [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return a_; }
   [[nodiscard]] MATSTACK_INLINE Tile<T> lu() const { return a_; }
-  [[nodiscard]] MATSTACK_INLINE Strip<V> swaps() const { return swaps_; }
+  [[nodiscard]] MATSTACK_INLINE VectorView<V> swaps() const { return swaps_; }
 
   template <class Team>
   MATSTACK_INLINE Equilibration<V> factor(const Team& team, bool pivoting, Tile<T> b,
                                           Tile<V> work) const {
-    const Equilibration<V> scaling = equilibrate(team, a_, b, work);
+    const Equilibration<V> scaling = equilibrate_system(team, a_, b, work);
     number_in_order(team, swaps_);
     factor_lu(team, a_, pivoting, [&](int k, V partner, const RowSwap<V>&) {
       if (team.rank() == 0) swaps_[k] = partner;
@@ -121,7 +121,7 @@ class TileFactors {
 
  private:
   Tile<T> a_;
-  Strip<V> swaps_;
+  VectorView<V> swaps_;
 };
 
 template <class Factors>
@@ -166,7 +166,7 @@ class FactorAndSolveKernel {
     team.load(factors_.input(), problem.a);
     team.load(b_, problem.b);
     team.loaded();
-    const RealOf<T> b_exponent = centre_range(team, b_);
+    const RealOf<T> b_exponent = equilibrate(team, b_);
     const RealOf<T> exponent = factors_.factor(team, problem.pivot, b_, work_).solution_exponent();
     const Tile<T> lu = factors_.lu();
     apply_swaps(team, factors_.swaps(), b_, /*backwards=*/false);
@@ -200,8 +200,8 @@ class SolveKernel {
     team.load(a, problem.a);
     team.load(b, problem.b);
     team.loaded();
-    const V b_exponent = centre_range(team, b);
-    const V exponent = equilibrate(team, a, b, work_).solution_exponent() - b_exponent;
+    const V b_exponent = equilibrate(team, b);
+    const V exponent = equilibrate_system(team, a, b, work_).solution_exponent() - b_exponent;
     factor_lu(team, both_, problem.pivot, [](int, V, const RowSwap<V>&) {});
     solve_upper(team, a, Diagonal::stored, b);
     store_solution(team, problem, b, exponent, zero_pivot_status(team, a));
@@ -222,14 +222,14 @@ class InverseKernel {
   MATSTACK_INLINE InverseKernel(const Problem& problem, Arena& arena)
       : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))),
         x_(arena.tile<T>(a_.rows, a_.rows)),
-        origins_(arena.strip<V>(a_.rows)),
+        origins_(arena.vector<V>(a_.rows)),
         work_(equilibration_work<V>(arena, a_.rows)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.loaded();
-    const Equilibration<V> scaling = equilibrate(team, a_, {}, work_);
+    const Equilibration<V> scaling = equilibrate_system(team, a_, {}, work_);
     number_in_order(team, origins_);
     factor_lu(team, a_, problem.pivot,
               [&](int, V, const RowSwap<V>& swap) { swap.apply(team, origins_.as_column()); });
@@ -244,7 +244,7 @@ class InverseKernel {
  private:
   Tile<T> a_;
   Tile<T> x_;
-  Strip<V> origins_;
+  VectorView<V> origins_;
   Tile<V> work_;
 };
 
@@ -258,8 +258,8 @@ class LuSolveKernel {
       : lu_(Method::tile(arena, extent(problem.lu.rows), extent(problem.lu.rows))),
         b_(Method::tile(arena, lu_.rows, extent(problem.b.cols))),
         method_(b_.rows, b_.cols, arena),
-        pivots_(arena.strip<V>(lu_.rows)),
-        rows_(arena.strip<V>(extent(problem.row_exponents.rows))) {}
+        pivots_(arena.vector<V>(lu_.rows)),
+        rows_(arena.vector<V>(extent(problem.row_exponents.rows))) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -271,7 +271,7 @@ class LuSolveKernel {
     if (rows_.size > 0) team.load(rows_.as_column(), problem.row_exponents);
     team.loaded();
     const V status = first_failure(check_pivots(team), zero_pivot_status(team, lu_));
-    V exponent = centre_u(team, adjoint ? lu_.transposed() : lu_) - centre_range(team, b_);
+    V exponent = equilibrate_u(team, adjoint ? lu_.transposed() : lu_) - equilibrate(team, b_);
     if (rows_.size > 0) exponent = exponent - scale_rows(team, b_, rows_);
 
     if (!adjoint) apply_swaps(team, pivots_, b_, /*backwards=*/false);
@@ -295,8 +295,8 @@ class LuSolveKernel {
 
   /// L has no scale of its own, so U's diagonal decides, and only U is scaled.
   template <class Team>
-  MATSTACK_INLINE static V centre_u(const Team& team, Tile<T> lu) {
-    const V exponent = centre_range(team, lu.diagonal().as_column());
+  MATSTACK_INLINE static V equilibrate_u(const Team& team, Tile<T> lu) {
+    const V exponent = equilibrate(team, lu.diagonal().as_column());
     if (team.any_of(!is_zero(exponent))) {
       for_each(team, lu, [&](int i, int j) {
         if (j > i) lu(i, j) = times_power_of_two(lu(i, j), exponent);
@@ -308,8 +308,8 @@ class LuSolveKernel {
   Tile<T> lu_;
   Tile<T> b_;
   Method method_;
-  Strip<V> pivots_;
-  Strip<V> rows_;
+  VectorView<V> pivots_;
+  VectorView<V> rows_;
 };
 
 }  // namespace MATSTACK_TARGET

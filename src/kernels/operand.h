@@ -31,7 +31,7 @@ struct Operand {
   /// Conjugate each element on the way in, or on the way out.
   bool conjugate = false;
   /// Of statuses on a GPU, and may be null. write_element() sets it to 1 along with any failure.
-  int* alarm = nullptr;
+  int* error_flag = nullptr;
 
   /// False for an output that nobody wants, or an optional input that was not given.
   [[nodiscard]] MATSTACK_INLINE bool present() const { return data != nullptr; }

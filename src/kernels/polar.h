@@ -24,7 +24,7 @@ class PolarKernel {
     team.load(svd_.input(), wide ? problem.a.transposed() : problem.a);
     team.loaded();
     const auto [exponent, status, orientation] = svd_.decompose(team);
-    const Strip<V> s = svd_.values();
+    const VectorView<V> s = svd_.values();
     if (problem.rotation) turn_over_least_pair(team, orientation);
 
     multiply(team, u_, svd_.u, svd_.vh);

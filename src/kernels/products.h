@@ -9,8 +9,8 @@ inline namespace MATSTACK_TARGET {
 /// For each column j, a sum begins as start(j), takes in step(sum, x[k], m(k, j)) for each k, and
 /// goes to finish(j, sum). The sums stay in registers, so a multiplication costs about one load.
 template <class Team, class T, class Start, class Step, class Finish>
-MATSTACK_INLINE void combine_rows(const Team& team, Strip<T> x, Tile<T> m, Start start, Step step,
-                                  Finish finish) {
+MATSTACK_INLINE void combine_rows(const Team& team, VectorView<T> x, Tile<T> m, Start start,
+                                  Step step, Finish finish) {
   for_each_block<T>(team, m.cols, [&]<int J>(int first, Width<J>) {
     T sums[J];
     MATSTACK_UNROLL
@@ -28,7 +28,8 @@ MATSTACK_INLINE void combine_rows(const Team& team, Strip<T> x, Tile<T> m, Start
 
 /// y -= x·m, for row vectors.
 template <class Team, class T>
-MATSTACK_HD void subtract_row_product(const Team& team, Strip<T> y, Strip<T> x, Tile<T> m) {
+MATSTACK_HD void subtract_row_product(const Team& team, VectorView<T> y, VectorView<T> x,
+                                      Tile<T> m) {
   combine_rows(
       team, x, m, [&](int j) { return y[j]; },
       [](T sum, T left, T right) { return sub_product(sum, left, right); },
@@ -37,7 +38,8 @@ MATSTACK_HD void subtract_row_product(const Team& team, Strip<T> y, Strip<T> x, 
 
 /// y -= m·x, for column vectors. It rounds exactly like subtract_row_product.
 template <class Team, class T>
-MATSTACK_HD void subtract_column_product(const Team& team, Strip<T> y, Tile<T> m, Strip<T> x) {
+MATSTACK_HD void subtract_column_product(const Team& team, VectorView<T> y, Tile<T> m,
+                                         VectorView<T> x) {
   combine_rows(
       team, x, m.transposed(), [&](int i) { return y[i]; },
       [](T sum, T right, T left) { return sub_product(sum, left, right); },

@@ -12,9 +12,9 @@ inline namespace MATSTACK_TARGET {
 /// Makes one reflector for each of `taus`, and applies it to all the columns after its own. Leaves
 /// R on and above the diagonal, and the reflectors below.
 template <class Team, class T>
-MATSTACK_INLINE void factor_qr(const Team& team, Tile<T> a, Strip<T> taus) {
+MATSTACK_INLINE void factor_qr(const Team& team, Tile<T> a, VectorView<T> taus) {
   for (int k = 0; k < taus.size; ++k) {
-    const Strip<T> column = a.col(k).from(k);
+    const VectorView<T> column = a.col(k).from(k);
     const Reflection<T> reflection = make_reflector(team, column);
     if (team.rank() == 0) {
       column[0] = T(reflection.beta);
@@ -35,14 +35,14 @@ class QrKernel {
             extent(problem.a.rows),
             extent(problem.r.rows > problem.a.cols ? problem.r.rows : problem.a.cols))),
         r_(arena.tile<T>(kStoresUpper ? 0 : extent(problem.r.rows), extent(problem.a.cols))),
-        taus_(arena.strip<T>(both_.rows < r_.cols ? both_.rows : r_.cols)) {}
+        taus_(arena.vector<T>(both_.rows < r_.cols ? both_.rows : r_.cols)) {}
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     const Tile<T> a = both_.head(both_.rows, r_.cols);
     team.load(a, problem.a);
     team.loaded();
-    const RealOf<T> exponent = centre_range(team, a);
+    const RealOf<T> exponent = equilibrate(team, a);
     factor_qr(team, a, taus_);
     const Tile<T> upper = a.head(extent(problem.r.rows), a.cols);
     rescale_upper(team, upper, -exponent);
@@ -65,7 +65,7 @@ class QrKernel {
   /// Holds a, and then q.
   Tile<T> both_;
   Tile<T> r_;
-  Strip<T> taus_;
+  VectorView<T> taus_;
 };
 
 /// Reduces a least-squares problem to a square triangle. A wide matrix is factored as aᴴ = Q·R, and
@@ -75,7 +75,7 @@ class LeastSquaresTiles {
  public:
   MATSTACK_INLINE LeastSquaresTiles(const Operand& a, bool wide, int columns, Arena& arena)
       : wide_(wide),
-        taus_(arena.strip<T>(extent(a.rows < a.cols ? a.rows : a.cols))),
+        taus_(arena.vector<T>(extent(a.rows < a.cols ? a.rows : a.cols))),
         both_(arena.tile<T>(extent(a.rows + a.cols) - taus_.size, taus_.size + columns)) {}
 
   [[nodiscard]] MATSTACK_INLINE int order() const { return taus_.size; }
@@ -120,7 +120,7 @@ class LeastSquaresTiles {
   }
 
   bool wide_;
-  Strip<T> taus_;
+  VectorView<T> taus_;
   /// The tall one of a and aᴴ, and beside it the right-hand sides.
   Tile<T> both_;
 };
@@ -139,7 +139,7 @@ class QrSolveKernel {
     team.load(system_.tall(), problem.a.rows < problem.a.cols ? problem.a.adjoint() : problem.a);
     team.load(system_.b(), problem.b);
     team.loaded();
-    const V exponent = centre_range(team, system_.tall()) - centre_range(team, system_.b());
+    const V exponent = equilibrate(team, system_.tall()) - equilibrate(team, system_.b());
     system_.reduce(team);
     const V status = zero_pivot_status(team, system_.tall());
     solve_lower(team, system_.triangle(), Diagonal::stored, system_.sides());

@@ -29,7 +29,7 @@ class CutoffTile {
   }
 
   /// Values that are not above this count as zero.
-  [[nodiscard]] MATSTACK_INLINE V threshold(const Cutoff& cutoff, Strip<V> values) const {
+  [[nodiscard]] MATSTACK_INLINE V threshold(const Cutoff& cutoff, VectorView<V> values) const {
     return max(V(0), relative(cutoff) * values[0]);
   }
 
@@ -38,7 +38,7 @@ class CutoffTile {
 };
 
 template <class V>
-MATSTACK_INLINE V count_above(Strip<V> values, V threshold) {
+MATSTACK_INLINE V count_above(VectorView<V> values, V threshold) {
   V count(0);
   for (int i = 0; i < values.size; ++i) count = count + select(values[i] > threshold, V(1), V(0));
   return count;
@@ -59,7 +59,7 @@ class RankKernel {
     cutoff_.load(team, problem.cutoff);
     team.loaded();
     const V status = first_failure(cutoff_.status(problem.cutoff), svd_.decompose(team).status);
-    const Strip<V> s = svd_.values();
+    const VectorView<V> s = svd_.values();
     store_rank(team, problem.rank, count_above(s, cutoff_.threshold(problem.cutoff, s)), status);
     if (problem.cond.present()) {
       const V least = s[s.size - 1];
@@ -104,7 +104,7 @@ class SvdSolveKernel {
     auto [exponent, status] = normalise(team, system_.tall());
     status = first_failure(status, cutoff_.status(problem.cutoff));
     if (!inverse) status = select(has_non_finite(team, system_.b()), V(kStatusNonFinite), status);
-    exponent = exponent - centre_range(team, system_.b());
+    exponent = exponent - equilibrate(team, system_.b());
     system_.reduce(team);
 
     V rank = index_lane<V>(system_.order());
@@ -160,7 +160,7 @@ class SvdSolveKernel {
   template <class Team>
   MATSTACK_INLINE void replace_with_cut_solution(const Team& team, Tile<T> y, V threshold,
                                                  MaskOf<V> chosen) const {
-    const Strip<V> s = svd_.values();
+    const VectorView<V> s = svd_.values();
     for_each(team, s.size, [&](int i) {
       // Multiplying by zero, rather than storing it, lets NonFiniteSidesProblem see a NaN in b.
       const V factor = select(s[i] > threshold, V(1) / s[i], V(0));

@@ -39,7 +39,7 @@ struct Sweep {
 
 template <class Team, class T>
 MATSTACK_HD void rotate_columns(const Team& team, Tile<T> tile,
-                                Strip<Rotation<RealOf<T>>> rotations, Sweep sweep) {
+                                VectorView<Rotation<RealOf<T>>> rotations, Sweep sweep) {
   for_each_block<T>(team, tile.rows, [&]<int J>(int first_row, Width<J>) {
     const Tile<T> rows = tile.from(first_row, 0);
     T carried[J];
@@ -91,7 +91,7 @@ struct OpenBlock {
   /// Looks at off[top - 1] and upwards. `visit(i, inside, depth)` sees each, whether it is in the
   /// run, and if so its place from the bottom, counted from 1.
   template <class Visit>
-  MATSTACK_INLINE OpenBlock(Strip<V> off, int top, V tolerance, Visit visit) {
+  MATSTACK_INLINE OpenBlock(VectorView<V> off, int top, V tolerance, Visit visit) {
     if constexpr (LaneTraits<V>::lanes == 1) {
       scan_alone(off, top, tolerance, visit);
     } else {
@@ -127,7 +127,7 @@ struct OpenBlock {
 
  private:
   template <class Visit>
-  MATSTACK_INLINE void scan_in_step(Strip<V> off, int top, V tolerance, Visit visit) {
+  MATSTACK_INLINE void scan_in_step(VectorView<V> off, int top, V tolerance, Visit visit) {
     auto searching = !exists;
     V index = index_lane<V>(top);
     for (int i = top - 1; i >= 0 && any(searching); --i) {
@@ -143,7 +143,7 @@ struct OpenBlock {
 
   /// The visitor's masks are constants here, and compile away. Depths beyond 2 are all 3.
   template <class Visit>
-  MATSTACK_INLINE void scan_alone(Strip<V> off, int top, V tolerance, Visit visit) {
+  MATSTACK_INLINE void scan_alone(VectorView<V> off, int top, V tolerance, Visit visit) {
     const auto open_above = [&](int row) { return row > 0 && abs(off[row - 1]) > tolerance; };
     while (top > 0 && !open_above(top)) --top;
     exists = top > 0;
@@ -194,8 +194,8 @@ struct Progress {
 /// Iterates on a matrix of two diagonals until `next_sweep(progress)` is empty, and returns the
 /// status. That recurrence is serial, so one member runs it; then all `apply(sweep)` its rotations.
 template <class Team, class V, class NextSweep, class Apply>
-MATSTACK_INLINE V iterate(const Team& team, Strip<V> diagonal, Strip<V> off, NextSweep next_sweep,
-                          Apply apply) {
+MATSTACK_INLINE V iterate(const Team& team, VectorView<V> diagonal, VectorView<V> off,
+                          NextSweep next_sweep, Apply apply) {
   V norm(0);
   for (int i = 0; i < diagonal.size; ++i) norm = max(norm, abs(diagonal[i]) + abs(off[i]));
   Progress<V> progress(norm, diagonal.size);

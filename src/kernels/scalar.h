@@ -135,6 +135,15 @@ MATSTACK_INLINE R min(R kept, R candidate) {
   return candidate < kept ? candidate : kept;
 }
 
+template <std::same_as<int> I>
+MATSTACK_INLINE I min(I x, I y) {
+  return x < y ? x : y;
+}
+template <std::same_as<int> I>
+MATSTACK_INLINE I max(I x, I y) {
+  return x > y ? x : y;
+}
+
 /// floor(log2|x|), read from the exponent field: -max_exponent for zero and subnormal numbers, and
 /// max_exponent + 1 for infinity and NaN.
 template <std::floating_point R>

@@ -87,8 +87,8 @@ MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile,
 
 /// Scales by safe_exponent(), and returns it.
 template <class Team, class T>
-MATSTACK_INLINE RealOf<T> centre_range(const Team& team, Tile<T> tile,
-                                       ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
+MATSTACK_INLINE RealOf<T> equilibrate(const Team& team, Tile<T> tile,
+                                      ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
   const RealOf<T> exponent = safe_exponent(team, tile, limit);
   rescale(team, tile, exponent);
   return exponent;

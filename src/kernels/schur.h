@@ -16,8 +16,8 @@ inline namespace MATSTACK_TARGET {
 /// h = Hᴴ·h·H and z = z·H, for the reflector that acts from row `first`. It skips the columns of
 /// `h` before `first` and the rows from `rows` on. `v` is conjugated on return.
 template <class Team, class T>
-MATSTACK_INLINE void reflect_both_sides(const Team& team, Strip<T> v, T tau, int first, int rows,
-                                        Tile<T> h, Tile<T> z) {
+MATSTACK_INLINE void reflect_both_sides(const Team& team, VectorView<T> v, T tau, int first,
+                                        int rows, Tile<T> h, Tile<T> z) {
   reflect(team, v, conj(tau), h.from(first, first));
   for (int i = 1; i < v.size; ++i) v[i] = conj(v[i]);
   reflect(team, v, tau, h.head(rows, h.cols).from(0, first).transposed());
@@ -31,7 +31,7 @@ class FrancisIteration {
  public:
   using V = RealOf<T>;
 
-  MATSTACK_INLINE FrancisIteration(Tile<T> h, Tile<T> z, Strip<V> work, V norm)
+  MATSTACK_INLINE FrancisIteration(Tile<T> h, Tile<T> z, VectorView<V> work, V norm)
       : h_(h),
         z_(z),
         open_(work),
@@ -125,7 +125,7 @@ class FrancisIteration {
   /// Zeroes what is negligible below the diagonal, and marks the runs of two or more that remain.
   template <class Team>
   MATSTACK_INLINE void deflate(const Team& team) const {
-    const Strip<T> below = h_.from(1, 0).diagonal().head(progress_.top);
+    const VectorView<T> below = h_.from(1, 0).diagonal().head(progress_.top);
     for_each(team, below.size, [&](int i) {
       const V entry = abs1(below[i]);
       // Finished rows are looked at only on behalf of other lanes, and must not change.
@@ -202,22 +202,23 @@ class FrancisIteration {
       // Each member has a copy.
       T v[3] = {};
       if (any(active & !chasing)) start_bulge(i, shifts, v);
-      const Strip<T> bulge = h_.col(i > 0 ? i - 1 : 0).from(i);
+      const VectorView<T> bulge = h_.col(i > 0 ? i - 1 : 0).from(i);
       MATSTACK_UNROLL
       for (int k = 0; k < 3; ++k) {
         v[k] = select(active, select(chasing, bulge[k], v[k]), constant<T>(k == 0 ? 1 : 0));
       }
-      const Reflection<T> reflection = make_reflector<Tail::graded>(Solo{}, Strip<T>{v, 3, 1});
+      const Reflection<T> reflection = make_reflector<Tail::graded>(Solo{}, VectorView<T>{v, 3, 1});
       for_each(team, 3, [&](int k) {
         bulge[k] = select(chasing, k == 0 ? T(reflection.beta) : constant<T>(0), bulge[k]);
       });
-      reflect_both_sides(team, Strip<T>{v, 3, 1}, reflection.tau, i, i + 4 < n ? i + 4 : n, h_, z_);
+      reflect_both_sides(team, VectorView<T>{v, 3, 1}, reflection.tau, i, i + 4 < n ? i + 4 : n, h_,
+                         z_);
     }
   }
 
   Tile<T> h_;
   Tile<T> z_;
-  Strip<V> open_;
+  VectorView<V> open_;
   Progress<V> progress_;
   Stall stall_;
 };
@@ -241,8 +242,8 @@ MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex
       second = select(offset.im > V(0), conj(first), second);
     }
     C vector[2] = {select(active, offset, constant<C>(1)), h(i + 1, i)};
-    const C tau = make_reflector<Tail::graded>(Solo{}, Strip<C>{vector, 2, 1}).tau;
-    reflect_both_sides(team, Strip<C>{vector, 2, 1}, tau, i, i + 2, h, z);
+    const C tau = make_reflector<Tail::graded>(Solo{}, VectorView<C>{vector, 2, 1}).tau;
+    reflect_both_sides(team, VectorView<C>{vector, 2, 1}, tau, i, i + 2, h, z);
     for_each(team, 1, [&](int) {
       h(i, i) = select(active, first, a);
       h(i + 1, i + 1) = select(active, second, d);

@@ -30,7 +30,7 @@ MATSTACK_HD void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal, Til
     return;
   }
   for (int j = 0; j < b.cols; ++j) {
-    const Strip<T> x = b.col(j);
+    const VectorView<T> x = b.col(j);
     for (int k = 0; k + 1 < l.rows; ++k) {
       team.sync();
       const T factor = solved(k, x[k]);
@@ -91,7 +91,7 @@ MATSTACK_INLINE V first_position(const Team& team, int count, Test is_bad) {
 template <class Team, class T>
 MATSTACK_INLINE RealOf<T> zero_pivot_status(const Team& team, Tile<T> factors) {
   using V = RealOf<T>;
-  const Strip<T> diagonal = factors.diagonal();
+  const VectorView<T> diagonal = factors.diagonal();
   const V status =
       first_position<V>(team, diagonal.size, [&](int i) { return is_zero(diagonal[i]); });
   return team.any_of(status > V(0)) ? select(has_nan(team, factors), V(0), status) : status;

@@ -29,8 +29,8 @@ class SvdTiles {
   MATSTACK_INLINE SvdTiles(int rows, int cols, int u_cols, Arena& arena)
       : u(arena.tile<T>(rows, u_cols > cols ? u_cols : cols)),
         vh(arena.tile<T>(u_cols > 0 ? cols : 0, cols)),
-        left_taus_(arena.strip<T>(cols)),
-        right_taus_(arena.strip<T>(cols)),
+        left_taus_(arena.vector<T>(cols)),
+        right_taus_(arena.vector<T>(cols)),
         bidiagonal_(cols, arena) {}
 
   /// For the thin factors of `a`, or of its transpose if it is wide.
@@ -42,7 +42,7 @@ class SvdTiles {
   /// Where the matrix is to be loaded.
   [[nodiscard]] MATSTACK_INLINE Tile<T> input() const { return u.head(u.rows, vh.cols); }
   /// Descending.
-  [[nodiscard]] MATSTACK_INLINE Strip<V> values() const { return bidiagonal_.diagonal; }
+  [[nodiscard]] MATSTACK_INLINE VectorView<V> values() const { return bidiagonal_.diagonal; }
 
   [[nodiscard]] MATSTACK_INLINE const Bidiagonal<V>& bidiagonal() const { return bidiagonal_; }
 
@@ -67,7 +67,7 @@ class SvdTiles {
     const Tile<T> right = vh.transposed().head(vh.rows, n);
     const V convergence = bidiagonal_.diagonalise(team, left, right);
 
-    const Strip<V> s = values();
+    const VectorView<V> s = values();
     V orientation(1);
     if constexpr (!kIsComplex<T>) {
       // A real reflector that is not the identity has determinant -1, and a rotation has +1.
@@ -95,12 +95,12 @@ class SvdTiles {
   MATSTACK_INLINE void bidiagonalise(const Team& team) const {
     const Tile<T> a = input();
     for (int k = 0; k < a.cols; ++k) {
-      const Strip<T> column = a.col(k).from(k);
+      const VectorView<T> column = a.col(k).from(k);
       const Reflection<T> left = make_reflector(team, column);
       Reflection<T> right{constant<T>(0), V(0)};
       if (k + 1 < a.cols) {
         reflect(team, column, conj(left.tau), a.from(k, k + 1));
-        const Strip<T> row = a.row(k).from(k + 1);
+        const VectorView<T> row = a.row(k).from(k + 1);
         right = make_reflector(team, row);
         reflect(team, row, conj(right.tau), a.from(k + 1, k + 1).transposed());
       }
@@ -114,8 +114,8 @@ class SvdTiles {
     team.sync();
   }
 
-  Strip<T> left_taus_;
-  Strip<T> right_taus_;
+  VectorView<T> left_taus_;
+  VectorView<T> right_taus_;
   Bidiagonal<V> bidiagonal_;
 };
 

@@ -33,7 +33,7 @@ class RowSwap {
       MATSTACK_UNROLL
       for (int j = 0; j < J; ++j) held[j] = block(row_, j);
       for (int i = 0; i < count_; ++i) {
-        const Strip<T> other = block.row(partners_[i]);
+        const VectorView<T> other = block.row(partners_[i]);
         const MaskOf<V> mask = mask_of(i);
         MATSTACK_UNROLL
         for (int j = 0; j < J; ++j) {
@@ -66,7 +66,7 @@ class RowSwap {
 
 /// The first index at or after `first` whose `rank_of` is the greatest.
 template <class Team, class T, class Rank>
-MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, Strip<T> values, int first,
+MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, VectorView<T> values, int first,
                                             Rank rank_of) {
   using V = RealOf<T>;
   // A pair of reals, in the one form that a team can exchange.
@@ -90,7 +90,7 @@ enum class Order { ascending, descending };
 
 /// Sorts `values`, and the columns of both tiles with them. A tile may have no rows.
 template <class Team, class T>
-MATSTACK_HD void sort_with_columns(const Team& team, Strip<RealOf<T>> values, Order order,
+MATSTACK_HD void sort_with_columns(const Team& team, VectorView<RealOf<T>> values, Order order,
                                    Tile<T> first, Tile<T> second) {
   using V = RealOf<T>;
   const V sign(order == Order::descending ? 1 : -1);

@@ -12,14 +12,14 @@ template <class T>
 struct Tile;
 
 template <class T>
-struct Strip {
+struct VectorView {
   T* data;
   int size;
   int stride;
 
   MATSTACK_INLINE T& operator[](int i) const { return data[i * stride]; }
-  [[nodiscard]] MATSTACK_INLINE Strip head(int count) const { return {data, count, stride}; }
-  [[nodiscard]] MATSTACK_INLINE Strip from(int first) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView head(int count) const { return {data, count, stride}; }
+  [[nodiscard]] MATSTACK_INLINE VectorView from(int first) const {
     return {data + first * stride, size - first, stride};
   }
   [[nodiscard]] MATSTACK_INLINE Tile<T> as_column() const { return {data, size, 1, stride, 1}; }
@@ -37,13 +37,13 @@ struct Tile {
     return data[i * row_stride + j * col_stride];
   }
   MATSTACK_INLINE void set(int i, int j, T value) const { (*this)(i, j) = value; }
-  [[nodiscard]] MATSTACK_INLINE Strip<T> row(int i) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<T> row(int i) const {
     return {data + i * row_stride, cols, col_stride};
   }
-  [[nodiscard]] MATSTACK_INLINE Strip<T> col(int j) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<T> col(int j) const {
     return {data + j * col_stride, rows, row_stride};
   }
-  [[nodiscard]] MATSTACK_INLINE Strip<T> diagonal() const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<T> diagonal() const {
     return {data, rows < cols ? rows : cols, row_stride + col_stride};
   }
   /// The top left corner.
@@ -77,7 +77,7 @@ class Arena {
         capacity_(capacity) {}
 
   template <class T>
-  MATSTACK_INLINE Strip<T> strip(int size, int alignment = alignof(T)) {
+  MATSTACK_INLINE VectorView<T> vector(int size, int alignment = alignof(T)) {
     const int start = (used_ + alignment - 1) / alignment * alignment;
     alignment_ = alignment > alignment_ ? alignment : alignment_;
     used_ = start + size * static_cast<int>(sizeof(T));
@@ -101,7 +101,7 @@ class Arena {
       overflow_used_ += (bytes + 255) / 256 * 256;
       return {data, rows, cols, pitch, 1};
     }
-    return {strip<T>(rows * pitch, alignment).data, rows, cols, pitch, 1};
+    return {vector<T>(rows * pitch, alignment).data, rows, cols, pitch, 1};
   }
 
   [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }

@@ -30,7 +30,7 @@ class TriangularSolveKernel {
     const Tile<T> lower = problem.upper ? a_.reversed() : a_;
     clear_above_diagonal(team, lower);
     if (problem.unit_diagonal) for_each(team, a_.rows, [&](int i) { a_(i, i) = constant<T>(1); });
-    const V exponent = centre_range(team, a_) - centre_range(team, x_);
+    const V exponent = equilibrate(team, a_) - equilibrate(team, x_);
     method_.solve_lower(team, lower, Diagonal::stored, problem.upper ? x_.upside_down() : x_);
     if (inverse) clear_above_diagonal(team, problem.upper ? x_.transposed() : x_);
     store_solution(team, problem, x_, exponent, zero_pivot_status(team, a_));

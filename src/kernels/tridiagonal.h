@@ -11,9 +11,9 @@ template <class V>
 class Tridiagonal {
  public:
   MATSTACK_INLINE Tridiagonal(int n, Arena& arena)
-      : diagonal(arena.strip<V>(n)),
-        off(arena.strip<V>(n)),
-        rotations_(arena.strip<Rotation<V>>(n)) {}
+      : diagonal(arena.vector<V>(n)),
+        off(arena.vector<V>(n)),
+        rotations_(arena.vector<Rotation<V>>(n)) {}
 
   /// Drives `off` to zero, rotating the columns of `vectors` along. Returns the status.
   template <class Team, class T>
@@ -31,15 +31,15 @@ class Tridiagonal {
         [&](Sweep sweep) { apply(rotations_, sweep); });
   }
 
-  Strip<V> diagonal;
+  VectorView<V> diagonal;
   /// Its last element is a zero that saves testing for the end.
-  Strip<V> off;
+  VectorView<V> off;
 
   // The steps of diagonalise(), in the same form as Bidiagonal's, for a caller that logs them.
   static constexpr int kSides = 1;
   MATSTACK_INLINE Sweep advance(Progress<V>& progress) const { return next_sweep(progress); }
-  [[nodiscard]] MATSTACK_INLINE Strip<V> off_diagonal() const { return off; }
-  [[nodiscard]] MATSTACK_INLINE Strip<Rotation<V>> rotations(int /*side*/) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<V> off_diagonal() const { return off; }
+  [[nodiscard]] MATSTACK_INLINE VectorView<Rotation<V>> rotations(int /*side*/) const {
     return rotations_;
   }
 
@@ -116,7 +116,7 @@ class Tridiagonal {
     off[sweep.last] = e;
   }
 
-  Strip<Rotation<V>> rotations_;
+  VectorView<Rotation<V>> rotations_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -50,7 +50,7 @@ class UnrolledLu {
   }
 
   /// `result` = U⁻¹·L⁻¹·x.
-  MATSTACK_INLINE void substitute(T (&x)[N], Strip<T> result) const {
+  MATSTACK_INLINE void substitute(T (&x)[N], VectorView<T> result) const {
     MATSTACK_UNROLL
     for (int k = 0; k < N; ++k) {
       MATSTACK_UNROLL
@@ -109,8 +109,9 @@ class UnrolledSolveKernel {
     team.load(a_, problem.a);
     team.load(b_, problem.b);
     team.loaded();
-    const RealOf<T> b_exponent = centre_range(team, b_.transposed());
-    const RealOf<T> exponent = equilibrate(team, a_, b_, work_).solution_exponent() - b_exponent;
+    const RealOf<T> b_exponent = equilibrate(team, b_.transposed());
+    const RealOf<T> exponent =
+        equilibrate_system(team, a_, b_, work_).solution_exponent() - b_exponent;
     const UnrolledLu<T, N> factors(a_, problem.pivot);
     MATSTACK_NO_UNROLL
     for (int j = 0; j < b_.cols; ++j) {
@@ -142,7 +143,7 @@ class UnrolledInverseKernel {
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.loaded();
-    const Equilibration<V> scaling = equilibrate(team, a_, {}, work_);
+    const Equilibration<V> scaling = equilibrate_system(team, a_, {}, work_);
     const UnrolledLu<T, N> factors(a_, problem.pivot);
     V origins[N];
     MATSTACK_UNROLL
@@ -172,7 +173,7 @@ class UnrolledFactors : public TileFactors<T> {
   MATSTACK_INLINE Equilibration<RealOf<T>> factor(const Team& team, bool pivoting, Tile<T> b,
                                                   Tile<RealOf<T>> work) const {
     const Tile<T> a = this->input();
-    const auto scaling = equilibrate(team, a, b, work);
+    const auto scaling = equilibrate_system(team, a, b, work);
     const UnrolledLu<T, N> factors(a, pivoting);
     MATSTACK_UNROLL
     for (int i = 0; i < N * N; ++i) a(i / N, i % N) = factors.lu[i / N][i % N];

@@ -48,7 +48,7 @@ void check_tolerance(const Call& call, const Execution& execution, const Toleran
                      const Array& status) {
   if (tolerance.per_matrix.data == nullptr) return;
   // Only a call that will wait for the GPU anyway can look. The kernels fail those matrices.
-  if (execution.device.is_cuda() && status.alarm == nullptr) return;
+  if (execution.device.is_cuda() && status.error_flag == nullptr) return;
   const Array given = tolerance.per_matrix.distinct_matrices();
   const Context host_context{.stream = execution.context.stream};
   const Scratch on_host(given.dtype, given.shape, {Device::cpu(), host_context});

@@ -66,7 +66,7 @@ set_target_properties(mock_solver PROPERTIES
 add_library(mock_module MODULE mock_solver.cpp)
 set_target_properties(mock_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${packages}/some_package)
 
-set(host_code device_scope memory runtime large/open_library large/workspace_overflow)
+set(host_code device_scope memory runtime cusolver/open_library cusolver/workspace_overflow)
 list(TRANSFORM host_code REPLACE ".+" "${sources}/cuda/\\0.cpp")
 matstack_add_vendor_test(mock_gpu mock_gpu_test.cpp ${host_code})
 target_link_libraries(mock_gpu_test PRIVATE mock_driver)

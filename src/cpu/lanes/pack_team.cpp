@@ -54,7 +54,7 @@ void PackTeam::store(const Operand& to, Tile<T> tile) const {
 }
 
 template <class V>
-void PackTeam::load_indices(Strip<V> indices, const Operand& from) const {
+void PackTeam::load_indices(VectorView<V> indices, const Operand& from) const {
   const std::int32_t* vectors[V::kLanes];
   locate(from, vectors);
   for (int i = 0; i < indices.size; ++i) {
@@ -65,7 +65,7 @@ void PackTeam::load_indices(Strip<V> indices, const Operand& from) const {
 }
 
 template <class V>
-void PackTeam::store_indices(const Operand& to, Strip<V> indices) const {
+void PackTeam::store_indices(const Operand& to, VectorView<V> indices) const {
   std::int32_t* vectors[V::kLanes];
   locate(to, vectors);
   for (int i = 0; i < indices.size; ++i) {
@@ -84,10 +84,10 @@ template void PackTeam::store(const Operand&, Tile<Packed<float>>) const;
 template void PackTeam::store(const Operand&, Tile<Packed<double>>) const;
 template void PackTeam::store(const Operand&, Tile<Packed<Complex<float>>>) const;
 template void PackTeam::store(const Operand&, Tile<Packed<Complex<double>>>) const;
-template void PackTeam::load_indices(Strip<Pack<float>>, const Operand&) const;
-template void PackTeam::load_indices(Strip<Pack<double>>, const Operand&) const;
-template void PackTeam::store_indices(const Operand&, Strip<Pack<float>>) const;
-template void PackTeam::store_indices(const Operand&, Strip<Pack<double>>) const;
+template void PackTeam::load_indices(VectorView<Pack<float>>, const Operand&) const;
+template void PackTeam::load_indices(VectorView<Pack<double>>, const Operand&) const;
+template void PackTeam::store_indices(const Operand&, VectorView<Pack<float>>) const;
+template void PackTeam::store_indices(const Operand&, VectorView<Pack<double>>) const;
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

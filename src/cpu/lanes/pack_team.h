@@ -27,13 +27,13 @@ class PackTeam : public Solo {
   }
 
   template <class V>
-  void load_indices(Strip<V> indices, const Operand& from) const;
+  void load_indices(VectorView<V> indices, const Operand& from) const;
   template <class V>
-  void store_indices(const Operand& to, Strip<V> indices) const;
+  void store_indices(const Operand& to, VectorView<V> indices) const;
   /// Does nothing if `to` is absent.
   template <class V>
   void store_index(const Operand& to, V index) const {
-    if (to.present()) store_indices(to, Strip<V>{&index, 1, 1});
+    if (to.present()) store_indices(to, VectorView<V>{&index, 1, 1});
   }
 
  private:

@@ -48,7 +48,7 @@ class PackedCholeskyKernel {
 
  private:
   MATSTACK_INLINE static void factor_column(Tile<T> a, int k, V& status) {
-    const Strip<T> column = a.col(k).from(k);
+    const VectorView<T> column = a.col(k).from(k);
     const auto step = [](T sum, T own, T other) { return sub_product(sum, other, conj(own)); };
     if constexpr (N > 0) {
       MATSTACK_UNROLL

@@ -166,7 +166,7 @@ class RowMatmul {
 
   /// The sums of some rows of the product, one vector wide, from the scalar `start` of each.
   template <int Rows, int StripBytes>
-  struct Strip {
+  struct VectorView {
     using Lanes = Native<S, StripBytes>;
     int start;
     Lanes sums[Rows][kParts<T>] = {};
@@ -187,11 +187,11 @@ class RowMatmul {
 
   template <int Rows>
   MATSTACK_INLINE static void multiply_rows(const Product& product, int row) {
-    using Whole = Strip<Rows, Bytes>;
+    using Whole = VectorView<Rows, Bytes>;
     const int last = product.length - kWidth;
     int first = 0;
     if constexpr (Tuning.half_tail) {
-      const Strip<Rows, Bytes / 2> tail{product.length - kWidth / 2};
+      const VectorView<Rows, Bytes / 2> tail{product.length - kWidth / 2};
       for (; first + kWidth < last; first += 2 * kWidth) {
         multiply_block<Rows>(product, row, Whole{first}, Whole{first + kWidth});
       }

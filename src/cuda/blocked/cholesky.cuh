@@ -14,7 +14,7 @@ class BlockedCholesky : public BlockedSubstitution<T, W> {
 
   MATSTACK_INLINE BlockedCholesky(int rows, int cols, Arena& arena)
       : BlockedSubstitution<T, W>(rows, rows > cols ? rows : cols, arena),
-        scales_(arena.strip<V>(W)) {}
+        scales_(arena.vector<V>(W)) {}
 
   __device__ __forceinline__ Normalised<V> factor(const BlockTeam& team, Tile<T> a) const {
     const Normalised<V> outcome = factor_lower(team, a);
@@ -30,7 +30,7 @@ class BlockedCholesky : public BlockedSubstitution<T, W> {
       if (j <= i) probe = probe + finite_probe(a(i, j));
     });
     V status = is_nan(team_sum(team, probe)) ? V(kStatusNonFinite) : V(0);
-    const V exponent = centre_positive_definite(team, a);
+    const V exponent = equilibrate_positive_definite(team, a);
 
     for (int first = 0; first < a.rows; first += W) {
       const Tile<T> rest = a.from(first, first);
@@ -52,7 +52,7 @@ class BlockedCholesky : public BlockedSubstitution<T, W> {
     const int own = BlockTeam::rank();
     PanelLine<T, W> row = {};
     if (own < a.rows) {
-      visit_chunks<W>(
+      visit_packets<W>(
           &a(own, 0), [&](int j, T entry) { row[j] = entry; }, width);
     }
 #pragma unroll
@@ -66,27 +66,27 @@ class BlockedCholesky : public BlockedSubstitution<T, W> {
       if (own == 0) scales_[k] = scale;
       if (own < a.rows) this->panels.wide(k, own) = conj(row[k]);
       __syncwarp();
-      visit_chunks<W>(&this->panels.wide(k, 0), [&](int j, T above) {
+      visit_packets<W>(&this->panels.wide(k, 0), [&](int j, T above) {
         if (j > k) row[j] = sub_product(row[j], row[k], above);
       });
     }
     if (own >= a.rows) return;
-    write_chunks<W>(this->panels.tall_row(own), row);
-    write_chunks<W>(&a(own, 0), row, 0, width);
+    write_packets<W>(this->panels.tall_row(own), row);
+    write_packets<W>(&a(own, 0), row, 0, width);
   }
 
   __device__ __forceinline__ void solve_row(Tile<T> a, int i) const {
     PanelLine<T, W> x;
-    visit_chunks<W>(&a(i, 0), [&](int j, T entry) { x[j] = conj(entry); });
+    visit_packets<W>(&a(i, 0), [&](int j, T entry) { x[j] = conj(entry); });
     substitute(this->panels.tall(W), W, x, [&](int k, T entry) { return entry * scales_[k]; });
     this->panels.set_wide_column(i, x);
 #pragma unroll
     for (int j = 0; j < W; ++j) x[j] = conj(x[j]);
-    write_chunks<W>(this->panels.tall_row(i), x);
-    write_chunks<W>(&a(i, 0), x);
+    write_packets<W>(this->panels.tall_row(i), x);
+    write_packets<W>(&a(i, 0), x);
   }
 
-  Strip<V> scales_;
+  VectorView<V> scales_;
 };
 
 template <class T, int W>

@@ -10,15 +10,16 @@ template <class T, int W>
 class BlockedReflectors {
  public:
   MATSTACK_INLINE BlockedReflectors(int rows, int cols, Arena& arena)
-      : panels_(rows, W + cols, arena), taus_(arena.strip<T>(W)) {}
+      : panels_(rows, W + cols, arena), taus_(arena.vector<T>(W)) {}
 
   /// Like factor_qr().
-  __device__ __forceinline__ void factor(const BlockTeam& team, Tile<T> a, Strip<T> taus) const {
+  __device__ __forceinline__ void factor(const BlockTeam& team, Tile<T> a,
+                                         VectorView<T> taus) const {
     for (int first = 0; first < taus.size; first += W) {
       const Tile<T> rest = a.from(first, first);
       const Tile<T> columns = rest.head(rest.rows, ::min(W, rest.cols));
       const Tile<T> panel = panels_.tall(columns.rows, columns.cols);
-      const Strip<T> own_taus = taus.from(first).head(::min(W, taus.size - first));
+      const VectorView<T> own_taus = taus.from(first).head(::min(W, taus.size - first));
       team.copy(columns, panel);
       factor_panel(team, panel, own_taus);
       team.copy(panel, columns);
@@ -32,7 +33,7 @@ class BlockedReflectors {
   /// Makes `q` the product of the reflectors in `stored`, which may be the same tile. Reflector k
   /// has its 1 in row k + shift of column k.
   __device__ __forceinline__ void expand(const BlockTeam& team, Tile<T> q, Tile<T> stored,
-                                         Strip<T> taus, int shift) const {
+                                         VectorView<T> taus, int shift) const {
     for (int first = (q.cols - 1) / W * W; first >= 0; first -= W) {
       const int count = ::min(W, taus.size - first);
       team.sync();
@@ -53,7 +54,7 @@ class BlockedReflectors {
 
   /// A group of lanes takes each column. The warp that finishes the next one makes its reflector.
   __device__ __forceinline__ static void factor_panel(const BlockTeam& team, Tile<T> a,
-                                                      Strip<T> taus) {
+                                                      VectorView<T> taus) {
     const int shift = ::min(31 - __clz(team.size() / W), 5);
     const int lanes = 1 << shift;
     const int own = team.rank() >> shift;
@@ -97,7 +98,7 @@ class BlockedReflectors {
 
   /// Fills the tall panel with whole vectors in the order that they act, and with zeros to spare.
   __device__ __forceinline__ void take_reflectors(const BlockTeam& team, Tile<T> stored,
-                                                  Strip<T> taus, Direction direction) const {
+                                                  VectorView<T> taus, Direction direction) const {
     const bool forwards = direction == Direction::forwards;
     const auto slot = [&](int k) { return forwards ? k : W - 1 - k; };
     Walk(stored.head(stored.rows, W))
@@ -132,7 +133,7 @@ class BlockedReflectors {
   }
 
   Panels<T, W> panels_;
-  Strip<T> taus_;
+  VectorView<T> taus_;
 };
 
 }  // namespace matstack::detail::cuda

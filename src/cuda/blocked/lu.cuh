@@ -21,8 +21,8 @@ class BlockedLu {
       : both_(aligned_tile<T>(arena, n, sides > 0 ? whole_patches(n) + sides : n)),
         substitution_(n + (Lower == Below::inverse ? W : 0), both_.cols, arena),
         panel_(n, arena),
-        swaps_(arena.strip<V>(n)),
-        origins_(arena.strip<int>(Lower == Below::inverse ? n : 0)) {}
+        swaps_(arena.vector<V>(n)),
+        origins_(arena.vector<int>(Lower == Below::inverse ? n : 0)) {}
 
   [[nodiscard]] __device__ Tile<T> input() const { return both_.head(both_.rows, both_.rows); }
   [[nodiscard]] __device__ Tile<T> lu() const { return input(); }
@@ -30,17 +30,17 @@ class BlockedLu {
   [[nodiscard]] __device__ Tile<T> sides() const {
     return both_.from(0, whole_patches(both_.rows));
   }
-  [[nodiscard]] __device__ Strip<V> swaps() const { return swaps_; }
+  [[nodiscard]] __device__ VectorView<V> swaps() const { return swaps_; }
   /// With Below::inverse, the row of the input that each row of the factors came from.
-  [[nodiscard]] __device__ Strip<int> origins() const { return origins_; }
+  [[nodiscard]] __device__ VectorView<int> origins() const { return origins_; }
   [[nodiscard]] __device__ const BlockedSubstitution<T, W>& substitution() const {
     return substitution_;
   }
 
-  /// Starts with equilibrate().
+  /// Starts with equilibrate_system().
   __device__ __forceinline__ Equilibration<V> factor(const BlockTeam& team, bool pivoting,
                                                      Tile<T> b, Tile<V> work) const {
-    const Equilibration<V> scaling = equilibrate(team, input(), b, work);
+    const Equilibration<V> scaling = equilibrate_system(team, input(), b, work);
     for (int i = team.rank(); i < origins_.size; i += team.size()) origins_[i] = i;
     team.sync();
     for (int first = 0; first < both_.rows; first += W) {
@@ -74,7 +74,7 @@ class BlockedLu {
 
   /// Makes the panel's swaps in column j, and solves for its entries in the panel's rows.
   __device__ __forceinline__ void finish_column(int first, int width, int j) const {
-    const Strip<T> column = both_.col(j).from(first);
+    const VectorView<T> column = both_.col(j).from(first);
     const int in_panel = Lower != Below::scrap && j >= first && j < first + width ? j - first : -1;
     if (in_panel >= 0 && Lower != Below::inverse) return;
     PanelLine<T, W> x;
@@ -97,8 +97,8 @@ class BlockedLu {
   Tile<T> both_;
   BlockedSubstitution<T, W> substitution_;
   PanelLu<T, W> panel_;
-  Strip<V> swaps_;
-  Strip<int> origins_;
+  VectorView<V> swaps_;
+  VectorView<int> origins_;
 };
 
 template <class T, int W>
@@ -118,7 +118,7 @@ class BlockedSolveKernel {
     team.load(lu_.input(), problem.a);
     team.load(b, problem.b);
     team.loaded();
-    const RealOf<T> b_exponent = centre_range(team, b);
+    const RealOf<T> b_exponent = equilibrate(team, b);
     const RealOf<T> exponent = lu_.factor(team, problem.pivot, b, work_).solution_exponent();
     lu_.substitution().solve_lower(team, lu_.lu().reversed(), Diagonal::stored, b.upside_down());
     store_solution(team, problem, b, exponent - b_exponent, zero_pivot_status(team, lu_.lu()));
@@ -137,7 +137,7 @@ class BlockedInverseKernel {
 
   MATSTACK_INLINE BlockedInverseKernel(const Problem& problem, Arena& arena)
       : lu_(extent(problem.a.rows), arena),
-        places_(arena.strip<int>(extent(problem.a.rows))),
+        places_(arena.vector<int>(extent(problem.a.rows))),
         work_(equilibration_work<RealOf<T>>(arena, places_.size)) {}
 
   __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
@@ -157,7 +157,7 @@ class BlockedInverseKernel {
 
  private:
   BlockedLu<T, W, Below::inverse> lu_;
-  Strip<int> places_;
+  VectorView<int> places_;
   Tile<RealOf<T>> work_;
 };
 

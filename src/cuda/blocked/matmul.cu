@@ -8,9 +8,9 @@
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/panels.cuh"
 #include "cuda/check.h"
-#include "cuda/large.h"
 #include "cuda/limits.h"
 #include "cuda/routing_table.h"
+#include "cuda/vendor_route.h"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -137,7 +137,7 @@ bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
                              part_of(problem.product, launch.dtype, top, left, rows, cols)};
     // cuBLAS has quicker kernels for a vector.
     const bool is_edge_vector = core.rows > 0 && std::min(rows, cols) == 1;
-    if (!own || is_edge_vector || !multiply_in_parts(launch, part)) run_large(launch, part);
+    if (!own || is_edge_vector || !multiply_in_parts(launch, part)) run_on_vendor(launch, part);
   };
   multiply(0, 0, core.rows, core.cols, false);
   multiply(0, core.cols, core.rows, problem.product.cols - core.cols, true);

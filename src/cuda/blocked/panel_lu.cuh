@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
-#include "cuda/pivot_search.cuh"
+#include "cuda/lu/pivot_search.cuh"
 #include "cuda/tuning.h"
 #include "kernels/pivot.h"
 
@@ -16,22 +16,24 @@ class PanelLu {
 
   MATSTACK_INLINE PanelLu(int rows, Arena& arena)
       : most_warps_((rows - 1) / (kMostRows * kWarpSize) + 1),
-        offers_(arena.strip<Offer>(2 * most_warps_).data),
-        sources_(arena.strip<int>(W, sizeof(Chunk<int>)).data),
-        destinations_(arena.strip<int>(W, sizeof(Chunk<int>)).data) {}
+        offers_(arena.vector<Offer>(2 * most_warps_).data),
+        sources_(arena.vector<int>(W, sizeof(Packet<int>)).data),
+        destinations_(arena.vector<int>(W, sizeof(Packet<int>)).data) {}
 
   /// Leaves U at the top of `a`, and L below the diagonal of `lower`. Swaps count from `first`, and
   /// are also made in `origins` unless that is empty. It does not wait for the block.
-  __device__ __forceinline__ void factor(Tile<T> a, Tile<T> lower, bool pivoting, Strip<V> swaps,
-                                         int first, Strip<int> origins) const {
+  __device__ __forceinline__ void factor(Tile<T> a, Tile<T> lower, bool pivoting,
+                                         VectorView<V> swaps, int first,
+                                         VectorView<int> origins) const {
     const Task task{a, lower, pivoting, swaps, first, origins};
     if (kMostRows > 1 && a.rows > kWarpSize) return factor_rows<kMostRows>(task);
     factor_rows<1>(task);
   }
 
   /// After factor(), makes the swaps in another column, but leaves its top in `top` instead.
-  __device__ __forceinline__ void take_pivot_rows(Strip<T> column, PanelLine<T, W>& top) const {
-    visit_chunks<W>(sources_, [&](int i, int source) { top[i] = column[source]; });
+  __device__ __forceinline__ void take_pivot_rows(VectorView<T> column,
+                                                  PanelLine<T, W>& top) const {
+    visit_packets<W>(sources_, [&](int i, int source) { top[i] = column[source]; });
     if (column.size <= W) return;
     constexpr int kInFlight = sizeof(T) == 16 ? 4 : 8;
 #pragma unroll
@@ -39,8 +41,8 @@ class PanelLu {
       T displaced[kInFlight];
 #pragma unroll
       for (int i = 0; i < kInFlight; ++i) displaced[i] = column[first + i];
-      visit_chunks<kInFlight>(destinations_ + first,
-                              [&](int i, int place) { column[place] = displaced[i]; });
+      visit_packets<kInFlight>(destinations_ + first,
+                               [&](int i, int place) { column[place] = displaced[i]; });
     }
   }
 
@@ -48,7 +50,7 @@ class PanelLu {
   static constexpr int kMostRows = panel_rows_per_thread(sizeof(T) * W);
 
   /// A warp's best pivot row, from the pivot on.
-  struct alignas(Chunk<T>) Offer {
+  struct alignas(Packet<T>) Offer {
     PanelLine<T, W> row;
     Eliminator<T> eliminator;
     BitsOf<V> key;
@@ -59,9 +61,9 @@ class PanelLu {
     Tile<T> a;
     Tile<T> lower;
     bool pivoting;
-    Strip<V> swaps;
+    VectorView<V> swaps;
     int first;
-    Strip<int> origins;
+    VectorView<int> origins;
   };
 
   template <int Rows>
@@ -91,7 +93,7 @@ class PanelLu {
 #pragma unroll
       for (T& entry : held.entries[r]) entry = constant<T>(0);
       if (held.is_idle()) continue;
-      visit_chunks<W>(
+      visit_packets<W>(
           &a(::min(held.index(r), a.rows - 1), 0),
           [&](int j, T entry) { held.entries[r][j] = entry; }, a.cols);
     }
@@ -102,8 +104,8 @@ class PanelLu {
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       if (held.places[r] < 0) continue;
-      visit_chunks<W>(&task.lower(held.index(r), 0),
-                      [&](int j, T entry) { held.entries[r][j] = entry; });
+      visit_packets<W>(&task.lower(held.index(r), 0),
+                       [&](int j, T entry) { held.entries[r][j] = entry; });
       if (task.origins.size > 0) origins[r] = task.origins[held.index(r)];
     }
     held.wait();
@@ -118,7 +120,7 @@ class PanelLu {
       // A row that stays in the top is rewritten there afterwards, so it need not move.
       if (own < W) destinations_[own] = place < W ? own : place;
       if (place == own) continue;
-      write_chunks<W>(&task.lower(place, 0), held.entries[r]);
+      write_packets<W>(&task.lower(place, 0), held.entries[r]);
       if (task.origins.size > 0) task.origins[place] = origins[r];
     }
   }
@@ -144,7 +146,7 @@ class PanelLu {
       T multipliers[Rows];
 #pragma unroll
       for (int r = 0; r < Rows; ++r) multipliers[r] = eliminator.multiplier(held.entries[r][0]);
-      visit_chunks<Width>(best.row, [&](int j, T above) {
+      visit_packets<Width>(best.row, [&](int j, T above) {
 #pragma unroll
         for (int r = 0; r < Rows; ++r) {
           if (j > 0)
@@ -187,7 +189,7 @@ class PanelLu {
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       if (r != chosen) continue;
-      write_chunks<Width>(offer.row, held.entries[r]);
+      write_packets<Width>(offer.row, held.entries[r]);
       offer.place = held.places[r];
     }
   }

@@ -16,11 +16,12 @@ MATSTACK_INLINE int whole_patches(int extent) {
   return (extent + kPatchSide - 1) / kPatchSide * kPatchSide;
 }
 
-/// Rows are aligned for chunks, and an odd number of them apart, which spreads them over the banks.
+/// Rows are aligned for packets, and an odd number of them apart, which spreads them over the
+/// banks.
 template <class T>
 MATSTACK_INLINE Tile<T> aligned_tile(Arena& arena, int rows, int cols) {
-  const int pitch = (whole_patches(cols) / Chunk<T>::kSize | 1) * Chunk<T>::kSize;
-  return arena.tile<T>(rows, cols, pitch, sizeof(Chunk<T>));
+  const int pitch = (whole_patches(cols) / Packet<T>::kSize | 1) * Packet<T>::kSize;
+  return arena.tile<T>(rows, cols, pitch, sizeof(Packet<T>));
 }
 
 /// One row or column of a panel, in registers.
@@ -33,37 +34,37 @@ class Patch {
  public:
   static constexpr int kCols = sizeof(T) == 16 ? 2 : kPatchSide;
 
-  /// The `index`-th patch of a row. Every other four take their chunks in the opposite order, so
+  /// The `index`-th patch of a row. Every other four take their packets in the opposite order, so
   /// that eight neighbours cover the banks once.
   __device__ explicit Patch(int index) {
 #pragma unroll
-    for (int h = 0; h < kChunks; ++h) {
-      offsets_[h] = index * kCols + (h ^ (index / 4 % kChunks)) * kSize;
+    for (int h = 0; h < kPackets; ++h) {
+      offsets_[h] = index * kCols + (h ^ (index / 4 % kPackets)) * kSize;
     }
   }
 
   __device__ __forceinline__ void read(const T* row, T (&values)[kCols]) const {
 #pragma unroll
-    for (int h = 0; h < kChunks; ++h) {
-      visit_chunks<kSize>(row + offsets_[h], [&](int j, T x) { values[h * kSize + j] = x; });
+    for (int h = 0; h < kPackets; ++h) {
+      visit_packets<kSize>(row + offsets_[h], [&](int j, T x) { values[h * kSize + j] = x; });
     }
   }
 
   __device__ __forceinline__ void write(T* row, const T (&values)[kCols]) const {
 #pragma unroll
-    for (int h = 0; h < kChunks; ++h) {
-      Chunk<T> chunk;
+    for (int h = 0; h < kPackets; ++h) {
+      Packet<T> packet;
 #pragma unroll
-      for (int j = 0; j < kSize; ++j) chunk.elements[j] = values[h * kSize + j];
-      *reinterpret_cast<Chunk<T>*>(row + offsets_[h]) = chunk;
+      for (int j = 0; j < kSize; ++j) packet.elements[j] = values[h * kSize + j];
+      *reinterpret_cast<Packet<T>*>(row + offsets_[h]) = packet;
     }
   }
 
  private:
-  static constexpr int kSize = Chunk<T>::kSize;
-  static constexpr int kChunks = kCols / kSize;
+  static constexpr int kSize = Packet<T>::kSize;
+  static constexpr int kPackets = kCols / kSize;
 
-  int offsets_[kChunks];
+  int offsets_[kPackets];
 };
 
 /// Which patches of a square a product must reach.
@@ -74,13 +75,13 @@ enum class Reach { all, lower };
 template <class T, int W>
 class Panels {
  public:
-  static constexpr int kPitch = W + Chunk<T>::kSize;
+  static constexpr int kPitch = W + Packet<T>::kSize;
   static constexpr int kCols = Patch<T>::kCols;
 
   MATSTACK_INLINE Panels(int rows, int cols, Arena& arena)
-      : tall_(arena.strip<T>(kPitch * whole_patches(rows > W ? rows : W), 16).data),
+      : tall_(arena.vector<T>(kPitch * whole_patches(rows > W ? rows : W), 16).data),
         wide_pitch_(whole_patches(cols > W ? cols : W)),
-        wide_(arena.strip<T>(W * wide_pitch_, 16).data) {}
+        wide_(arena.vector<T>(W * wide_pitch_, 16).data) {}
 
   MATSTACK_INLINE static int bytes(int rows, int cols) {
     Arena arena;
@@ -145,7 +146,7 @@ class Panels {
       for (int k = 0; k < c.rows; ++k, row += pitch) {
         T entries[kCols];
         patch.read(row, entries);
-        visit_chunks<kPatchSide>(tall_row(top + k) + first_row, [&](int i, T factor) {
+        visit_packets<kPatchSide>(tall_row(top + k) + first_row, [&](int i, T factor) {
 #pragma unroll
           for (int j = 0; j < kCols; ++j) {
             sums[i][j] = add_product(sums[i][j], conj(factor), entries[j]);
@@ -162,14 +163,14 @@ class Panels {
   __device__ __forceinline__ void accumulate(T (&sums)[kPatchSide][kCols], int first_row,
                                              const Patch<T>& patch, int left, int depth,
                                              Step step) const {
-    constexpr int kDepth = Chunk<T>::kSize;
+    constexpr int kDepth = Packet<T>::kSize;
 #pragma unroll(sizeof(T) == 4 ? 4 : 2)
     for (int first = 0; first < W; first += kDepth) {
       if (first % kPatchSide == 0 && first >= depth) break;
-      Chunk<T> factors[kPatchSide];
+      Packet<T> factors[kPatchSide];
 #pragma unroll
       for (int i = 0; i < kPatchSide; ++i) {
-        factors[i] = *reinterpret_cast<const Chunk<T>*>(tall_row(first_row + i) + first);
+        factors[i] = *reinterpret_cast<const Packet<T>*>(tall_row(first_row + i) + first);
       }
 #pragma unroll
       for (int k = 0; k < kDepth; ++k) {
@@ -216,7 +217,7 @@ __device__ __forceinline__ void substitute(Tile<T> lower, int width, PanelLine<T
     const auto subtract = [&](int k, T factor) {
       if (k < i) x[i] = sub_product(x[i], factor, x[k]);
     };
-    visit_chunks<W>(&lower(i, 0), subtract, i);
+    visit_packets<W>(&lower(i, 0), subtract, i);
     x[i] = finish(i, x[i]);
   }
 }

@@ -15,7 +15,7 @@ class BlockedQrKernel {
             arena, extent(problem.a.rows),
             extent(problem.r.rows > problem.a.cols ? problem.r.rows : problem.a.cols))),
         reflectors_(both_.rows, both_.cols, arena),
-        taus_(arena.strip<T>(
+        taus_(arena.vector<T>(
             extent(problem.a.rows < problem.a.cols ? problem.a.rows : problem.a.cols))) {}
 
   __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
@@ -23,7 +23,7 @@ class BlockedQrKernel {
     const Tile<T> r = a.head(extent(problem.r.rows), a.cols);
     team.load(a, problem.a);
     team.loaded();
-    const RealOf<T> exponent = centre_range(team, a);
+    const RealOf<T> exponent = equilibrate(team, a);
     reflectors_.factor(team, a, taus_);
     rescale_upper(team, r, -exponent);
     team.store_each(problem.r, r, [&](int i, int j) { return i <= j ? r(i, j) : constant<T>(0); });
@@ -37,7 +37,7 @@ class BlockedQrKernel {
   /// Holds a, and then q.
   Tile<T> both_;
   BlockedReflectors<T, W> reflectors_;
-  Strip<T> taus_;
+  VectorView<T> taus_;
 };
 
 }  // namespace

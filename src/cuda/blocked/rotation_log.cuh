@@ -39,8 +39,8 @@ struct RotationLog {
   }
 
   template <class Team>
-  __device__ void save(const Team& team, std::int64_t matrix, Strip<V> diagonal, Strip<V> off,
-                       const Summary& summary) const {
+  __device__ void save(const Team& team, std::int64_t matrix, VectorView<V> diagonal,
+                       VectorView<V> off, const Summary& summary) const {
     V* const saved = diagonals + matrix * 2 * order;
     for (int i = team.rank(); i < order; i += team.size()) {
       saved[i] = diagonal[i];
@@ -50,8 +50,8 @@ struct RotationLog {
   }
 
   template <class Team>
-  __device__ Summary restore(const Team& team, std::int64_t matrix, Strip<V> diagonal,
-                             Strip<V> off) const {
+  __device__ Summary restore(const Team& team, std::int64_t matrix, VectorView<V> diagonal,
+                             VectorView<V> off) const {
     const V* const saved = diagonals + matrix * 2 * order;
     const Summary summary = summaries[matrix];
     for_each(team, order, [&](int i) {
@@ -129,9 +129,9 @@ class Replay {
 
   MATSTACK_INLINE Replay(const RotationLog<V>& log, Arena& arena)
       : slab_(arena.tile<T>(log.sides > 0 ? log.order : 0, kRows).transposed()),
-        window_(arena.strip<Rotation<V>>(log.sides > 0 ? 2 * log.order + kWarpSize : 0)),
+        window_(arena.vector<Rotation<V>>(log.sides > 0 ? 2 * log.order + kWarpSize : 0)),
         matrix_(log.order, arena),
-        sorted_(arena.strip<int>(log.order)) {}
+        sorted_(arena.vector<int>(log.order)) {}
 
   MATSTACK_INLINE static int slabs_in(const Operand& vectors) {
     return vectors.present() ? extent(vectors.rows - 1) / kRows + 1 : 0;
@@ -157,7 +157,7 @@ class Replay {
     sort(team);
 
     // Singular values give up their signs to the right vectors.
-    const Strip<V> values = matrix_.diagonal;
+    const VectorView<V> values = matrix_.diagonal;
     const bool failed = !is_zero(status);
     team.store_each(vectors, slab.head(slab.rows, failed ? extent(vectors.cols) : slab.cols),
                     [&](int i, int j) {
@@ -218,9 +218,9 @@ class Replay {
   }
 
   Tile<T> slab_;
-  Strip<Rotation<V>> window_;
+  VectorView<Rotation<V>> window_;
   Diagonals matrix_;
-  Strip<int> sorted_;
+  VectorView<int> sorted_;
 };
 
 template <class T, class Diagonals>

@@ -10,7 +10,7 @@ template <class T, int W>
 class BlockedSubstitution {
  public:
   MATSTACK_INLINE BlockedSubstitution(int rows, int cols, Arena& arena)
-      : panels(rows, cols, arena), divisors_(arena.strip<Divisor<T>>(W)) {}
+      : panels(rows, cols, arena), divisors_(arena.vector<Divisor<T>>(W)) {}
 
   MATSTACK_INLINE static Tile<T> tile(Arena& arena, int rows, int cols) {
     return aligned_tile<T>(arena, rows, cols);
@@ -82,12 +82,13 @@ class BlockedSubstitution {
 
  private:
   /// For a few columns, which would leave a product's patches empty. A lane takes each row.
-  __device__ __forceinline__ static void solve_in_warp(Tile<T> l, Diagonal diagonal, Strip<T> x) {
+  __device__ __forceinline__ static void solve_in_warp(Tile<T> l, Diagonal diagonal,
+                                                       VectorView<T> x) {
     const int lane = WholeWarp::rank();
     for (int first = 0; first < l.rows; first += kWarpSize) {
       const int count = ::min(kWarpSize, l.rows - first);
       const int own = first + ::min(lane, count - 1);
-      const Strip<T> row = l.row(own);
+      const VectorView<T> row = l.row(own);
       const Divisor<T> pivot(diagonal == Diagonal::unit ? constant<T>(1) : row[own]);
       T entry = x[own];
 #pragma unroll 8
@@ -111,7 +112,7 @@ class BlockedSubstitution {
   }
 
   /// With the triangle at the top of the tall panel.
-  __device__ __forceinline__ void solve_column(PanelLine<T, W>& x, Strip<T> solution) const {
+  __device__ __forceinline__ void solve_column(PanelLine<T, W>& x, VectorView<T> solution) const {
     substitute(panels.tall(W), solution.size, x,
                [&](int i, T entry) { return divisors_[i].divide(entry); });
 #pragma unroll
@@ -120,7 +121,7 @@ class BlockedSubstitution {
     }
   }
 
-  Strip<Divisor<T>> divisors_;
+  VectorView<Divisor<T>> divisors_;
 };
 
 }  // namespace matstack::detail::cuda

@@ -7,20 +7,20 @@
 
 namespace matstack::detail::cuda {
 
-/// The block needs a thread for each chunk of a row.
+/// The block needs a thread for each packet of a row.
 template <class T>
 class Tridiagonaliser {
  public:
   using V = RealOf<T>;
 
   MATSTACK_INLINE Tridiagonaliser(int n, Arena& arena)
-      : diagonal(arena.strip<V>(n)),
-        off(arena.strip<V>(n)),
-        taus(arena.strip<T>(n)),
-        v_(arena.strip<T>(whole_patches(n), sizeof(Chunk<T>))),
-        w_(arena.strip<T>(whole_patches(n), sizeof(Chunk<T>))),
-        next_(arena.strip<T>(n)),
-        sums_(arena.strip<T>(kMostGroups * whole_patches(n), sizeof(Chunk<T>))) {}
+      : diagonal(arena.vector<V>(n)),
+        off(arena.vector<V>(n)),
+        taus(arena.vector<T>(n)),
+        v_(arena.vector<T>(whole_patches(n), sizeof(Packet<T>))),
+        w_(arena.vector<T>(whole_patches(n), sizeof(Packet<T>))),
+        next_(arena.vector<T>(n)),
+        sums_(arena.vector<T>(kMostGroups * whole_patches(n), sizeof(Packet<T>))) {}
 
   /// `a` is an aligned_tile() with both triangles. It keeps the reflectors below its subdiagonal.
   __device__ __forceinline__ void reduce(const BlockTeam& team, Tile<T> a) const {
@@ -30,12 +30,12 @@ class Tridiagonaliser {
       if (leads) next_reflector(a, k);
       team.sync();
       if (k + 1 == a.rows) return;
-      const int first_chunk = (k + 1) / kSize;
-      const int across = (a.cols - 1) / kSize + 1 - first_chunk;
+      const int first_packet = (k + 1) / kSize;
+      const int across = (a.cols - 1) / kSize + 1 - first_packet;
       const SmallDivisor by_group(across);
       const int groups = ::min(by_group.quotient(team.size()), kMostGroups);
       if (const int group = by_group.quotient(team.rank()); group < groups) {
-        const int column = (first_chunk + team.rank() - group * across) * kSize;
+        const int column = (first_packet + team.rank() - group * across) * kSize;
         update_and_multiply(a, k + 1 + group, groups, column, &sums_[group * v_.size + column]);
       }
       team.sync();
@@ -43,18 +43,18 @@ class Tridiagonaliser {
     }
   }
 
-  Strip<V> diagonal;
-  Strip<V> off;
-  Strip<T> taus;
+  VectorView<V> diagonal;
+  VectorView<V> off;
+  VectorView<T> taus;
 
  private:
-  static constexpr int kSize = Chunk<T>::kSize;
+  static constexpr int kSize = Packet<T>::kSize;
   /// Threads that share a column, each taking some of its rows.
   static constexpr int kMostGroups = 8;
 
   __device__ __forceinline__ void next_reflector(Tile<T> a, int k) const {
     const WholeWarp warp;
-    const Strip<T> column = next_.from(k);
+    const VectorView<T> column = next_.from(k);
     for_each(warp, column.size, [&](int i) {
       column[i] = sub_product(sub_product(conj(a(k, k + i)), v_[k + i], conj(w_[k])), w_[k + i],
                               conj(v_[k]));
@@ -67,33 +67,37 @@ class Tridiagonaliser {
     off[k] = reflection.beta;
     taus[k] = reflection.tau;
     if (column.size > 1) column[1] = constant<T>(1);
-    // A pass covers whole chunks, and must not change the finished columns among them.
+    // A pass covers whole packets, and must not change the finished columns among them.
     v_[k] = w_[k] = constant<T>(0);
   }
 
-  /// Takes v·wᴴ + w·vᴴ from every `step`-th row of a chunk of columns, and sums aᴴ·next over them.
+  /// Takes v·wᴴ + w·vᴴ from every `step`-th row of a packet of columns, and sums aᴴ·next over them.
   __device__ __forceinline__ void update_and_multiply(Tile<T> a, int first_row, int step,
                                                       int column, T* to) const {
-    const auto chunk_at = [](T& first) -> Chunk<T>& { return reinterpret_cast<Chunk<T>&>(first); };
-    const Chunk<T> v = chunk_at(v_[column]);
-    const Chunk<T> w = chunk_at(w_[column]);
+    const auto packet_at = [](T& first) -> Packet<T>& {
+      return reinterpret_cast<Packet<T>&>(first);
+    };
+    const Packet<T> v = packet_at(v_[column]);
+    const Packet<T> w = packet_at(w_[column]);
     T sums[kSize] = {};
     read_then_write(
         0, (a.rows - first_row + step - 1) / step,
         [&](int at) {
           const int i = first_row + at * step;
-          Chunk<T> chunk = chunk_at(a(i, column));
+          Packet<T> packet = packet_at(a(i, column));
 #pragma unroll
           for (int j = 0; j < kSize; ++j) {
-            T& entry = chunk.elements[j];
+            T& entry = packet.elements[j];
             entry = sub_product(sub_product(entry, v_[i], conj(w.elements[j])), w_[i],
                                 conj(v.elements[j]));
             sums[j] = add_product(sums[j], conj(entry), next_[i]);
           }
-          return chunk;
+          return packet;
         },
-        [&](int at, const Chunk<T>& chunk) { chunk_at(a(first_row + at * step, column)) = chunk; });
-    write_chunks<kSize>(to, sums);
+        [&](int at, const Packet<T>& packet) {
+          packet_at(a(first_row + at * step, column)) = packet;
+        });
+    write_packets<kSize>(to, sums);
   }
 
   /// Makes v and w such that Hᴴ·a·H = a - v·wᴴ - w·vᴴ.
@@ -115,10 +119,10 @@ class Tridiagonaliser {
     for (int i = k + 1 + warp.rank(); i < n; i += warp.size()) w_[i] = w_[i] - v_[i] * correction;
   }
 
-  Strip<T> v_;
-  Strip<T> w_;
-  Strip<T> next_;
-  Strip<T> sums_;
+  VectorView<T> v_;
+  VectorView<T> w_;
+  VectorView<T> next_;
+  VectorView<T> sums_;
 };
 
 }  // namespace matstack::detail::cuda

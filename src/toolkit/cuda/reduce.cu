@@ -5,38 +5,38 @@
 #include "cuda/check.h"
 #include "cuda/limits.h"
 #include "toolkit/cuda/access.cuh"
-#include "toolkit/cuda/seating.cuh"
+#include "toolkit/cuda/thread_map.cuh"
 #include "toolkit/problems.h"
 
 namespace matstack::detail {
 namespace toolkit {
 namespace {
 
-using Seats = Seating<kThreads>;
+using TeamSize = ThreadMap<kThreads>;
 
 template <class T>
 constexpr int kLoadsInFlight = sizeof(T) <= 4 ? 8 : 4;
-constexpr int kLeastPerSeat = 8;
+constexpr int kLeastPerThread = 8;
 
-/// Joining seats takes time, so plenty of lines get a warp each.
-Seats seating_for(std::int64_t lines, std::int64_t length, bool across) {
+/// Joining threads takes time, so plenty of lines get a warp each.
+TeamSize thread_map_for(std::int64_t lines, std::int64_t length, bool across) {
   constexpr int kWarp = 32;
   constexpr std::int64_t kPlentyOfThreads = 1 << 20;
-  const int most = across ? kThreads / seats_for(lines, kWarp)
-                          : std::max(kWarp, seats_for(kPlentyOfThreads / lines, kThreads));
-  return {seats_for(length / kLeastPerSeat, most), across};
+  const int most = across ? kThreads / team_size_for(lines, kWarp)
+                          : std::max(kWarp, team_size_for(kPlentyOfThreads / lines, kThreads));
+  return {team_size_for(length / kLeastPerThread, most), across};
 }
 
-/// Every thread of the block must call it. The first seat of each line gets the answer.
+/// Every thread of the block must call it. The first thread of each line gets the answer.
 template <class R, class State>
-__device__ State join_seats(const R& reducer, const Seats& seating, State state) {
+__device__ State join_threads(const R& reducer, const TeamSize& thread_map, State state) {
   __shared__ State states[kThreads];
-  const int step = seating.across ? seating.lines() : 1;
-  for (int half = seating.threads_per_line / 2; half > 0; half /= 2) {
-    // Each round writes the upper half of the seats still in play, which no earlier round reads.
-    if (seating.seat() >= half && seating.seat() < 2 * half) states[threadIdx.x] = state;
+  const int step = thread_map.across ? thread_map.lines() : 1;
+  for (int half = thread_map.threads_per_line / 2; half > 0; half /= 2) {
+    // Each round writes the upper half of the threads still in play, which no earlier round reads.
+    if (thread_map.rank() >= half && thread_map.rank() < 2 * half) states[threadIdx.x] = state;
     __syncthreads();
-    if (seating.seat() < half) state = reducer.combine(state, states[threadIdx.x + half * step]);
+    if (thread_map.rank() < half) state = reducer.combine(state, states[threadIdx.x + half * step]);
   }
   return state;
 }
@@ -131,16 +131,17 @@ __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProb
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     reduce_parts(const R reducer, const __grid_constant__ ReduceProblem problem,
-                 const __grid_constant__ Grid grid, const Seats seating, StateOf<R, T>* saved) {
-  const std::int64_t line = seating.line();
+                 const __grid_constant__ Grid grid, const TeamSize thread_map,
+                 StateOf<R, T>* saved) {
+  const std::int64_t line = thread_map.line();
   auto state = reducer.template start<T>();
   if (line < grid.count) {
     state = fold<R, T>(reducer, problem, grid, line,
-                       std::int64_t{blockIdx.y} * seating.threads_per_line + seating.seat(),
-                       static_cast<int>(gridDim.y) * seating.threads_per_line);
+                       std::int64_t{blockIdx.y} * thread_map.threads_per_line + thread_map.rank(),
+                       static_cast<int>(gridDim.y) * thread_map.threads_per_line);
   }
-  state = join_seats(reducer, seating, state);
-  if (line >= grid.count || seating.seat() != 0) return;
+  state = join_threads(reducer, thread_map, state);
+  if (line >= grid.count || thread_map.rank() != 0) return;
   if (gridDim.y > 1) {
     saved[line * gridDim.y + blockIdx.y] = state;
   } else {
@@ -151,16 +152,16 @@ __global__ void __launch_bounds__(kThreads)
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     join_parts(const R reducer, const __grid_constant__ Elements out,
-               const __grid_constant__ Grid grid, const Seats seating, const StateOf<R, T>* saved,
-               int parts) {
-  const std::int64_t line = seating.line();
+               const __grid_constant__ Grid grid, const TeamSize thread_map,
+               const StateOf<R, T>* saved, int parts) {
+  const std::int64_t line = thread_map.line();
   auto state = reducer.template start<T>();
-  for (int part = seating.seat(); part < parts && line < grid.count;
-       part += seating.threads_per_line) {
+  for (int part = thread_map.rank(); part < parts && line < grid.count;
+       part += thread_map.threads_per_line) {
     state = reducer.combine(state, saved[line * parts + part]);
   }
-  state = join_seats(reducer, seating, state);
-  if (line >= grid.count || seating.seat() != 0) return;
+  state = join_threads(reducer, thread_map, state);
+  if (line >= grid.count || thread_map.rank() != 0) return;
   store(out, line_offset(out, grid, line), reducer.template finish<T>(state));
 }
 
@@ -169,11 +170,11 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   using State = StateOf<R, T>;
   const Grid& grid = launch.grid;
   const std::int64_t length = problem.x.operand.rows;
-  const Seats seating = seating_for(grid.count, length, problem.x.interleaves(grid));
-  const std::int64_t groups = divide_up(grid.count, seating.lines());
+  const TeamSize thread_map = thread_map_for(grid.count, length, problem.x.interleaves(grid));
+  const std::int64_t groups = divide_up(grid.count, thread_map.lines());
   // Several waves, so that the last one, which is partly empty, matters little.
   const std::int64_t wanted_blocks = 32 * cuda::limits_of(launch.execution.device).multiprocessors;
-  const std::int64_t most_parts = length / (seating.threads_per_line * 4 * kLeastPerSeat);
+  const std::int64_t most_parts = length / (thread_map.threads_per_line * 4 * kLeastPerThread);
   const auto parts =
       static_cast<int>(std::max<std::int64_t>(std::min(wanted_blocks / groups, most_parts), 1));
 
@@ -181,9 +182,9 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   auto* const saved = static_cast<State*>(memory.data());
   const cudaStream_t stream = cuda::stream_of(launch.execution);
   const dim3 blocks(static_cast<unsigned>(groups), parts);
-  reduce_parts<R, T><<<blocks, kThreads, 0, stream>>>(reducer, problem, grid, seating, saved);
+  reduce_parts<R, T><<<blocks, kThreads, 0, stream>>>(reducer, problem, grid, thread_map, saved);
   if (parts == 1) return;
-  const Seats last = seating_for(grid.count, parts, false);
+  const TeamSize last = thread_map_for(grid.count, parts, false);
   const auto last_blocks = static_cast<unsigned>(divide_up(grid.count, last.lines()));
   join_parts<R, T>
       <<<last_blocks, kThreads, 0, stream>>>(reducer, problem.out, grid, last, saved, parts);

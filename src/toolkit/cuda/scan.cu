@@ -8,7 +8,7 @@
 #include "cuda/limits.h"
 #include "toolkit/cuda/access.cuh"
 #include "toolkit/cuda/cub.cuh"
-#include "toolkit/cuda/seating.cuh"
+#include "toolkit/cuda/thread_map.cuh"
 #include "toolkit/problems.h"
 
 namespace matstack::detail {
@@ -18,7 +18,7 @@ namespace {
 constexpr int kScanThreads = 512;
 /// Neighbouring elements that one thread takes at each step.
 template <class T>
-constexpr int kPerSeat = sizeof(T) < 4 ? 8 : 32 / sizeof(T);
+constexpr int kPerThread = sizeof(T) < 4 ? 8 : 32 / sizeof(T);
 
 /// Some consecutive elements of a line.
 template <class S, class T>
@@ -32,28 +32,28 @@ struct Stretch {
             restarts || later.restarts};
   }
 
-  [[nodiscard]] __device__ Stretch from_seat(int seat, int seats) const {
-    return {cuda::broadcast_in_warp(value, seat, seats),
-            cuda::broadcast_in_warp(int{restarts}, seat, seats) != 0};
+  [[nodiscard]] __device__ Stretch from_rank(int rank, int team_size) const {
+    return {cuda::broadcast_in_warp(value, rank, team_size),
+            cuda::broadcast_in_warp(int{restarts}, rank, team_size) != 0};
   }
 
-  /// Appends the `own` stretch of each seat in turn. Returns what came before this seat's.
-  __device__ Stretch extend(Stretch own, int seat, int seats) {
-    for (int distance = 1; distance < seats; distance *= 2) {
-      const Stretch earlier = own.from_seat(seat - distance, seats);
-      if (seat >= distance) own = earlier.then(own);
+  /// Appends the `own` stretch of each thread in turn. Returns what came before this thread's.
+  __device__ Stretch extend(Stretch own, int rank, int team_size) {
+    for (int distance = 1; distance < team_size; distance *= 2) {
+      const Stretch earlier = own.from_rank(rank - distance, team_size);
+      if (rank >= distance) own = earlier.then(own);
     }
     own = then(own);
-    const Stretch previous = own.from_seat(seat - 1, seats);
-    const Stretch before = seat == 0 ? *this : previous;
-    *this = own.from_seat(seats - 1, seats);
+    const Stretch previous = own.from_rank(rank - 1, team_size);
+    const Stretch before = rank == 0 ? *this : previous;
+    *this = own.from_rank(team_size - 1, team_size);
     return before;
   }
 };
 
-/// The seating's lines are parts: the first of every line, then the second, and so on.
+/// The thread_map's lines are parts: the first of every line, then the second, and so on.
 struct ScanPlan {
-  Seating<kScanThreads> seating;
+  ThreadMap<kScanThreads> thread_map;
   int parts;
   /// A whole number of steps.
   std::int64_t part_length;
@@ -63,20 +63,20 @@ struct ScanPlan {
 template <class T>
 class Mover {
  public:
-  static constexpr int kTileSize = kScanThreads * (kPerSeat<T> + 2);
+  static constexpr int kTileSize = kScanThreads * (kPerThread<T> + 2);
 
   /// Padded, so that both orders spread over the banks.
-  __device__ static int slot(int line, int seats, int position) {
-    return line * (seats * (kPerSeat<T> + 1) + 1) + position + position / kPerSeat<T>;
+  __device__ static int slot(int line, int team_size, int position) {
+    return line * (team_size * (kPerThread<T> + 1) + 1) + position + position / kPerThread<T>;
   }
 
   __device__ Mover(const ScanProblem& problem, const Grid& grid, const ScanPlan& plan)
-      : problem_(problem), seats_(plan.seating.threads_per_line) {
-    const std::int64_t part = plan.seating.line() / grid.count;
-    const std::int64_t line = plan.seating.line() - part * grid.count;
-    line_in_block_ = plan.seating.line_in_block();
-    seat_ = plan.seating.seat();
-    first_ = part * plan.part_length + seat_;
+      : problem_(problem), team_size_(plan.thread_map.threads_per_line) {
+    const std::int64_t part = plan.thread_map.line() / grid.count;
+    const std::int64_t line = plan.thread_map.line() - part * grid.count;
+    line_in_block_ = plan.thread_map.line_in_block();
+    rank_ = plan.thread_map.rank();
+    first_ = part * plan.part_length + rank_;
     end_ = ::min(problem.x.operand.rows, (part + 1) * plan.part_length);
     x_start_ = line_offset(problem.x, grid, line);
     key_start_ = line_offset(problem.keys, grid, line);
@@ -110,16 +110,16 @@ class Mover {
   template <class Body>
   __device__ __forceinline__ void for_each(std::int64_t done, Body body) const {
 #pragma unroll
-    for (int i = 0; i < kPerSeat<T>; ++i) {
-      const std::int64_t at = first_ + done + i * seats_;
-      if (at < end_) body(i, slot(line_in_block_, seats_, seat_ + i * seats_), at);
+    for (int i = 0; i < kPerThread<T>; ++i) {
+      const std::int64_t at = first_ + done + i * team_size_;
+      if (at < end_) body(i, slot(line_in_block_, team_size_, rank_ + i * team_size_), at);
     }
   }
 
   const ScanProblem& problem_;
-  int seats_, line_in_block_, seat_;
+  int team_size_, line_in_block_, rank_;
   std::int64_t first_, end_, x_start_, key_start_, out_start_;
-  T fetched_[kPerSeat<T>];
+  T fetched_[kPerThread<T>];
 };
 
 /// Writes each part's total, or with `finish` reads those and writes the running values. Slots past
@@ -133,10 +133,10 @@ __global__ void __launch_bounds__(kScanThreads, 2)
   Mover<T> mover(problem, grid, plan);
   mover.fetch(0);
 
-  const int seats = plan.seating.threads_per_line;
-  const Seating<kScanThreads> along{seats, false};
-  const int seat = along.seat();
-  const int first_slot = Mover<T>::slot(along.line_in_block(), seats, seat * kPerSeat<T>);
+  const int team_size = plan.thread_map.threads_per_line;
+  const ThreadMap<kScanThreads> along{team_size, false};
+  const int rank = along.rank();
+  const int first_slot = Mover<T>::slot(along.line_in_block(), team_size, rank * kPerThread<T>);
   const bool keyed = problem.keys.operand.present();
   const auto element = [&](int i) {
     const T x = tile[first_slot + i];
@@ -147,31 +147,31 @@ __global__ void __launch_bounds__(kScanThreads, 2)
   Stretch<S, T> so_far;
   if (finish && plan.parts > 1) {
     const int part = exists ? static_cast<int>(along.line() / grid.count) : 0;
-    const int share = (part + seats - 1) / seats;
+    const int share = (part + team_size - 1) / team_size;
     Stretch<S, T> own;
-    for (int earlier = seat * share; earlier < ::min(part, (seat + 1) * share); ++earlier) {
+    for (int earlier = rank * share; earlier < ::min(part, (rank + 1) * share); ++earlier) {
       own = own.then(totals[along.line() - (part - earlier) * grid.count]);
     }
-    so_far.extend(own, seat, seats);
+    so_far.extend(own, rank, team_size);
   }
-  const int step = seats * kPerSeat<T>;
+  const int step = team_size * kPerThread<T>;
   for (std::int64_t done = 0; done < plan.part_length; done += step) {
     mover.deliver(done, tile, restarts);
     mover.fetch(done + step);
     __syncthreads();
     Stretch<S, T> own = element(0);
 #pragma unroll
-    for (int i = 1; i < kPerSeat<T>; ++i) own = own.then(element(i));
-    Stretch<S, T> running = so_far.extend(own, seat, seats);
+    for (int i = 1; i < kPerThread<T>; ++i) own = own.then(element(i));
+    Stretch<S, T> running = so_far.extend(own, rank, team_size);
 #pragma unroll
-    for (int i = 0; i < kPerSeat<T>; ++i) {
+    for (int i = 0; i < kPerThread<T>; ++i) {
       running = running.then(element(i));
       tile[first_slot + i] = convert<T>(running.value);
     }
     __syncthreads();
     if (finish) mover.save(done, tile);
   }
-  if (!finish && exists && seat == 0) totals[along.line()] = so_far;
+  if (!finish && exists && rank == 0) totals[along.line()] = so_far;
 }
 
 template <class T>
@@ -181,21 +181,21 @@ ScanPlan plan_scan(const Launch& launch, const Elements& x) {
   constexpr std::int64_t kLeastSteps = 8;
   const std::int64_t length = x.operand.rows;
   const bool across = x.interleaves(launch.grid);
-  const int most_seats = across ? kScanThreads * sizeof(T) / kCacheLineBytes : cuda::kWarpSize;
-  const int seats =
-      seats_for(divide_up(length, kPerSeat<T>), std::min(most_seats, cuda::kWarpSize));
-  const std::int64_t step = seats * kPerSeat<T>;
+  const int most_threads = across ? kScanThreads * sizeof(T) / kCacheLineBytes : cuda::kWarpSize;
+  const int team_size =
+      team_size_for(divide_up(length, kPerThread<T>), std::min(most_threads, cuda::kWarpSize));
+  const std::int64_t step = team_size * kPerThread<T>;
   const std::int64_t steps = divide_up(length, step);
 
   // Parts cost a second reading, so they are only for a device that would be over half idle.
-  const std::int64_t threads = launch.grid.count * seats;
+  const std::int64_t threads = launch.grid.count * team_size;
   const std::int64_t room =
       2 * kScanThreads * cuda::limits_of(launch.execution.device).multiprocessors;
   const std::int64_t wanted = room > 2 * threads ? room / threads : 1;
   const std::int64_t parts =
       std::clamp<std::int64_t>(std::min(wanted, steps / kLeastSteps), 1, kMostParts);
   const std::int64_t steps_each = divide_up(steps, parts);
-  return {{seats, across}, static_cast<int>(divide_up(steps, steps_each)), steps_each * step};
+  return {{team_size, across}, static_cast<int>(divide_up(steps, steps_each)), steps_each * step};
 }
 
 /// CUB's blocks pass on a built-in type in one access, and a struct with fences.
@@ -230,7 +230,7 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
   const ScanPlan plan = plan_scan<T>(launch, problem.x);
   const std::int64_t all_parts = launch.grid.count * plan.parts;
   const Buffer totals(plan.parts > 1 ? all_parts * sizeof(Stretch<S, T>) : 0, launch.execution);
-  const auto blocks = static_cast<unsigned>(divide_up(all_parts, plan.seating.lines()));
+  const auto blocks = static_cast<unsigned>(divide_up(all_parts, plan.thread_map.lines()));
   for (const bool finish : {false, true}) {
     if (!finish && plan.parts == 1) continue;
     scan_parts<S, T><<<blocks, kScanThreads, 0, cuda::stream_of(launch.execution)>>>(

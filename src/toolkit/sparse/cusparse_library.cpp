@@ -5,14 +5,14 @@
 #include <string>
 
 #include "cuda/check.h"
-#include "cuda/large/library.h"
+#include "cuda/cusolver/library.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::toolkit {
 
 void* find_cusparse_routine(const char* name) {
   static void* const library =
-      cuda::large::open_library("cusparse", CUSPARSE_VER_MAJOR, "sparse products");
+      cuda::cusolver::open_library("cusparse", CUSPARSE_VER_MAJOR, "sparse products");
   void* const routine = dlsym(library, name);
   if (routine == nullptr) throw Error(std::string("the installed cuSPARSE has no routine ") + name);
   return routine;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cuda/backend.h"
-#include "cuda/large/library.h"
+#include "cuda/cusolver/library.h"
 #include "matstack/toolkit/making.h"
 #include "toolkit/engines.h"
 #include "toolkit/sparse/cusparse_library.h"
@@ -14,7 +14,7 @@
 namespace matstack::detail::toolkit {
 namespace {
 
-using staged::scalar;
+using vendor_route::scalar;
 
 constexpr cusparseOperation_t kAsItIs = CUSPARSE_OPERATION_NON_TRANSPOSE;
 

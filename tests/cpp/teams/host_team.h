@@ -14,8 +14,8 @@
 namespace matstack::test {
 
 using detail::Operand;
-using detail::Strip;
 using detail::Tile;
+using detail::VectorView;
 
 /// Which of the GPU's teams to imitate, where they differ.
 enum class Like { warp, block };
@@ -80,13 +80,13 @@ class HostTeam {
   }
 
   template <class V>
-  void load_indices(Strip<V> indices, const Operand& from) const {
+  void load_indices(VectorView<V> indices, const Operand& from) const {
     share(indices.as_column(), [&](int i, int j) {
       indices[i] = static_cast<V>(detail::read_element<std::int32_t>(from, offset(from, i, j)));
     });
   }
   template <class V>
-  void store_indices(const Operand& to, Strip<V> indices) const {
+  void store_indices(const Operand& to, VectorView<V> indices) const {
     share(indices.as_column(), [&](int i, int j) {
       detail::write_element(to, offset(to, i, j), static_cast<std::int32_t>(indices[i]));
     });

@@ -1,7 +1,7 @@
 # These test internals, on files and libraries that stand in for other people's machines.
 
 add_executable(thread_limit_tests blas_threads_test.cpp quota_test.cpp
-  ${PROJECT_SOURCE_DIR}/src/cpu/large/blas_threads.cpp ${PROJECT_SOURCE_DIR}/src/cpu/processors.cpp)
+  ${PROJECT_SOURCE_DIR}/src/cpu/lapack/blas_threads.cpp ${PROJECT_SOURCE_DIR}/src/cpu/processors.cpp)
 target_include_directories(thread_limit_tests PRIVATE ${PROJECT_SOURCE_DIR}/include
                                                       ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(thread_limit_tests PRIVATE GTest::gtest_main ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 // BLAS_LIBRARY names a library, real or fake, that starts with 4 threads. BLAS_GETTER names its
 // function for that count.
-#include "cpu/large/blas_threads.h"
+#include "cpu/lapack/blas_threads.h"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -9,9 +9,9 @@
 #include <latch>
 #include <thread>
 
-#include "cpu/large/routine.h"
+#include "cpu/lapack/routine.h"
 
-namespace matstack::detail::cpu::large {
+namespace matstack::detail::cpu::lapack {
 
 const LapackProvider& provider() {
   static const LapackProvider loaded{.find = nullptr,
@@ -65,4 +65,4 @@ TEST(BlasThreads, NeverRiseAboveTheProgramsOwnLimit) {
 }
 
 }  // namespace
-}  // namespace matstack::detail::cpu::large
+}  // namespace matstack::detail::cpu::lapack

@@ -1,0 +1,15 @@
+// The algorithms of vendor_route/, on the CPU.
+#include "cpu/lapack/vendor.h"
+#include "cpu/vendor_route.h"
+#include "vendor_route/problems.h"
+
+namespace matstack::detail::cpu {
+
+template <class Problem>
+void run_on_vendor(const Launch& launch, const Problem& problem) {
+  vendor_route::run_on<lapack::Vendor>(launch, problem);
+}
+
+MATSTACK_INSTANTIATE_RUN_ON_VENDOR;
+
+}  // namespace matstack::detail::cpu

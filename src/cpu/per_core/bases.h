@@ -1,0 +1,106 @@
+// The vectors of tridiagonal or bidiagonal matrices that iterate together, one in each lane.
+//
+// The iteration is a serial recurrence, which only lanes can speed up. But the lanes' vectors would
+// not fit the cache together, so rotations are saved up, and applied to one matrix at a time. They
+// are real whatever the input: the reflectors come afterwards.
+#pragma once
+
+#include "cpu/per_core/transfer.h"
+#include "kernels/rotation.h"
+#include "kernels/swap.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace per_core {
+
+/// A padded matrix for each matrix of a group.
+template <class T>
+class PaddedMatrices {
+ public:
+  PaddedMatrices(int count, int rows, int cols, Arena& arena)
+      : all_(PaddedMatrix<T>::allocate(arena, count * rows, cols)), rows_(rows) {}
+
+  MATSTACK_INLINE PaddedMatrix<T> operator[](int lane) const {
+    return all_.row_range(lane * rows_, rows_);
+  }
+
+ private:
+  PaddedMatrix<T> all_;
+  int rows_;
+};
+
+/// So that the lanes from `count` on have nothing to iterate on.
+template <class V>
+MATSTACK_INLINE void clear_spare_lanes(VectorView<V> values, int count) {
+  const auto used = V::lane_numbers() < index_lane<V>(count);
+  for (int i = 0; i < values.size; ++i) values[i] = select(used, values[i], V(0));
+}
+
+/// Sorted values, and where each came from.
+template <class S>
+class Ranking {
+ public:
+  using V = Pack<S>;
+
+  Ranking(int n, Arena& arena)
+      : places_(arena.vector<V>(n)), sorted_(PaddedMatrix<S>::allocate(arena, 1, n)) {}
+
+  /// Equal values keep their order.
+  void rank(VectorView<V> values, Order order) const;
+  /// As a row, which the next call overwrites.
+  [[nodiscard]] PaddedMatrix<S> sorted(VectorView<V> values, int lane) const;
+  [[nodiscard]] int place(int i, int lane) const { return static_cast<int>(places_[i][lane]); }
+
+ private:
+  VectorView<V> places_;
+  PaddedMatrix<S> sorted_;
+};
+
+template <class S>
+class Bases {
+ public:
+  using V = Pack<S>;
+
+  /// An `n` of 0 keeps no vectors.
+  Bases(int group, int n, Arena& arena)
+      : rows_(group, n, n, arena),
+        sorted_(PaddedMatrix<S>::allocate(arena, n, n)),
+        saved_(PaddedMatrix<S>::allocate(arena, kLanes<S>, 2 * kSavedPerRow * n)) {}
+
+  /// Makes identities of the first `count`.
+  void start(int count);
+  void rotate(VectorView<Rotation<V>> rotations, Sweep sweep);
+  /// Applies what is still saved.
+  void catch_up();
+
+  void negate(int lane, int vector) const;
+
+  /// Sets the top left of `to` to a matrix's vectors, as columns in their ranked order. The rest
+  /// of it becomes that of the identity.
+  template <class T>
+  void write(PaddedMatrix<T> to, const Ranking<S>& ranking, int lane) const {
+    set_identity(to);
+    const PaddedMatrix<S> sorted = sort(ranking, lane);
+    transpose_scalars(to.data, to.pitch, sorted.data, sorted.pitch, sorted.rows, sorted.cols);
+  }
+
+ private:
+  static constexpr int kSavedPerRow = 16;
+  static constexpr int kMostSweeps = 64;
+
+  [[nodiscard]] PaddedMatrix<S> sort(const Ranking<S>& ranking, int lane) const;
+
+  /// Each vector is a row.
+  PaddedMatrices<S> rows_;
+  PaddedMatrix<S> sorted_;
+  /// A row for each lane, of cosines and sines in turn.
+  PaddedMatrix<S> saved_;
+  Sweep sweeps_[kMostSweeps] = {};
+  int sweep_count_ = 0;
+  int scalars_saved_ = 0;
+  int count_ = 0;
+};
+
+}  // namespace per_core
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,66 @@
+// Runs a kernel over single matrices, or over groups of them.
+//
+// A kernel is a class whose constructor lays out its padded matrices. One object takes a whole
+// range of matrices in order, so it can keep the factors of a broadcast matrix.
+#pragma once
+
+#include "core/visit.h"
+#include "cpu/lanes/this_set.h"
+#include "cpu/per_core/transfer.h"
+#include "cpu/plan.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace per_core {
+
+template <class Kernel, class Problem>
+void run_each(const Problem& problem, const cpu::Share& share) {
+  Arena arena(share.scratch);
+  Kernel kernel(problem, arena);
+  for (std::int64_t index = share.begin; index < share.end; ++index) {
+    kernel.run(BatchIndex(share.grid, index), problem);
+  }
+}
+
+template <template <class> class Kernel, class Problem>
+cpu::Plan<Problem> plan_each(const Problem& problem, DType dtype) {
+  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
+    Arena arena;
+    const Kernel<T> measured(problem, arena);
+    return cpu::Plan<Problem>{run_each<Kernel<T>, Problem>, 1, arena.bytes_used()};
+  });
+}
+
+/// The matrices of a group are reduced one by one, iterated on together with one in each lane, and
+/// then finished one by one.
+template <class Kernel, class Problem>
+void run_groups(const Problem& problem, const cpu::Share& share) {
+  Arena arena(share.scratch);
+  Kernel kernel(problem, share.matrices_per_item, arena);
+  for (std::int64_t item = share.begin; item < share.end; ++item) {
+    const std::int64_t first = item * share.matrices_per_item;
+    const std::int64_t left = share.grid.count - first;
+    const int count = left < share.matrices_per_item ? extent(left) : share.matrices_per_item;
+    for (int lane = 0; lane < count; ++lane) {
+      kernel.reduce(BatchIndex(share.grid, first + lane), problem, lane);
+    }
+    kernel.iterate(count);
+    for (int lane = 0; lane < count; ++lane) {
+      kernel.finish(BatchIndex(share.grid, first + lane), problem, lane);
+    }
+  }
+}
+
+template <template <class> class Kernel, class Problem>
+cpu::Plan<Problem> plan_groups(const Problem& problem, DType dtype, std::int64_t most_per_item) {
+  return visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
+    const int group = most_per_item < kLanes<T> ? extent(most_per_item) : kLanes<T>;
+    Arena arena;
+    const Kernel<T> measured(problem, group, arena);
+    return cpu::Plan<Problem>{run_groups<Kernel<T>, Problem>, group, arena.bytes_used()};
+  });
+}
+
+}  // namespace per_core
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

@@ -1,0 +1,130 @@
+#include "cpu/per_core/svd.h"
+
+#include "cpu/per_core/driver.h"
+#include "kernels/problems.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace per_core {
+
+template <class T>
+void SvdGroup<T>::reduce(int lane) {
+  const PaddedMatrix<T> a = input(lane);
+  const PaddedMatrix<T> left_vectors = left_vectors_[with_vectors_ ? lane : 0];
+  scalings_[lane] = normalise(a.tile());
+  clear_padding(left_vectors);
+  for (int k = 0; k < n_; ++k) {
+    const PaddedMatrix<T> column = left_vectors.row(k);
+    column.set_vector(0, vector_start<T>(k), constant<Packed<T>>(0));
+    for (int i = k; i < a.rows; ++i) column.set(0, i, a(i, k));
+    const Reflection<T> left = make_reflector(column, column, k);
+    Reflection<T> right{constant<T>(0), 0};
+    if (k + 1 < n_) {
+      reflect_columns(column.from(0, k), conj(left.tau), a.from(k, vector_start<T>(k + 1)));
+      right = make_reflector(a.row(k), a.row(k), k + 1);
+      reflect_rows(a.row(k), k + 1, conj(right.tau), a.from(k + 1, 0));
+    }
+    left_taus(lane)[k] = left.tau;
+    right_taus(lane)[k] = right.tau;
+    bidiagonal_.diagonal[k].native[lane] = left.beta;
+    bidiagonal_.above[k].native[lane] = right.beta;
+  }
+}
+
+template <class T>
+void SvdGroup<T>::iterate(int count) {
+  const VectorView<V> s = bidiagonal_.diagonal;
+  clear_spare_lanes(s, count);
+  clear_spare_lanes(bidiagonal_.above, count);
+  left_.start(count);
+  right_.start(count);
+  convergence_ = bidiagonal_.diagonalise(
+      [&](VectorView<Rotation<V>> left, VectorView<Rotation<V>> right, Sweep sweep) {
+        left_.rotate(left, sweep);
+        right_.rotate(right, sweep);
+      });
+  left_.catch_up();
+  right_.catch_up();
+  for (int k = 0; k < n_; ++k) {
+    signs_[k] = with_sign_of(V(1), s[k]);
+    s[k] = abs(s[k]);
+  }
+  ranking_.rank(s, Order::descending);
+}
+
+template <class T>
+PaddedMatrix<T> SvdGroup<T>::u(int lane) const {
+  left_.write(u_, ranking_, lane);
+  block_.apply({left_vectors_[lane], left_taus(lane), 0}, u_);
+  return u_;
+}
+
+// The right reflectors were made on aᵀ, so their product gives vhᵀ and needs no conjugation.
+template <class T>
+PaddedMatrix<T> SvdGroup<T>::vh_transposed(int lane) const {
+  for (int k = 0; k < n_; ++k) {
+    if (signs_[k][lane] < 0) right_.negate(lane, k);
+  }
+  right_.write(v_, ranking_, lane);
+  block_.apply({a_[lane].row_range(0, n_ - 1), right_taus(lane), 1}, v_);
+  return v_;
+}
+
+// A real reflector that is not the identity has determinant -1, and a rotation has +1.
+template <class T>
+RealOf<T> SvdGroup<T>::orientation(int lane) const {
+  S product = 1;
+  for (int k = 0; k < n_; ++k) {
+    const bool one_reflection = is_zero(left_taus(lane)[k]) != is_zero(right_taus(lane)[k]);
+    product *= one_reflection ? -signs_[k][lane] : signs_[k][lane];
+  }
+  return product;
+}
+
+#define MATSTACK_INSTANTIATE(T) template class SvdGroup<T>;
+MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
+
+namespace {
+
+template <class T>
+class SvdKernel {
+ public:
+  SvdKernel(const SvdProblem& problem, int group, Arena& arena)
+      : svd_(extent(problem.a.rows), extent(problem.a.cols), extent(problem.u.cols), group, arena) {
+  }
+
+  void reduce(const BatchIndex& batch_index, const SvdProblem& problem, int lane) {
+    batch_index.load(svd_.input(lane), problem.a);
+    svd_.reduce(lane);
+  }
+  void iterate(int count) { svd_.iterate(count); }
+
+  void finish(const BatchIndex& batch_index, const SvdProblem& problem, int lane) const {
+    const int status = svd_.status(lane);
+    const auto values = svd_.values(lane);
+    rescale(values.tile(), -svd_.exponent(lane));
+    batch_index.store(problem.s.transposed(), values, status);
+    batch_index.store_integer(problem.status, status);
+    if (!problem.u.present()) return;
+    batch_index.store(problem.u, svd_.u(lane), status);
+    batch_index.store(problem.vh.transposed(), svd_.vh_transposed(lane), status);
+  }
+
+ private:
+  SvdGroup<T> svd_;
+};
+
+}  // namespace
+}  // namespace per_core
+}  // namespace MATSTACK_TARGET
+
+namespace cpu {
+
+template <>
+Plan<SvdProblem> plan_per_core<kThisSet>(const SvdProblem& problem, DType dtype,
+                                         std::int64_t most_per_item) {
+  return per_core::plan_groups<per_core::SvdKernel>(problem, dtype, most_per_item);
+}
+
+}  // namespace cpu
+}  // namespace matstack::detail

@@ -1,0 +1,80 @@
+// The singular value decomposition: Householder bidiagonalisation, then QR iteration across lanes.
+#pragma once
+
+#include "cpu/per_core/bases.h"
+#include "cpu/per_core/householder.h"
+#include "kernels/bidiagonal.h"
+
+namespace matstack::detail {
+inline namespace MATSTACK_TARGET {
+namespace per_core {
+
+/// Decomposes a group of square or tall matrices. What it returns lasts until it is next called
+/// for.
+template <class T>
+class SvdGroup {
+ public:
+  using S = RealOf<T>;
+  using V = Pack<S>;
+
+  /// `u_cols` is 0 for the values alone.
+  SvdGroup(int rows, int cols, int u_cols, int group, Arena& arena)
+      : n_(cols),
+        with_vectors_(u_cols > 0),
+        a_(with_vectors_ ? group : 1, rows, cols, arena),
+        left_vectors_(with_vectors_ ? group : 1, cols, rows, arena),
+        taus_(arena.vector<T>(group * 2 * cols)),
+        u_(PaddedMatrix<T>::allocate(arena, rows, u_cols)),
+        v_(PaddedMatrix<T>::allocate(arena, with_vectors_ ? cols : 0, cols)),
+        bidiagonal_(cols, arena),
+        signs_(arena.vector<V>(cols)),
+        left_(group, v_.rows, arena),
+        right_(group, v_.rows, arena),
+        ranking_(cols, arena),
+        block_(rows, u_cols, arena) {}
+
+  /// Where a matrix is to be put before reduce().
+  [[nodiscard]] PaddedMatrix<T> input(int lane) const { return a_[with_vectors_ ? lane : 0]; }
+  void reduce(int lane);
+  void iterate(int count);
+
+  [[nodiscard]] int status(int lane) const {
+    return static_cast<int>(first_failure(scalings_[lane].status, convergence_[lane]));
+  }
+  [[nodiscard]] S exponent(int lane) const { return scalings_[lane].exponent; }
+  /// A descending row, still multiplied by 2^exponent.
+  [[nodiscard]] PaddedMatrix<S> values(int lane) const {
+    return ranking_.sorted(bidiagonal_.diagonal, lane);
+  }
+  [[nodiscard]] PaddedMatrix<T> u(int lane) const;
+  /// Once for each matrix.
+  [[nodiscard]] PaddedMatrix<T> vh_transposed(int lane) const;
+  /// det(u·vh), for a real square matrix.
+  [[nodiscard]] S orientation(int lane) const;
+
+ private:
+  [[nodiscard]] T* left_taus(int lane) const { return &taus_[2 * lane * n_]; }
+  [[nodiscard]] T* right_taus(int lane) const { return left_taus(lane) + n_; }
+
+  int n_;
+  bool with_vectors_;
+  /// Their rows become the right reflectors.
+  PaddedMatrices<T> a_;
+  PaddedMatrices<T> left_vectors_;
+  VectorView<T> taus_;
+  PaddedMatrix<T> u_;
+  PaddedMatrix<T> v_;
+  Bidiagonal<V> bidiagonal_;
+  /// Of the diagonal that the iteration left.
+  VectorView<V> signs_;
+  Bases<S> left_;
+  Bases<S> right_;
+  Ranking<S> ranking_;
+  BlockReflector<T> block_;
+  Normalised<S> scalings_[kLanes<T>] = {};
+  V convergence_{};
+};
+
+}  // namespace per_core
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail

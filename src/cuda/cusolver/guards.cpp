@@ -1,0 +1,48 @@
+// What cuSOLVER's iterations need around them: their failures found, and their vectors mended.
+#include <vector>
+
+#include "cuda/backend.h"
+#include "cuda/check.h"
+#include "cuda/cusolver/handles.h"
+#include "cuda/cusolver/routines.h"
+#include "cuda/cusolver/solver_call.h"
+
+namespace matstack::detail::cuda::cusolver {
+
+// The wait adds little, since the iterations wait for themselves. A graph capture forbids it.
+bool Routines::needs_second_try(const Integers& info) {
+  if (is_workspace_query()) return false;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_of(execution()), &capture), "asking about graph capture");
+  return capture == cudaStreamCaptureStatusNone && any_nonzero(info.data, count(), execution());
+}
+
+std::vector<Index> Routines::take_failures(const Integers& info) {
+  std::vector<std::int32_t> codes(static_cast<std::size_t>(count()));
+  copy_bytes(codes.data(), info.data, codes.size() * sizeof(std::int32_t), execution());
+  clear(info);
+  std::vector<Index> failures;
+  for (Index k = 0; k < count(); ++k) {
+    if (codes[static_cast<std::size_t>(k)] != 0) failures.push_back(k);
+  }
+  return failures;
+}
+
+// One Newton-Schulz step: q becomes q·(3 - qᴴq) / 2.
+void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
+  const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());
+  const std::size_t column_bytes = cols * size_of(dtype());
+  const AlignedBuffer copy(ld * column_bytes, execution());
+  const AlignedBuffer gram(cols * column_bytes, execution());
+  check(cudaMemcpyAsync(copy.data(), q, ld * column_bytes, cudaMemcpyDeviceToDevice,
+                        stream_of(execution())),
+        "copying a matrix");
+  multiply(handles.blas(), adjoint_in(dtype()), CUBLAS_OP_N, cols, cols, rows,
+           vendor_route::scalar<1>(dtype()), q, ld, q, ld, vendor_route::scalar<0>(dtype()),
+           gram.data(), cols);
+  multiply(handles.blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows, cols, cols,
+           vendor_route::scalar<-1, 2>(dtype()), copy.data(), ld, gram.data(), cols,
+           vendor_route::scalar<3, 2>(dtype()), q, ld);
+}
+
+}  // namespace matstack::detail::cuda::cusolver

@@ -1,0 +1,134 @@
+// The matrices stay in global memory, where the caches serve them. A warp works on one column at a
+// time, and its lane l touches only rows l, l + 32, ... of the part from the diagonal down.
+#include "core/visit.h"
+#include "cuda/access.cuh"
+#include "cuda/check.h"
+#include "cuda/cusolver/householder.h"
+#include "kernels/range.h"
+#include "kernels/team.h"
+
+namespace matstack::detail::cuda::cusolver {
+namespace {
+
+using vendor_route::AnyMatrices;
+using vendor_route::Index;
+
+constexpr int kMostWarps = 16;
+
+__device__ int lane_index() { return static_cast<int>(threadIdx.x) % kWarpSize; }
+__device__ int warp_index() { return static_cast<int>(threadIdx.x) / kWarpSize; }
+__device__ int warp_count() { return static_cast<int>(blockDim.x) / kWarpSize; }
+
+template <class T>
+__device__ T* element(const AnyMatrices& matrices, Index i, Index j = 0) {
+  return static_cast<T*>(matrices.at(blockIdx.x, i, j));
+}
+
+/// Finds H = I - tau·v·vᴴ with Hᴴ·x = (beta, 0, ...), and returns tau. Leaves beta in x[0], where
+/// v has a 1, and the rest of v below it.
+template <class T>
+__device__ T make_reflector(T* x, Index length) {
+  using Real = RealOf<T>;
+  const T head = x[0];
+  Real largest = 0;
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
+    largest = detail::max(largest, abs_max(x[i]));
+  }
+  // Scaled, because what is left of a dependent column can be too small to square.
+  const Real exponent = unit_exponent(team_max(WholeWarp{}, largest));
+  const Real to_unit = power_of_two(exponent);
+  Real tail = 0;
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
+    if (i > 0) tail += abs2(x[i] * to_unit);
+  }
+  tail = team_sum(WholeWarp{}, tail);
+  const T alpha = head * to_unit;
+  if (tail == 0 && imag(alpha) == 0) return constant<T>(0);
+
+  const Real beta = -with_sign_of(detail::sqrt(abs2(alpha) + tail), real(alpha));
+  const Divisor<T> pivot(alpha - T(beta));
+  __syncwarp();  // every lane has read the head
+  for (Index i = lane_index(); i < length; i += kWarpSize) {
+    x[i] = i == 0 ? T(beta * power_of_two(-exponent)) : pivot.divide(x[i] * to_unit);
+  }
+  return (T(beta) - alpha) / beta;
+}
+
+/// Applies I - tau·v·vᴴ, with v in column j, to the columns after it.
+template <class T>
+__device__ void reflect_later_columns(const AnyMatrices& a, Index j, T tau) {
+  const T* const stored = element<T>(a, j, j);
+  const auto v = [&](Index i) { return i == 0 ? constant<T>(1) : stored[i]; };
+  const Index length = a.rows - j;
+  for (Index column = j + 1 + warp_index(); column < a.cols; column += warp_count()) {
+    T* const x = element<T>(a, j, column);
+    T dot = constant<T>(0);
+    for (Index i = lane_index(); i < length; i += kWarpSize) {
+      dot = add_product(dot, conj(v(i)), x[i]);
+    }
+    const T weight = tau * team_sum(WholeWarp{}, dot);
+    for (Index i = lane_index(); i < length; i += kWarpSize) {
+      x[i] = sub_product(x[i], weight, v(i));
+    }
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(kMostWarps* kWarpSize) factor(AnyMatrices a, AnyMatrices tau) {
+  for (Index j = 0; j < tau.rows; ++j) {
+    if (warp_index() == 0) {
+      const T own_tau = make_reflector(element<T>(a, j, j), a.rows - j);
+      if (lane_index() == 0) *element<T>(tau, j) = own_tau;
+    }
+    __syncthreads();
+    reflect_later_columns(a, j, conj(*element<T>(tau, j)));
+    __syncthreads();
+  }
+}
+
+/// Backwards, so that each reflector is used up before its column becomes Q's. Columns past the
+/// last reflector start as the identity's.
+template <class T>
+__global__ void __launch_bounds__(kMostWarps* kWarpSize) form_q(AnyMatrices q, AnyMatrices tau) {
+  for (Index j = q.cols - 1; j >= 0; --j) {
+    const bool has_reflector = j < tau.rows;
+    const T own_tau = has_reflector ? *element<T>(tau, j) : constant<T>(0);
+    if (has_reflector) reflect_later_columns(q, j, own_tau);
+    __syncthreads();
+    T* const x = element<T>(q, 0, j);
+    for (Index i = threadIdx.x; i < q.rows; i += blockDim.x) {
+      if (i == j) {
+        x[i] = constant<T>(1) - own_tau;
+      } else {
+        x[i] = i > j && has_reflector ? -(own_tau * x[i]) : constant<T>(0);
+      }
+    }
+    __syncthreads();
+  }
+}
+
+void launch_per_matrix(void (*kernel)(AnyMatrices, AnyMatrices), const vendor_route::Chunk& chunk,
+                       const AnyMatrices& a, const AnyMatrices& tau) {
+  const auto warps = static_cast<unsigned>(a.cols < kMostWarps ? a.cols : kMostWarps);
+  kernel<<<static_cast<unsigned>(chunk.count()), warps * kWarpSize, 0,
+           stream_of(chunk.launch().execution)>>>(a, tau);
+  check(cudaGetLastError(), "launching a QR kernel");
+}
+
+}  // namespace
+
+void geqrf_by_blocks(const vendor_route::Chunk& chunk, const AnyMatrices& a,
+                     const AnyMatrices& tau) {
+  visit_floating(chunk.launch().dtype, [&](auto type) {
+    launch_per_matrix(factor<typename decltype(type)::type>, chunk, a, tau);
+  });
+}
+
+void orgqr_by_blocks(const vendor_route::Chunk& chunk, const AnyMatrices& q,
+                     const AnyMatrices& tau) {
+  visit_floating(chunk.launch().dtype, [&](auto type) {
+    launch_per_matrix(form_q<typename decltype(type)::type>, chunk, q, tau);
+  });
+}
+
+}  // namespace matstack::detail::cuda::cusolver
