@@ -7,20 +7,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC, PUBLIC_TOOLKIT = "include/matstack/", "include/matstack/toolkit"
+TILES = "include/matstack/detail/"
 # What each layer may include besides itself: other layers, or single headers of them.
 MAY_INCLUDE = {
     PUBLIC: set(),
     PUBLIC_TOOLKIT: {PUBLIC},
-    "src/kernels/": set(),
-    "src/vendor_route/": {PUBLIC, "src/kernels/", "src/core/"},
-    "src/cpu/": {PUBLIC, "src/kernels/", "src/core/", "src/vendor_route/"},
-    "src/cuda/": {PUBLIC, "src/kernels/", "src/core/", "src/vendor_route/"},
+    TILES: {"src/kernels/arena.h"},
+    "src/kernels/": {TILES},
+    "src/vendor_route/": {PUBLIC, TILES, "src/kernels/", "src/core/"},
+    "src/cpu/": {PUBLIC, TILES, "src/kernels/", "src/core/", "src/vendor_route/"},
+    "src/cuda/": {PUBLIC, TILES, "src/kernels/", "src/core/", "src/vendor_route/"},
     "src/core/": {
-        *(PUBLIC, "src/kernels/", "src/cpu/backend.h", "src/cuda/backend.h"),
+        *(PUBLIC, TILES, "src/kernels/", "src/cpu/backend.h", "src/cuda/backend.h"),
         *("src/cpu/instruction_set.h", "src/cpu/processors.h"),
     },
-    "src/ops/": {PUBLIC, "src/kernels/", "src/core/"},
-    "src/toolkit/": {PUBLIC, PUBLIC_TOOLKIT, "src/kernels/", "src/core/", "src/cpu/", "src/cuda/"},
+    "src/ops/": {PUBLIC, TILES, "src/kernels/", "src/core/"},
+    "src/toolkit/": {
+        PUBLIC,
+        PUBLIC_TOOLKIT,
+        TILES,
+        "src/kernels/",
+        "src/core/",
+        "src/cpu/",
+        "src/cuda/",
+    },
     "python/src/": {PUBLIC, "src/core/", "src/ops/", "src/cpu/lapack_provider.h"},
     "examples/": {PUBLIC, PUBLIC_TOOLKIT},
 }
@@ -74,7 +84,9 @@ def faults_in(root: Path, source: str) -> Iterator[str]:
             fault := fault_in_include(root, source, include[1])
         ):
             yield f"{source}:{number}: {fault}"
-        if source.startswith("src/kernels/") and ALLOCATES_OR_THROWS.search(line.split("//")[0]):
+        if source.startswith((TILES, "src/kernels/")) and ALLOCATES_OR_THROWS.search(
+            line.split("//")[0]
+        ):
             yield f"{source}:{number}: kernels neither allocate nor throw"
 
 

@@ -22,7 +22,7 @@ done
 # Takes a header, which of its syncs to leave out, and the tests that need that one.
 expect_race_without() {
   local place report
-  place=$1:$(grep -n 'team\.sync();' "src/kernels/$1" | sed -n "$2s/:.*//p")
+  place=$1:$(grep -n 'team\.sync();' "include/matstack/detail/$1" | sed -n "$2s/:.*//p")
   report=$(MATSTACK_DROP_SYNC=$place "$build/team_tests" --gtest_filter="$3" 2>&1) || true
   echo "Without the sync at $place:"
   grep 'SUMMARY: ThreadSanitizer: data race' <<< "$report" | cut -c 1-150 ||

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/complex.h"
+#include "matstack/detail/complex.h"
 #include "matstack/types.h"
 
 namespace matstack::detail {

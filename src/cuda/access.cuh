@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/element.h"
-#include "kernels/tile.h"
+#include "matstack/detail/tile.h"
 
 namespace matstack::detail::cuda {
 

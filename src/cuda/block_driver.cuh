@@ -9,6 +9,7 @@
 #include "cuda/limits.h"
 #include "cuda/routing_table.h"
 #include "cuda/tuning.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 

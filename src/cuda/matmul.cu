@@ -1,4 +1,5 @@
 #include "cuda/route.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {

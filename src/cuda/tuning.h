@@ -18,13 +18,6 @@ constexpr int warp_budget(bool prefers_small_teams) {
 inline constexpr int kLeastBusyWarps = 2;
 inline constexpr int kLeastGrowingTeam = 3;
 
-/// These have long serial steps, or register tiles that a larger team would leave half empty.
-template <class Problem>
-inline constexpr bool kPrefersSmallTeams =
-    std::is_same_v<Problem, MatmulProblem> || std::is_same_v<Problem, SvdProblem> ||
-    std::is_same_v<Problem, RankProblem> || std::is_same_v<Problem, PolarProblem> ||
-    std::is_same_v<Problem, EighProblem> || std::is_same_v<Problem, EigProblem>;
-
 /// Small blocks pack a multiprocessor's shared memory tightly, and free it as soon as they finish.
 inline constexpr int kBlockBudgetBytes = 16 << 10;
 inline constexpr int kMostWarpsPerBlock = 4;

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "cuda/access.cuh"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail::cuda {
 

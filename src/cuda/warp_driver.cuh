@@ -8,8 +8,16 @@
 #include "cuda/limits.h"
 #include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
+
+/// These have long serial steps, or register tiles that a larger team would leave half empty.
+template <class Problem>
+inline constexpr bool kPrefersSmallTeams =
+    std::is_same_v<Problem, MatmulProblem> || std::is_same_v<Problem, SvdProblem> ||
+    std::is_same_v<Problem, RankProblem> || std::is_same_v<Problem, PolarProblem> ||
+    std::is_same_v<Problem, EighProblem> || std::is_same_v<Problem, EigProblem>;
 
 template <class T, class Kernel, int TeamSize>
 __global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, least_resident_blocks<T, Kernel>())

@@ -2,10 +2,11 @@
 // geev. Unlike there, the vectors have small residuals for the matrix as it was given.
 #pragma once
 
-#include "kernels/balance.h"
-#include "kernels/inverse_iteration.h"
 #include "kernels/problems.h"
-#include "kernels/schur.h"
+#include "kernels/results.h"
+#include "matstack/detail/balance.h"
+#include "matstack/detail/inverse_iteration.h"
+#include "matstack/detail/schur.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "kernels/cholesky.h"
-#include "kernels/householder.h"
-#include "kernels/swap.h"
-#include "kernels/tridiagonal.h"
+#include "kernels/results.h"
+#include "matstack/detail/householder.h"
+#include "matstack/detail/swap.h"
+#include "matstack/detail/tridiagonal.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

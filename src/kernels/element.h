@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/complex.h"
 #include "kernels/operand.h"
+#include "matstack/detail/complex.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

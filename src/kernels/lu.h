@@ -4,12 +4,14 @@
 // the operands to the results.
 #pragma once
 
-#include "kernels/determinant.h"
-#include "kernels/equilibration.h"
-#include "kernels/pivot.h"
 #include "kernels/problems.h"
-#include "kernels/substitution.h"
-#include "kernels/swap.h"
+#include "kernels/results.h"
+#include "kernels/tile_substitution.h"
+#include "matstack/detail/determinant.h"
+#include "matstack/detail/equilibration.h"
+#include "matstack/detail/pivot.h"
+#include "matstack/detail/substitution.h"
+#include "matstack/detail/swap.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,8 +1,9 @@
 // The product of two tiles, as a kernel.
 #pragma once
 
+#include "kernels/arena.h"
 #include "kernels/problems.h"
-#include "kernels/products.h"
+#include "matstack/detail/products.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

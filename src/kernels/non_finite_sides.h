@@ -3,7 +3,7 @@
 
 #include "kernels/element.h"
 #include "kernels/problems.h"
-#include "kernels/scaling.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/portable.h"
+#include "matstack/detail/portable.h"
 
 namespace matstack::detail {
 

@@ -1,8 +1,9 @@
 // The polar decomposition, from the SVD.
 #pragma once
 
+#include "kernels/results.h"
 #include "kernels/svd.h"
-#include "kernels/symmetry.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

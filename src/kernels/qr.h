@@ -1,10 +1,11 @@
 // Householder QR, and least squares by it.
 #pragma once
 
-#include "kernels/householder.h"
 #include "kernels/problems.h"
-#include "kernels/substitution.h"
-#include "kernels/symmetry.h"
+#include "kernels/results.h"
+#include "matstack/detail/householder.h"
+#include "matstack/detail/substitution.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

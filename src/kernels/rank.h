@@ -2,8 +2,9 @@
 #pragma once
 
 #include "kernels/qr.h"
+#include "kernels/results.h"
 #include "kernels/svd.h"
-#include "kernels/symmetry.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

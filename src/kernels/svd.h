@@ -2,10 +2,11 @@
 // several times fewer operations than Jacobi's method, and U stays orthonormal when rank is lost.
 #pragma once
 
-#include "kernels/bidiagonal.h"
-#include "kernels/householder.h"
 #include "kernels/problems.h"
-#include "kernels/swap.h"
+#include "kernels/results.h"
+#include "matstack/detail/bidiagonal.h"
+#include "matstack/detail/householder.h"
+#include "matstack/detail/swap.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "kernels/problems.h"
-#include "kernels/substitution.h"
-#include "kernels/symmetry.h"
+#include "kernels/results.h"
+#include "kernels/tile_substitution.h"
+#include "matstack/detail/substitution.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/lu.h"
+#include "kernels/results.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

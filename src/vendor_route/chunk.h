@@ -13,7 +13,7 @@
 //
 //   read(operand, to), write(from, operand)
 //   for_each(region, body, where)        body(k, i, j) in any order, in columns where(k, j)
-//   for_each_matrix(body)                body(team, k), for a team as in kernels/team.h
+//   for_each_matrix(body)                body(team, k), for a team as in matstack/detail/team.h
 //   measure(a, part, into)               merges column j's Magnitudes into into(k, 0, j)
 //   order_rows(swaps, order)             order(k, i) is the row that the swaps bring to place i
 //

@@ -1,9 +1,10 @@
 // The LU family through getrf and trsm.
 #pragma once
 
-#include "kernels/determinant.h"
-#include "kernels/equilibration.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
+#include "matstack/detail/determinant.h"
+#include "matstack/detail/equilibration.h"
 #include "vendor_route/scaling.h"
 #include "vendor_route/system.h"
 

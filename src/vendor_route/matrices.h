@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/tile.h"
+#include "kernels/arena.h"
+#include "matstack/detail/tile.h"
 
 namespace matstack::detail::vendor_route {
 
@@ -67,7 +68,7 @@ struct Matrices {
   [[nodiscard]] Matrices repeated_column() const { return {data, rows, cols, 0, stride}; }
 };
 
-/// One of `all`, of any size, as kernels/equilibration.h takes it.
+/// One of `all`, of any size, as matstack/detail/equilibration.h takes it.
 template <class T>
 struct OneMatrix {
   MATSTACK_INLINE OneMatrix(Matrices<T> all, Index k)

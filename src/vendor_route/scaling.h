@@ -4,7 +4,7 @@
 
 #include <cassert>
 
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 #include "vendor_route/outcomes.h"
 
 namespace matstack::detail::vendor_route {

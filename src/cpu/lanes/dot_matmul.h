@@ -8,8 +8,9 @@
 #include "cpu/lanes/native.h"
 #include "cpu/plan.h"
 #include "cpu/tuning.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -5,6 +5,7 @@
 #include "cpu/lanes/pack_team.h"
 #include "cpu/lanes/this_set.h"
 #include "cpu/plan.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -5,9 +5,10 @@
 #include <type_traits>
 
 #include "cpu/lanes/native.h"
-#include "kernels/complex.h"
+#include "kernels/arena.h"
 #include "kernels/operand.h"
-#include "kernels/team.h"
+#include "matstack/detail/complex.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -10,7 +10,7 @@
 #include <immintrin.h>
 #endif
 
-#include "kernels/scalar.h"
+#include "matstack/detail/scalar.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

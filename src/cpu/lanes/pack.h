@@ -1,11 +1,11 @@
 // The CPU's lane type: one register, holding the same element of several matrices.
-// It offers the functions of kernels/scalar.h.
+// It offers the functions of matstack/detail/scalar.h.
 #pragma once
 
 #include <type_traits>
 
 #include "cpu/lanes/native.h"
-#include "kernels/complex.h"
+#include "matstack/detail/complex.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

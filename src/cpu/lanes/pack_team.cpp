@@ -1,7 +1,7 @@
 #include "cpu/lanes/pack_team.h"
 
 #include "cpu/lanes/packing.h"
-#include "kernels/symmetry.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -5,7 +5,7 @@
 
 #include "cpu/lanes/pack.h"
 #include "kernels/operand.h"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "kernels/problems.h"
-#include "kernels/products.h"
-#include "kernels/scaling.h"
-#include "kernels/symmetry.h"
+#include "kernels/results.h"
+#include "matstack/detail/products.h"
+#include "matstack/detail/scaling.h"
+#include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -5,7 +5,7 @@
 
 #include "cpu/lanes/pack.h"
 #include "kernels/operand.h"
-#include "kernels/tile.h"
+#include "matstack/detail/tile.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

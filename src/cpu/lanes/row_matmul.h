@@ -8,9 +8,10 @@
 #include "cpu/lanes/matmul_transfer.h"
 #include "cpu/lanes/native.h"
 #include "cpu/plan.h"
+#include "kernels/arena.h"
 #include "kernels/element.h"
 #include "kernels/problems.h"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/instruction_set.h"
-#include "kernels/portable.h"
+#include "matstack/detail/portable.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

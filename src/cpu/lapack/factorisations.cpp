@@ -3,7 +3,7 @@
 
 #include "core/visit.h"
 #include "cpu/lapack/lapack.h"
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 
 namespace matstack::detail::cpu::lapack {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/function_ref.h"
 #include "cpu/lapack/lapack.h"
 #include "kernels/element.h"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 #include "vendor_route/outcomes.h"
 
 namespace matstack::detail::cpu::lapack {

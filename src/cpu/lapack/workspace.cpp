@@ -6,7 +6,7 @@
 
 #include "core/dtype.h"
 #include "cpu/lapack/lapack.h"
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::cpu::lapack {

@@ -6,8 +6,9 @@
 #pragma once
 
 #include "cpu/per_core/transfer.h"
-#include "kernels/rotation.h"
-#include "kernels/swap.h"
+#include "kernels/arena.h"
+#include "matstack/detail/rotation.h"
+#include "matstack/detail/swap.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,6 +2,7 @@
 
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/lookahead.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/per_core/system.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -8,6 +8,7 @@
 #include "cpu/lanes/this_set.h"
 #include "cpu/per_core/transfer.h"
 #include "cpu/plan.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

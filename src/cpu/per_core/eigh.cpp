@@ -3,8 +3,9 @@
 #include "cpu/per_core/cholesky.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/householder.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
-#include "kernels/tridiagonal.h"
+#include "matstack/detail/tridiagonal.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

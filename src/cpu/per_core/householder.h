@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cpu/per_core/padded_matrix.h"
-#include "kernels/householder.h"
+#include "kernels/arena.h"
+#include "matstack/detail/householder.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

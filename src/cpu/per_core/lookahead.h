@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/per_core/transfer.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,11 +2,12 @@
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/lookahead.h"
 #include "cpu/per_core/system.h"
-#include "kernels/determinant.h"
+#include "kernels/arena.h"
 #include "kernels/element.h"
-#include "kernels/equilibration.h"
-#include "kernels/pivot.h"
 #include "kernels/problems.h"
+#include "matstack/detail/determinant.h"
+#include "matstack/detail/equilibration.h"
+#include "matstack/detail/pivot.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

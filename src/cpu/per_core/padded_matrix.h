@@ -5,7 +5,8 @@
 #pragma once
 
 #include "cpu/lanes/pack.h"
-#include "kernels/team.h"
+#include "kernels/arena.h"
+#include "matstack/detail/team.h"
 
 #define MATSTACK_FOR_EACH_ELEMENT(apply) \
   apply(float) apply(double) apply(Complex<float>) apply(Complex<double>)
@@ -166,7 +167,7 @@ struct PaddedMatrix {
   [[nodiscard]] MATSTACK_INLINE StridedView<T> strided() const {
     return {data, pitch, 1, plane, false};
   }
-  /// For the functions of kernels/scaling.h.
+  /// For the functions of matstack/detail/scaling.h.
   [[nodiscard]] MATSTACK_INLINE Tile<Pack<S>> tile() const {
     return {reinterpret_cast<Pack<S>*>(data), rows * kParts<T>, (cols + kLanes<T> - 1) / kLanes<T>,
             plane / kLanes<T>, 1};

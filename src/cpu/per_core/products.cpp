@@ -1,6 +1,6 @@
 #include "cpu/per_core/products.h"
 
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

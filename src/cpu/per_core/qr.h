@@ -3,6 +3,7 @@
 
 #include "cpu/per_core/householder.h"
 #include "cpu/per_core/lookahead.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -3,6 +3,7 @@
 #include "cpu/per_core/qr.h"
 #include "cpu/per_core/svd.h"
 #include "cpu/per_core/system.h"
+#include "kernels/arena.h"
 #include "kernels/element.h"
 #include "kernels/problems.h"
 

@@ -1,6 +1,7 @@
 #include "cpu/per_core/svd.h"
 
 #include "cpu/per_core/driver.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail {

@@ -3,7 +3,8 @@
 
 #include "cpu/per_core/bases.h"
 #include "cpu/per_core/householder.h"
-#include "kernels/bidiagonal.h"
+#include "kernels/arena.h"
+#include "matstack/detail/bidiagonal.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -3,6 +3,7 @@
 
 #include "cpu/per_core/products.h"
 #include "cpu/per_core/transfer.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

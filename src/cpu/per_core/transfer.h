@@ -5,7 +5,7 @@
 
 #include "cpu/per_core/padded_matrix.h"
 #include "kernels/operand.h"
-#include "kernels/scaling.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -93,7 +93,7 @@ void mirror_upper(PaddedMatrix<T> matrix, PaddedMatrix<T> spare);
 template <class S>
 using VectorTile = Tile<Pack<S>>;
 
-// These are those of kernels/scaling.h, on PaddedMatrix::tile().
+// These are those of matstack/detail/scaling.h, on PaddedMatrix::tile().
 
 template <class S>
 S safe_exponent(VectorTile<S> tile, S limit = kExtreme<S>);

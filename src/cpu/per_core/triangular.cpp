@@ -1,6 +1,7 @@
 // Solving with, and inverting, a triangular matrix.
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/system.h"
+#include "kernels/arena.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail {

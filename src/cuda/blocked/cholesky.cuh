@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/blocked/triangular.cuh"
+#include "kernels/arena.h"
 #include "kernels/cholesky.h"
 
 namespace matstack::detail::cuda {

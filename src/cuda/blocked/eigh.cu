@@ -4,6 +4,7 @@
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/rotation_log.cuh"
 #include "cuda/blocked/tridiagonalise.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {

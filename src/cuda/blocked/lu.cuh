@@ -5,6 +5,7 @@
 #include "cuda/blocked/panel_lu.cuh"
 #include "cuda/blocked/triangular.cuh"
 #include "kernels/lu.h"
+#include "kernels/results.h"
 
 namespace matstack::detail::cuda {
 

@@ -11,6 +11,7 @@
 #include "cuda/limits.h"
 #include "cuda/routing_table.h"
 #include "cuda/vendor_route.h"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {

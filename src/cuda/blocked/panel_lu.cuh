@@ -5,7 +5,8 @@
 #include "cuda/blocked/panels.cuh"
 #include "cuda/lu/pivot_search.cuh"
 #include "cuda/tuning.h"
-#include "kernels/pivot.h"
+#include "kernels/arena.h"
+#include "matstack/detail/pivot.h"
 
 namespace matstack::detail::cuda {
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda/block_team.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 

@@ -1,6 +1,7 @@
 #include "cuda/blocked/householder.cuh"
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/panel_driver.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {

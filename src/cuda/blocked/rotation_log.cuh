@@ -9,7 +9,8 @@
 
 #include "cuda/block_driver.cuh"
 #include "cuda/warp_driver.cuh"
-#include "kernels/rotation.h"
+#include "kernels/arena.h"
+#include "matstack/detail/rotation.h"
 
 namespace matstack::detail::cuda {
 

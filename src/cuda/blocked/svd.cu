@@ -2,6 +2,7 @@
 
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/rotation_log.cuh"
+#include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
-#include "kernels/substitution.h"
+#include "kernels/arena.h"
+#include "matstack/detail/substitution.h"
 
 namespace matstack::detail::cuda {
 

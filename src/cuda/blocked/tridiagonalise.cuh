@@ -3,7 +3,8 @@
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
-#include "kernels/householder.h"
+#include "kernels/arena.h"
+#include "matstack/detail/householder.h"
 
 namespace matstack::detail::cuda {
 

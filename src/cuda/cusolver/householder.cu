@@ -4,8 +4,8 @@
 #include "cuda/access.cuh"
 #include "cuda/check.h"
 #include "cuda/cusolver/householder.h"
-#include "kernels/range.h"
-#include "kernels/team.h"
+#include "matstack/detail/range.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {

@@ -10,8 +10,9 @@
 
 #include "cuda/lu/pivot_search.cuh"
 #include "cuda/warp_team.cuh"
-#include "kernels/equilibration.h"
-#include "kernels/pivot.h"
+#include "kernels/arena.h"
+#include "matstack/detail/equilibration.h"
+#include "matstack/detail/pivot.h"
 
 namespace matstack::detail::cuda {
 

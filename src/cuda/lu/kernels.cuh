@@ -3,6 +3,7 @@
 
 #include "cuda/lu/elimination.cuh"
 #include "kernels/lu.h"
+#include "kernels/results.h"
 
 namespace matstack::detail::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/complex.h"
+#include "matstack/detail/complex.h"
 #include "toolkit/sparse/parts.h"
 
 namespace matstack::detail::toolkit {

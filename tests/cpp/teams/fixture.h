@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "kernels/arena.h"
 #include "kernels/problems.h"
 #include "support/matrices.h"
 #include "teams/host_team.h"

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "kernels/element.h"
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 #include "teams/crew.h"
 
 namespace matstack::test {

@@ -7,7 +7,7 @@
 // A `Matrix` has rows, cols, (i, j) and set(i, j, value), as a Tile does.
 #pragma once
 
-#include "kernels/scaling.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -29,12 +29,6 @@ struct Equilibration {
   /// By how much the solution is to be multiplied.
   [[nodiscard]] MATSTACK_INLINE V solution_exponent() const { return exponent - sides_exponent; }
 };
-
-/// Room for equalise_rows() on a matrix of order n. Its first row gets the rows' exponents.
-template <class V>
-MATSTACK_INLINE Tile<V> equilibration_work(Arena& arena, int n) {
-  return {arena.vector<V>(2 * n).data, 2, n, n, 1};
-}
 
 /// Whether, in any lane, all of some row is below 1 / kExtreme. The diagonal nearly always says no.
 template <class V, class Team, class Matrix>

@@ -1,9 +1,8 @@
 // Whole-tile scaling by powers of two, and the marking of failed matrices.
 #pragma once
 
-#include "kernels/operand.h"
-#include "kernels/range.h"
-#include "kernels/team.h"
+#include "matstack/detail/range.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -137,24 +136,6 @@ MATSTACK_HD Normalised<RealOf<T>> normalise(const Team& team, Tile<T> tile) {
 template <class V>
 MATSTACK_INLINE V first_failure(V earlier, V later) {
   return select(is_zero(earlier), later, earlier);
-}
-
-/// Stores a result, or NaN for a matrix that failed.
-template <class Team, class T>
-MATSTACK_INLINE void store_result(const Team& team, const Operand& to, Tile<T> tile,
-                                  RealOf<T> status) {
-  const auto failed = !is_zero(status);
-  if (team.any_of(failed)) {
-    for_each(team, tile,
-             [&](int i, int j) { tile(i, j) = select(failed, not_a_number<T>(), tile(i, j)); });
-  }
-  team.store(to, tile);
-}
-
-/// Stores a rank, which is -1 for a matrix that failed.
-template <class Team, class V>
-MATSTACK_INLINE void store_rank(const Team& team, const Operand& to, V rank, V status) {
-  team.store_index(to, select(is_zero(status), rank, V(-1)));
 }
 
 }  // namespace MATSTACK_TARGET

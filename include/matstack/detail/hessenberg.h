@@ -1,7 +1,7 @@
 // Reduction to upper Hessenberg form by reflectors, as in LAPACK's gehd2.
 #pragma once
 
-#include "kernels/householder.h"
+#include "matstack/detail/householder.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,7 +1,7 @@
 // Division by a pivot during elimination.
 #pragma once
 
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,7 +1,7 @@
 // Row swaps whose partner differs from lane to lane, and sorting by them.
 #pragma once
 
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

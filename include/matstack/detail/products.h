@@ -1,7 +1,7 @@
 // Products of tiles.
 #pragma once
 
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,7 +1,7 @@
 // The eigenvalues of a general 2×2 matrix.
 #pragma once
 
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -5,8 +5,8 @@
 // overflows or is flushed on the way.
 #pragma once
 
-#include "kernels/scaling.h"
-#include "kernels/swap.h"
+#include "matstack/detail/scaling.h"
+#include "matstack/detail/swap.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

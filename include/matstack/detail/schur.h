@@ -6,9 +6,9 @@
 // is formed unscaled, so a graded matrix may use nearly the whole range.
 #pragma once
 
-#include "kernels/householder.h"
-#include "kernels/rotation.h"
-#include "kernels/two_by_two.h"
+#include "matstack/detail/householder.h"
+#include "matstack/detail/rotation.h"
+#include "matstack/detail/two_by_two.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

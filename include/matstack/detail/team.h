@@ -12,7 +12,7 @@
 
 #include <type_traits>
 
-#include "kernels/tile.h"
+#include "matstack/detail/tile.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

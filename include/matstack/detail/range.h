@@ -2,7 +2,7 @@
 // Exponents are whole numbers held in real lanes.
 #pragma once
 
-#include "kernels/complex.h"
+#include "matstack/detail/complex.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

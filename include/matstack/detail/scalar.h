@@ -8,7 +8,7 @@
 #include <cstring>
 #include <limits>
 
-#include "kernels/portable.h"
+#include "matstack/detail/portable.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "kernels/scalar.h"
+#include "matstack/detail/scalar.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -2,7 +2,8 @@
 // shift.
 #pragma once
 
-#include "kernels/rotation.h"
+#include "kernels/arena.h"
+#include "matstack/detail/rotation.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

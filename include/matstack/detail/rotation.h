@@ -1,7 +1,7 @@
 // Plane rotations, and what the QR iterations on bidiagonal and tridiagonal matrices share.
 #pragma once
 
-#include "kernels/scaling.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,7 +1,7 @@
 // Eigenvectors from a Schur form, by back substitution, as in LAPACK's trevc.
 #pragma once
 
-#include "kernels/rotation.h"
+#include "matstack/detail/rotation.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

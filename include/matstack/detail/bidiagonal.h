@@ -1,7 +1,8 @@
 // Implicit QR iteration on a real upper bidiagonal matrix. Each lane has its own block and shift.
 #pragma once
 
-#include "kernels/rotation.h"
+#include "kernels/arena.h"
+#include "matstack/detail/rotation.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

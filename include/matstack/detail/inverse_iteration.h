@@ -6,8 +6,8 @@
 // factors by rotations, a column at a time, and so needs no second matrix.
 #pragma once
 
-#include "kernels/eigenvectors.h"
-#include "kernels/hessenberg.h"
+#include "matstack/detail/eigenvectors.h"
+#include "matstack/detail/hessenberg.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,70 +1,12 @@
-// Views of the on-chip memory that a kernel works in, and the arena that lays it out.
+// Lays out the on-chip memory that a kernel works in.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/complex.h"
+#include "matstack/detail/tile.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-
-template <class T>
-struct Tile;
-
-template <class T>
-struct VectorView {
-  T* data;
-  int size;
-  int stride;
-
-  MATSTACK_INLINE T& operator[](int i) const { return data[i * stride]; }
-  [[nodiscard]] MATSTACK_INLINE VectorView head(int count) const { return {data, count, stride}; }
-  [[nodiscard]] MATSTACK_INLINE VectorView from(int first) const {
-    return {data + first * stride, size - first, stride};
-  }
-  [[nodiscard]] MATSTACK_INLINE Tile<T> as_column() const { return {data, size, 1, stride, 1}; }
-};
-
-template <class T>
-struct Tile {
-  T* data;
-  int rows;
-  int cols;
-  int row_stride;
-  int col_stride;
-
-  MATSTACK_INLINE T& operator()(int i, int j) const {
-    return data[i * row_stride + j * col_stride];
-  }
-  MATSTACK_INLINE void set(int i, int j, T value) const { (*this)(i, j) = value; }
-  [[nodiscard]] MATSTACK_INLINE VectorView<T> row(int i) const {
-    return {data + i * row_stride, cols, col_stride};
-  }
-  [[nodiscard]] MATSTACK_INLINE VectorView<T> col(int j) const {
-    return {data + j * col_stride, rows, row_stride};
-  }
-  [[nodiscard]] MATSTACK_INLINE VectorView<T> diagonal() const {
-    return {data, rows < cols ? rows : cols, row_stride + col_stride};
-  }
-  /// The top left corner.
-  [[nodiscard]] MATSTACK_INLINE Tile head(int row_count, int col_count) const {
-    return {data, row_count, col_count, row_stride, col_stride};
-  }
-  /// Everything from element (i, j) on.
-  [[nodiscard]] MATSTACK_INLINE Tile from(int i, int j) const {
-    return {data + i * row_stride + j * col_stride, rows - i, cols - j, row_stride, col_stride};
-  }
-  [[nodiscard]] MATSTACK_INLINE Tile transposed() const {
-    return {data, cols, rows, col_stride, row_stride};
-  }
-  [[nodiscard]] MATSTACK_INLINE Tile upside_down() const {
-    return {data + (rows - 1) * row_stride, rows, cols, -row_stride, col_stride};
-  }
-  /// Both axes backwards, which turns an upper triangle into a lower one.
-  [[nodiscard]] MATSTACK_INLINE Tile reversed() const {
-    return upside_down().transposed().upside_down().transposed();
-  }
-};
 
 /// Hands out one team's memory. Laying a kernel out on a null arena measures what it needs.
 class Arena {
@@ -120,6 +62,12 @@ class Arena {
 
 /// The extent of a small operand.
 MATSTACK_INLINE int extent(std::int64_t size) { return static_cast<int>(size); }
+
+/// Room for equalise_rows() on a matrix of order n. Its first row gets the rows' exponents.
+template <class V>
+MATSTACK_INLINE Tile<V> equilibration_work(Arena& arena, int n) {
+  return {arena.vector<V>(2 * n).data, 2, n, n, 1};
+}
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

@@ -1,7 +1,7 @@
 // Identities, triangles, mirror images and conjugates of a tile, in place.
 #pragma once
 
-#include "kernels/team.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

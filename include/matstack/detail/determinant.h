@@ -1,7 +1,7 @@
 // The product of a matrix's pivots.
 #pragma once
 
-#include "kernels/range.h"
+#include "matstack/detail/range.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

@@ -1,9 +1,9 @@
 // Triangular solves on tiles.
 #pragma once
 
-#include "kernels/products.h"
-#include "kernels/range.h"
-#include "kernels/scaling.h"
+#include "matstack/detail/products.h"
+#include "matstack/detail/range.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -48,22 +48,6 @@ MATSTACK_INLINE void solve_upper(const Team& team, Tile<T> u, Diagonal diagonal,
   solve_lower(team, u.reversed(), diagonal, b.upside_down());
 }
 
-/// How a kernel lays out its tiles and solves on them. The GPU has a blocked one of the same form.
-template <class T>
-struct TileSubstitution {
-  MATSTACK_INLINE TileSubstitution(int /*rows*/, int /*cols*/, Arena& /*arena*/) {}
-
-  MATSTACK_INLINE static Tile<T> tile(Arena& arena, int rows, int cols) {
-    return arena.tile<T>(rows, cols);
-  }
-
-  template <class Team>
-  MATSTACK_INLINE static void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal,
-                                          Tile<T> b) {
-    detail::solve_lower(team, l, diagonal, b);
-  }
-};
-
 /// Solves with the lower triangle of `factors`, and then with the upper one.
 template <class Method, class Team, class T>
 MATSTACK_INLINE void solve_lower_and_upper(const Method& method, const Team& team, Tile<T> factors,
@@ -95,15 +79,6 @@ MATSTACK_INLINE RealOf<T> zero_pivot_status(const Team& team, Tile<T> factors) {
   const V status =
       first_position<V>(team, diagonal.size, [&](int i) { return is_zero(diagonal[i]); });
   return team.any_of(status > V(0)) ? select(has_nan(team, factors), V(0), status) : status;
-}
-
-/// Stores a solution that is too large by 2^-exponent.
-template <class Team, class T, class Problem>
-MATSTACK_INLINE void store_solution(const Team& team, const Problem& problem, Tile<T> x,
-                                    RealOf<T> exponent, RealOf<T> status) {
-  rescale(team, x, exponent);
-  store_result(team, problem.x, x, status);
-  team.store_index(problem.status, status);
 }
 
 }  // namespace MATSTACK_TARGET

@@ -1,8 +1,8 @@
 // Householder reflectors H = I - tau·v·vᴴ, stored as LAPACK does: v[0] is 1 and is not kept.
 #pragma once
 
-#include "kernels/products.h"
-#include "kernels/scaling.h"
+#include "matstack/detail/products.h"
+#include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
