@@ -49,13 +49,19 @@ def test_large_matrices(torch, leaf, rng, case):
     results = function(*point)
     weights = [torch.randn_like(x) for x in results]
     gradients = torch.autograd.grad(results, point, weights)
-    with torch.no_grad():
-        changes = central_difference(function, point, direction, step=1e-8)
 
     def inner(left, right):
         return sum((x.conj() * y).real.sum().item() for x, y in zip(left, right, strict=True))
 
-    assert inner(gradients, direction) == pytest.approx(inner(weights, changes), rel=1e-3)
+    @torch.no_grad()
+    def error(step):
+        near, far = (central_difference(function, point, direction, h) for h in (step, 2 * step))
+        changes = [(4 * x - y) / 3 for x, y in zip(near, far, strict=True)]
+        difference = inner(gradients, direction) - inner(weights, changes)
+        return abs(difference) / inner(changes, changes) ** 0.5
+
+    # Close values need a short step, and a high condition number a long one.
+    assert any(error(step) < 3e-8 for step in (1e-6, 1e-5, 3e-7, 1e-7))
 
 
 @pytest.mark.parametrize("case", cases(dtypes=DTYPES[::2], shapes=[(3, 3)]), ids=str)
