@@ -5,10 +5,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
+nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
   src/dlpack.cpp src/dry_run.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
-  src/operation_table.cpp src/python_caller.cpp src/scipy_lapack.cpp src/torch_tensor.cpp
-  src/workspace.cpp src/xla_handler.cpp)
+  src/operation_table.cpp src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp
+  src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(_native PRIVATE MATSTACK_PYTHON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE matstack_core ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@ from typing import Final, Protocol, TypeVar
 
 import numpy as np
 
+from matstack._signals import is_from_signal_handler
 from matstack._types import Array, DType
 
 # The arguments that take no part in promotion.
@@ -49,6 +50,8 @@ def read_arguments(
         name = "out"
         return inputs, None if out is None else reader.write(out)
     except _ARGUMENT_ERRORS as error:
+        if is_from_signal_handler(error):
+            raise
         kind = next(kind for kind in _ARGUMENT_ERRORS if isinstance(error, kind))
         raise kind(f"{function}: {name}: {error}") from None
 

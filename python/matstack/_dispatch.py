@@ -10,10 +10,13 @@ from matstack._adapters.base import Adapter
 from matstack._adapters.complex_as_reals import STORAGES
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS, read_arguments
 from matstack._errors import LinAlgError
+from matstack._shutdown import stop_daemon_threads_at_exit
 from matstack._types import Array
 
 # Given as `check`, asks for (result, status).
 WITH_STATUS: Final = object()
+
+stop_daemon_threads_at_exit()
 
 
 def run(

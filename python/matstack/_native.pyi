@@ -57,6 +57,9 @@ def describe_failures(function: str, pivot_cause: str, status: Handle, /) -> str
 def xla_handlers() -> dict[str, object]:
     """Give a capsule for each of XLA's platforms."""
 
+def stop_other_threads() -> None:
+    """Wait for other threads' calls to end, and put those threads to sleep for good."""
+
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def describe_build() -> dict[str, Any]: ...

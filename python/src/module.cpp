@@ -20,6 +20,7 @@
 #include "operation_table.h"
 #include "python_caller.h"
 #include "scipy_lapack.h"
+#include "shutdown.h"
 #include "torch_tensor.h"
 #include "workspace.h"
 #include "xla_handler.h"
@@ -52,6 +53,7 @@ Handle borrow_memory(nb::object owner, std::uintptr_t address, nb::handle numpy_
 
 nb::tuple run(const char* function, const nb::list& inputs, const nb::dict& options, int report,
               const Handle* out, nb::handle adapter) {
+  const CallScope scope;
   const Workspace workspace(adapter);
   PythonCaller call(function, options, static_cast<Report>(report), workspace);
   for (const nb::handle input : inputs) call.add_input(nb::cast<const Handle&>(input).array);
@@ -69,6 +71,7 @@ DType wanted_dtype(nb::handle name, DType working_dtype) {
 
 nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::dict& options,
                         int report, nb::handle out) {
+  const CallScope scope;
   auto item = arrays.begin();
   const nb::handle leader = (*item).second;
   const bool tensors = is_exact_tensor(leader);
@@ -103,6 +106,7 @@ std::optional<std::string> describe_failures(const char* function, const char* p
 }
 
 nb::dict xla_handlers() {
+  const CallScope scope;
   // XLA's threads must never wait for the GIL, whose holder may be waiting for them.
   load_lapack();
   nb::dict handlers;
@@ -125,6 +129,9 @@ nb::dict describe_build() {
 
 void define_module(nb::module_& module) {
   import_numpy();
+  forget_calls_after_fork();
+  // A daemon thread that is stopped at exit still holds its handles.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_errors);
 
   nb::class_<Handle>(module, "Handle").def_ro("owner", &Handle::owner);
@@ -144,6 +151,7 @@ void define_module(nb::module_& module) {
   module.def("dry_run", dry_run);
   module.def("describe_failures", describe_failures);
   module.def("xla_handlers", xla_handlers);
+  module.def("stop_other_threads", stop_other_threads);
 
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

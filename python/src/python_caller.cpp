@@ -8,6 +8,7 @@
 #include "core/copy.h"
 #include "core/status.h"
 #include "matstack/error.h"
+#include "shutdown.h"
 
 namespace matstack::python {
 
@@ -69,6 +70,7 @@ void PythonCaller::poll_interrupt() {
   if (!next_poll_) next_poll_ = now + kInterval;
   if (now < *next_poll_) return;
   next_poll_ = now + kInterval;
+  if (must_stop_for_exit()) throw Error("the interpreter is exiting");
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

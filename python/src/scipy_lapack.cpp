@@ -40,13 +40,15 @@ Scipy import_scipy() {
   return found;
 }
 
-/// Takes no lock but the GIL, since an import may hand that to a thread that comes here too.
+/// Takes no lock, since an import may wait for a thread that comes here too. Threads that race each
+/// make a table, and the first one stays.
 const Scipy& scipy() {
   static constinit std::atomic<const Scipy*> loaded{nullptr};
   if (loaded == nullptr) {
     const nb::gil_scoped_acquire gil;
     auto fresh = std::make_unique<const Scipy>(import_scipy());
-    if (loaded == nullptr) loaded = fresh.release();
+    const Scipy* none = nullptr;
+    if (loaded.compare_exchange_strong(none, fresh.get())) return *fresh.release();
   }
   return *loaded;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -41,16 +42,17 @@ class Name {
 
 struct Torch {
   nb::object adapter;
+  nb::object internals = adapter.attr("torch_internals");
   nb::object module = adapter.attr("torch");
-  nb::object forward_ad = adapter.attr("forward_ad");
+  nb::object forward_ad = internals.attr("forward_ad");
   nb::object tensor_type = module.attr("Tensor");
   nb::object parameter_type = module.attr("nn").attr("Parameter");
   const DlpackTable* dlpack = find_dlpack_table(tensor_type);
-  nb::object empty_on_cpu = adapter.attr("EMPTY_ON_CPU");
-  nb::object empty_on_current_gpu = adapter.attr("EMPTY_ON_CURRENT_GPU");
+  nb::object empty_on_cpu = internals.attr("EMPTY_ON_CPU");
+  nb::object empty_on_current_gpu = internals.attr("EMPTY_ON_CURRENT_GPU");
   nb::object empty = module.attr("empty");
   nb::object increment_version = module.attr("autograd").attr("graph").attr("increment_version");
-  nb::tuple tracing_tests = adapter.attr("TRACING_TESTS");
+  nb::tuple tracing_tests = internals.attr("TRACING_TESTS");
   /// In the order of DType.
   std::array<nb::object, 5> dtypes{module.attr("float32"), module.attr("float64"),
                                    module.attr("complex64"), module.attr("complex128"),
@@ -65,18 +67,20 @@ struct Torch {
 };
 
 /// Never freed, because static destructors run after Python has gone.
-const Torch* torch = nullptr;
+constinit std::atomic<const Torch*> registered{nullptr};
+
+const Torch& torch() { return *registered; }
 
 bool is_true(nb::handle flag) { return flag.is(Py_True); }
 
 std::optional<Handle> borrow_memory_of(nb::handle object) {
   if (!is_exact_tensor(object)) return std::nullopt;
-  return borrow_dlpack(*torch->dlpack, object);
+  return borrow_dlpack(*torch().dlpack, object);
 }
 
 bool may_need_gradient(nb::handle tensor) {
-  return is_true(torch->requires_grad.get(tensor)) &&
-         is_true(torch->is_grad_enabled.call(torch->module));
+  return is_true(torch().requires_grad.get(tensor)) &&
+         is_true(torch().is_grad_enabled.call(torch().module));
 }
 
 /// An expanded tensor can have more elements than any memory.
@@ -92,47 +96,47 @@ bool is_addressable(const Dims& shape) {
 /// Whether the core can use the memory as it is. Notes a lazy conjugation in `array`.
 bool is_plain(nb::handle tensor, Array& array, Access access) {
   const std::size_t alignment = std::min<std::size_t>(size_of(array.dtype), 8);
-  array.conjugate = detail::is_complex(array.dtype) && is_true(torch->is_conj.call(tensor));
+  array.conjugate = detail::is_complex(array.dtype) && is_true(torch().is_conj.call(tensor));
   return reinterpret_cast<std::uintptr_t>(array.data) % alignment == 0 &&
          is_addressable(array.shape) && !(array.conjugate && access == Access::write) &&
-         !may_need_gradient(tensor) && !is_true(torch->is_neg.call(tensor)) &&
-         !is_true(torch->is_zerotensor.call(tensor));
+         !may_need_gradient(tensor) && !is_true(torch().is_neg.call(tensor)) &&
+         !is_true(torch().is_zerotensor.call(tensor));
 }
 
 nb::object call_empty(const Handle& like, nb::handle dtype, const Dims& shape) {
   const nb::tuple extents = to_tuple(shape);
   const bool on_gpu = like.array.device.is_cuda();
-  const nb::handle quick = on_gpu ? torch->empty_on_current_gpu : torch->empty_on_cpu;
+  const nb::handle quick = on_gpu ? torch().empty_on_current_gpu : torch().empty_on_cpu;
   if (!quick.is_none() && (!on_gpu || cuda_device_count() == 1)) {
     return quick(extents, to_tuple(detail::contiguous_strides(shape)), dtype);
   }
   // torch.empty(*shape, dtype=dtype, device=device), which parses faster than a tuple of extents.
-  const nb::object device = torch->device.get(like.owner);
+  const nb::object device = torch().device.get(like.owner);
   std::array<PyObject*, kMaxAxes + 2> arguments{extents.ptr()};
   std::size_t count = 0;
   for (const nb::handle extent : extents) arguments[count++] = extent.ptr();
   count = std::max<std::size_t>(count, 1);  // With no extents, the empty tuple stays.
   arguments[count] = dtype.ptr();
   arguments[count + 1] = device.ptr();
-  return checked(PyObject_Vectorcall(torch->empty.ptr(), arguments.data(), count,
-                                     torch->empty_keywords.ptr()));
+  return checked(PyObject_Vectorcall(torch().empty.ptr(), arguments.data(), count,
+                                     torch().empty_keywords.ptr()));
 }
 
 }  // namespace
 
 void register_torch(nb::handle adapter_module) {
   auto found = std::make_unique<const Torch>(Torch{nb::borrow(adapter_module)});
-  if (found->dlpack != nullptr) torch = found.release();
+  if (found->dlpack != nullptr) registered = found.release();
 }
 
 bool is_exact_tensor(nb::handle object) {
-  return torch != nullptr &&
-         (object.type().is(torch->tensor_type) || object.type().is(torch->parameter_type));
+  return registered != nullptr &&
+         (object.type().is(torch().tensor_type) || object.type().is(torch().parameter_type));
 }
 
 bool is_torch_tracing() {
-  if (nb::cast<int>(torch->forward_level.get(torch->forward_ad)) >= 0) return true;
-  for (const nb::handle test : torch->tracing_tests) {
+  if (nb::cast<int>(torch().forward_level.get(torch().forward_ad)) >= 0) return true;
+  for (const nb::handle test : torch().tracing_tests) {
     if (PyObject_IsTrue(checked(PyObject_CallNoArgs(test.ptr())).ptr()) != 0) return true;
   }
   return false;
@@ -142,30 +146,30 @@ std::optional<Handle> borrow_plain_tensor(nb::handle object, Access access) {
   std::optional<Handle> handle = borrow_memory_of(object);
   if (handle && !is_plain(object, handle->array, access)) handle.reset();
   // Lets autograd notice that a tensor which it saved has changed.
-  if (handle && access == Access::write) torch->increment_version(object);
+  if (handle && access == Access::write) torch().increment_version(object);
   return handle;
 }
 
 Handle allocate_tensor(const Handle& like, DType dtype, const Dims& shape) {
   try {
     const nb::object tensor =
-        call_empty(like, torch->dtypes[static_cast<std::size_t>(dtype)], shape);
+        call_empty(like, torch().dtypes[static_cast<std::size_t>(dtype)], shape);
     if (std::optional<Handle> handle = borrow_memory_of(tensor)) return std::move(*handle);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_RuntimeError)) throw;
   }
   // The adapter tells exhaustion from other errors, and an empty tensor from a fake one.
-  const nb::object adapter = torch->adapter.attr("TorchAdapter")(like.owner);
+  const nb::object adapter = torch().adapter.attr("TorchAdapter")(like.owner);
   return nb::cast<Handle>(adapter.attr("allocate")(to_numpy_dtype(dtype), to_tuple(shape)));
 }
 
 Context torch_context(Device device) {
   Context context;
   if (device.is_cuda()) {
-    const nb::object stream = torch->current_stream.get(torch->adapter)(device.index());
+    const nb::object stream = torch().current_stream.get(torch().internals)(device.index());
     context.stream = to_pointer(nb::cast<std::uintptr_t>(stream));
   } else {
-    context.threads = nb::cast<int>(torch->thread_limit.call(torch->adapter));
+    context.threads = nb::cast<int>(torch().thread_limit.call(torch().adapter));
   }
   return context;
 }

@@ -32,7 +32,7 @@ class Workspace final : private Allocator {
   nb::handle adapter_;
   const Handle* tensor_ = nullptr;
   Context context_;
-  /// Guarded by the GIL.
+  /// Only the calling thread asks for a GPU's scratch.
   std::vector<Handle> scratch_;
 };
 

@@ -1,5 +1,5 @@
-// The part that we use of the binary layout of XLA's foreign function interface, version 0.3.
-// Later minor versions only append fields. Declaring it here keeps JAX out of the build.
+// The part that we use of the binary layout of XLA's foreign function interface, versions 0.1
+// to 0.3. Later minor versions only append fields. Declaring it here keeps JAX out of the build.
 #pragma once
 
 #include <cstddef>
@@ -37,6 +37,7 @@ struct Metadata {
   std::size_t size;
   Version version;
   std::uint32_t traits;
+  /// Absent from older versions, as `size` tells.
   std::int64_t state_type;
 };
 

@@ -151,9 +151,11 @@ class XlaCaller final : public TableCall, private Allocator {
 /// XLA asks once, when the handler is registered. No traits: cuSOLVER cannot be captured in a
 /// graph.
 void describe_handler(xla::Metadata& answer) {
-  answer.version = {{sizeof(xla::Version)}, xla::kMajorVersion, xla::kMinorVersion};
+  // An XLA of version 0.1 accepts no other, and shows itself only by its shorter struct.
+  const bool is_oldest = answer.size < sizeof(xla::Metadata);
+  answer.version = {{sizeof(xla::Version)}, xla::kMajorVersion, is_oldest ? 1 : xla::kMinorVersion};
   answer.traits = 0;
-  answer.state_type = 0;
+  if (!is_oldest) answer.state_type = 0;
 }
 
 xla::Error* run(const xla::CallFrame& frame, bool on_cuda) noexcept {

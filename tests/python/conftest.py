@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("operations", "support")
 from support.autodiff import JaxAutodiff, TorchAutodiff  # noqa: E402
 from support.devices import NumpyDevice, TorchDevice, why_no_cuda  # noqa: E402
 from support.matrices import DTYPES  # noqa: E402
+from support.versions import enable_x64  # noqa: E402
 
 # JAX would otherwise take most of the GPU's memory from PyTorch and from the other workers.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -58,7 +59,7 @@ def torch_device(request, torch):
 @contextlib.contextmanager
 def jax_on(platform):
     jax = pytest.importorskip("jax")
-    with jax.enable_x64(), jax.default_device(jax.devices(platform)[0]):
+    with enable_x64(jax), jax.default_device(jax.devices(platform)[0]):
         yield jax
 
 

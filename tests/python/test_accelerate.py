@@ -14,6 +14,7 @@ import matstack as ms
 from support.checks import assert_same_bits
 from support.matrices import gaussian
 from support.processes import run_python
+from support.versions import require_accelerated_torch
 
 pytestmark = pytest.mark.once
 
@@ -153,8 +154,25 @@ def test_a_script_that_fails_or_is_missing(tmp_path):
     assert re.fullmatch(r"error: cannot read .*missing.py: No such file.*\n", done.stderr)
 
 
-@pytest.mark.usefixtures("torch")
+def test_a_script_that_leaves_a_daemon_thread_in_torch(tmp_path):
+    require_accelerated_torch()
+    code = """
+        import threading, torch
+
+        def keep_busy():
+            while torch.linalg.inv(torch.eye(3)) is not None:
+                started.set()
+
+        started = threading.Event()
+        threading.Thread(target=keep_busy, daemon=True).start()
+        started.wait()
+    """
+    done = run_script(tmp_path, code)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_a_script_that_imports_torch(tmp_path):
+    require_accelerated_torch()
     code = """
         import importlib.util, sys
         assert importlib.util.find_spec("torch") and "torch" not in sys.modules

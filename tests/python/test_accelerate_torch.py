@@ -6,8 +6,9 @@ import functools
 import pytest
 
 import matstack as ms
+from support.versions import require_accelerated_torch
 
-torch = pytest.importorskip("torch")
+torch = require_accelerated_torch()
 pytestmark = pytest.mark.once
 
 # An OpInfo's name and variant, and the function that its samples must reach.

@@ -10,6 +10,7 @@ from support.devices import map_arrays
 from support.matrices import DTYPES, gaussian, rep
 from support.processes import run_python
 from support.smooth import DOUBLES, cases, central_difference
+from support.versions import enable_x64
 
 pytestmark = pytest.mark.once
 
@@ -184,7 +185,7 @@ def test_promotion(jax):
     assert result_type("bfloat16", "float16") == np.float32
     assert result_type("float64", "complex64") == np.complex128
     assert result_type("int32", "bool") == np.float64
-    with jax.enable_x64(False):
+    with enable_x64(jax, False):
         assert ms.solve(2 * jax.numpy.eye(2, dtype=int), [1, 2]).tolist() == [0.5, 1]
 
 
@@ -202,7 +203,8 @@ def test_subnormal_numbers_are_not_flushed(put):
 
 
 def test_an_exported_function_takes_any_batch(jax, rng):
-    export = jax.export
+    from jax import export
+
     stack = jax.ShapeDtypeStruct(export.symbolic_shape("count, 3, 3"), float)
     ours = [export.DisabledSafetyCheck.custom_call("matstack")]
     exported = export.export(jax.jit(ms.inv), disabled_checks=ours)(stack)
@@ -225,9 +227,10 @@ def test_gradients_over_several_devices(axis_type):
 
         a = np.random.default_rng(0).standard_normal((4, 3, 3)) + 4 * np.eye(3)
         expected = gradients(solve, a)
-        jax.set_mesh(jax.make_mesh((2,), ("stack",), (jax.sharding.AxisType.{axis_type},)))
-        split = jax.P("stack")
-        for function in (solve, jax.shard_map(solve, in_specs=(split, jax.P()), out_specs=split)):
+        mesh = jax.make_mesh((2,), ("stack",), axis_types=(jax.sharding.AxisType.{axis_type},))
+        jax.sharding.set_mesh(mesh)
+        split, whole = jax.sharding.PartitionSpec("stack"), jax.sharding.PartitionSpec()
+        for function in (solve, jax.shard_map(solve, in_specs=(split, whole), out_specs=split)):
             print(np.allclose(gradients(function, jax.device_put(a, split)), expected, atol=1e-4))
     """
     assert run_python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2") == "True\nTrue"

@@ -138,6 +138,9 @@ def test_compile_as_one_graph(torch, torch_device, compiled, rng, case):
 
 @pytest.mark.parametrize("dtype", DOUBLES, ids=str)
 def test_inductor(torch, torch_device, compiled, rng, dtype):
+    if dtype.kind == "c" and torch.__version__ < "2.6":
+        pytest.skip("Inductor cannot add transposed complex tensors in PyTorch 2.5")
+
     def loss(a, b):
         return abs(ms.solve(a.mH, b)).sum() + ms.eigvalsh(ms.matmul(a, a.mH))[..., 0].sum()
 
@@ -153,7 +156,7 @@ def test_one_graph_serves_any_batch_and_any_tall_shape(torch, torch_device, comp
     dynamic = compiled(loss, dynamic=True)
     for i, (count, rows) in enumerate([(7, 5), (9, 6), (11, 20)]):
         point = torch_device.put(tuple(gaussian(rng, (count, rows, k), float) for k in (3, 2)))
-        with torch.compiler.set_stance("fail_on_recompile" if i else "default"):
+        with torch._dynamo.config.patch(error_on_recompile=i > 0):
             found = gradients(torch, dynamic, point)
         torch.testing.assert_close(found, gradients(torch, loss, point))
 
@@ -251,7 +254,7 @@ def test_an_exported_program_keeps_its_gradient(torch):
             return ms.svdvals(a).sum()
 
     a = torch.rand(4, 3, 3, dtype=torch.float64)
-    program = torch.export.export(Spectrum(), (a,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
+    program = torch.export.export(Spectrum(), (a,), dynamic_shapes=[{0: torch.export.Dim("count")}])
     torch.testing.assert_close(gradients(torch, program.module(), [a[:2]])[0], ms.polar(a[:2]).U)
 
 

@@ -1,13 +1,16 @@
 """`matstack.accelerate`, which puts matstack behind numpy.linalg and torch.linalg."""
 
 import contextlib
+import sys
 import threading
+import warnings
 from collections.abc import Iterator
 
 from matstack._accelerate.imports import once_imported
 from matstack._accelerate.report import Report, recording
 
-_lock = threading.Lock()
+# Re-entrant, because a signal handler may open a block of its own.
+_lock = threading.RLock()
 _open_blocks = 0
 _undo = contextlib.ExitStack()
 
@@ -48,6 +51,13 @@ def _install() -> contextlib.ExitStack:
 
 
 def _torch_linalg_replaced() -> contextlib.AbstractContextManager[None]:
-    from matstack._accelerate import torch_linalg
-
+    torch = sys.modules["torch"]
+    try:
+        if not hasattr(getattr(torch, "library", None), "get_kernel"):
+            raise ImportError("it needs 2.9 or newer")
+        from matstack._accelerate import torch_linalg
+    except ImportError as error:
+        message = f"matstack cannot accelerate PyTorch {torch.__version__}: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return contextlib.nullcontext()
     return torch_linalg.replaced()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from matstack._signals import is_from_signal_handler
 from matstack._types import Shape
 
 _LARGEST_LONE_SIDE: Final = 128
@@ -33,7 +34,8 @@ class Report:
 
 
 _reports: list[Report] = []
-_lock = threading.Lock()
+# Re-entrant, because a signal handler may make a call while its thread holds the lock.
+_lock = threading.RLock()
 os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
@@ -55,11 +57,16 @@ def attempt(name: str, ours: Callable[[], Any], original: Callable[[], Any]) -> 
     """Whatever matstack objects to, a failed matrix too, the original answers in its own way."""
     try:
         result = ours()
-    except (DeclinedError, TypeError, ValueError, MemoryError):
+    except (DeclinedError, TypeError, ValueError, MemoryError) as error:
+        if is_from_signal_handler(error):
+            raise
         result = None
     with _lock:
         for report in _reports:
-            (report.declined if result is None else report.taken)[name] += 1
+            counts = report.declined if result is None else report.taken
+            # Counter's own default is Python code, in which a handler's count would be lost.
+            counts.setdefault(name, 0)
+            counts[name] += 1
     return original() if result is None else result
 
 

@@ -7,28 +7,38 @@ the linear algebra of their backward passes comes here too.
 import contextlib
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 import torch
-from torch._compile import _disable_dynamo
 
 from matstack._accelerate import torch_kernels
 from matstack._accelerate.report import attempt, require, require_a_gain
+from matstack._adapters.torch_internals import find
+
+_PRIVATE_NAMES: Final = (
+    *("_disable_dynamo", "library.Library._destroy", "_C._SafeKernelFunction.call_boxed"),
+    *(
+        f"ops.aten._linalg_{name}"
+        for name in ("det", "eigh", "eigvals", "slogdet", "solve_ex", "svd")
+    ),
+)
+if _missing := [name for name in _PRIVATE_NAMES if find(name) is None]:
+    raise ImportError(f"it has no torch.{_missing[0]}")
 
 _FLOATING: Final = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 # Keeps torch.compile from tracing our kernels. Its first call imports the compiler, which is slow.
-_attempt_uncompiled: Final = _disable_dynamo(attempt)
+_attempt_uncompiled: Final = find("_disable_dynamo")(attempt)
 
 
 @contextlib.contextmanager
 def replaced() -> Iterator[None]:
-    if not hasattr(torch.library, "get_kernel"):
-        message = f"matstack cannot accelerate PyTorch {torch.__version__}: it needs 2.9 or newer"
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
-        yield
-        return
     library = torch.library.Library("aten", "IMPL")
+    # An exit handler would take the kernels away, and with them our hold on daemon threads.
+    for reference in weakref.getweakrefs(library):
+        if isinstance(reference.__callback__, weakref.finalize):
+            reference.__callback__.atexit = False
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")

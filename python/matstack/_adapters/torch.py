@@ -1,7 +1,7 @@
 """PyTorch tensors, on the CPU and on CUDA.
 
 Once this module is imported, python/src/torch_tensor.cpp takes the calls on plain tensors. It uses
-`torch`, `forward_ad` and the public names that are defined here.
+`torch`, `torch_internals` and the public names that are defined here.
 """
 
 import sys
@@ -9,9 +9,9 @@ from typing import Final
 
 import numpy as np
 import torch
-from torch.autograd import forward_ad  # noqa: F401
 
 from matstack import _config, _native
+from matstack._adapters import torch_internals
 from matstack._adapters.base import (
     INDEX_RANGE,
     INT32,
@@ -22,6 +22,7 @@ from matstack._adapters.base import (
 )
 from matstack._adapters.numpy import PLAIN_VALUES, to_ndarray
 from matstack._native import Handle
+from matstack._signals import is_from_signal_handler
 from matstack._types import DType, Shape
 
 _SHARED_TYPES: Final = (
@@ -36,25 +37,6 @@ _PROMOTED_AS: Final = {
     torch.complex32: np.dtype(np.complex64),
 }
 
-# What torch.compile's code allocates with, in half the time of torch.empty. They are private to
-# PyTorch, so they may go.
-_GUARDS: Final = sys.modules.get("torch._C._dynamo.guards")
-EMPTY_ON_CPU: Final = getattr(_GUARDS, "_empty_strided_cpu", None)
-EMPTY_ON_CURRENT_GPU: Final = getattr(_GUARDS, "_empty_strided_cuda", None)
-
-# Each says whether something must see every operation: a torch.func transform, a dispatch mode
-# such as make_fx's, or torch.jit.trace.
-TRACING_TESTS: Final = (
-    torch._C._are_functorch_transforms_active,
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_tracing,
-)
-
-
-def current_stream(gpu: int) -> int:
-    """Avoid torch.cuda.current_stream(), whose object costs as much as a launch."""
-    return torch._C._cuda_getCurrentRawStream(gpu)
-
 
 def thread_limit() -> int:
     """Follow PyTorch's thread count, unless the user gave matstack one."""
@@ -67,7 +49,7 @@ class TorchAdapter(Adapter):
     def __init__(self, first: torch.Tensor) -> None:
         self._device = first.device
         if first.is_cuda:
-            self.stream = current_stream(self._device.index)
+            self.stream = torch_internals.current_stream(self._device.index)
         else:
             self.threads = thread_limit()
 
@@ -129,7 +111,7 @@ def _empty(dtype: torch.dtype, shape: Shape, device: torch.device) -> torch.Tens
     except RuntimeError as error:
         # Only the CUDA allocator has an exception class for this.
         exhausted = isinstance(error, torch.cuda.OutOfMemoryError) or device.type == "cpu"
-        if exhausted or "overflow" in str(error):
+        if (exhausted or "overflow" in str(error)) and not is_from_signal_handler(error):
             raise MemoryError(str(error)) from error
         raise
 
@@ -146,7 +128,7 @@ def _require_dense(tensor: torch.Tensor) -> None:
 
 def _memory_holds_values(tensor: torch.Tensor) -> bool:
     """Whether aligned loads find the tensor's values, or their conjugates."""
-    if tensor.is_neg() or tensor._is_zerotensor():
+    if tensor.is_neg() or torch_internals.is_zero_tensor(tensor):
         return False
     return tensor.data_ptr() % min(tensor.element_size(), 8) == 0
 
@@ -160,4 +142,5 @@ def _borrow(tensor: torch.Tensor, dtype: DType) -> Handle:
     )
 
 
-_native.register_torch(sys.modules[__name__])
+if torch_internals.SUITS_NATIVE_PATH:
+    _native.register_torch(sys.modules[__name__])

@@ -2,7 +2,6 @@
 
 import argparse
 import atexit
-import contextlib
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -34,9 +33,8 @@ def execute(arguments: argparse.Namespace) -> None:
     # which runpy would take away, and the acceleration.
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = str(script.absolute())
-    until_exit = contextlib.ExitStack()
-    atexit.register(until_exit.close)
-    report = until_exit.enter_context(accelerate())
-    if arguments.report:
-        until_exit.callback(print, report, file=sys.stderr)
+    block = accelerate()
+    report = block.__enter__()
+    # The block ends when atexit drops it, which is after matstack has stopped the daemon threads.
+    atexit.register(lambda _: arguments.report and print(report, file=sys.stderr), block)
     exec(compile(source, main.__file__, "exec"), vars(main))

@@ -115,12 +115,26 @@ class Algebra(abc.ABC):
         """Whether Python can read its values, without waiting for a GPU."""
 
     @abc.abstractmethod
+    def constant(self, x: Array) -> Array:
+        """Give the same values, with no derivative."""
+
+    @abc.abstractmethod
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         """Replace the broken matrices. Substitutes are costly, so are spared where possible."""
 
     def may_hold(self, mask: Callable[[], Array], like: Array) -> bool:
         """False only if a mask, made from arrays like this one, is known to be false everywhere."""
         return not self.is_at_hand(like) or bool(mask().any())
+
+    def confirm(self, suspects: Array, test: Callable[[], Array]) -> Array:
+        """Narrow a mask by a costly test, which is spared if the mask is known to be empty."""
+        return suspects & test() if self.may_hold(lambda: suspects, suspects) else suspects
+
+    def nan_where(self, mask: Array, x: Array) -> Array:
+        """Spoil elements, in a way that their derivatives of any order share."""
+        if not self.may_hold(lambda: mask, mask):
+            return x
+        return x * self.lib.where(mask, math.nan, self.zeros((), x) + 1)
 
     def call(self, function: str, *arrays: Array, **options: Any) -> Any:
         """Give the one result, or a tuple of several."""

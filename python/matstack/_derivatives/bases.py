@@ -18,6 +18,8 @@ _LEAST_GAP = 5 / 6
 _EVIDENT_TURN = 1 / 3
 # ...and a stack's add up to this, since a gradient that cancels is itself nothing but rounding.
 _LEAST_TURN = 3 / 4
+# Vectors count for no more than their singular value, as in U S Vᴴ, down to this ratio of shares.
+_PROPORTIONATE = 1 / 3
 
 
 def gaps_of(values: Array) -> Array:
@@ -99,6 +101,17 @@ class VectorUse:
         least = shares / whole * (least_gap * largest)
         lost = distance <= as_row(least) + as_column(least)
         return turn * xp.reciprocal_except(skipped, xp.lib.where(lost, math.nan, gaps))
+
+    def outweighs(self, s: Array, g_s: Array) -> Array:
+        """Mark the vectors that count for far more than their singular values.
+
+        Dividing by a value that is noise does harm only to those.
+        """
+        xp = self._xp
+        whole, largest = _largest(xp, self.sizes), s[..., :1]
+        if g_s is not None:
+            whole = whole + _largest(xp, g_s) * largest
+        return self.sizes / whole * xp.eps(s) ** _PROPORTIONATE > s / largest
 
     def unless_arbitrary(self, gradient: Array, free_turns: Array) -> Array:
         """Give NaN where the loss depends on what is left open. The turns form matrices."""

@@ -1,11 +1,18 @@
 """Eigenvalues and eigenvectors."""
 
-import math
-
 from matstack._derivatives.algebra import adjoint, as_column, as_row, minus_adjoint, plus_adjoint
-from matstack._derivatives.bases import VectorUse, inverse_gaps, repeats, resolution
+from matstack._derivatives.bases import VectorUse, gaps_of, inverse_gaps
+from matstack._derivatives.noise import uncertainty
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
+
+# These are powers of eps. Rounding splits a Jordan block into values whose condition number is
+# about eps ** (-1 / 2), or more. Below the first, any matrix's vectors are independent enough.
+_SUSPECT_CONDITION, _HOPELESS_CONDITION = -1 / 3, -1 / 2
+# A gap times that number is the block's element above the diagonal. It counts from this share.
+_LEAST_COUPLING = 1 / 3
+# The k values of a split block are up to 2π times as far apart as their errors suggest.
+_SPLIT_MARGIN = 3
 
 
 class Eigh(Rule):
@@ -76,15 +83,13 @@ class Eig(Rule):
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (w, v) = self.xp, self.results
-        p = xp.solve(v, xp.product(xp.cast(da, v.dtype), v))
+        p = self._unless_defective(xp.solve(v, xp.product(xp.cast(da, v.dtype), v)))
         dv = xp.product(v, p * inverse_gaps(xp, w))
         growth, spin = (v.conj() * dv).real.sum(-2), (self._anchors() * dv.imag).sum(-2)
-        return self._unless_defective(xp.diagonal(p)), dv - v * as_row(growth + 1j * spin)
+        return xp.diagonal(p), dv - v * as_row(growth + 1j * spin)
 
     def gradients(self, wanted: Wanted, gw: Array, gv: Array) -> tuple[Array]:
         xp, (w, v) = self.xp, self.results
-        if gw is not None:
-            gw = self._unless_defective(gw)
         if gv is None:
             right = as_column(gw) * adjoint(v)
         else:
@@ -92,18 +97,32 @@ class Eig(Rule):
             turn = xp.product(adjoint(v), gv - v * along.real - 1j * self._anchors() * along.imag)
             gp = VectorUse(xp, gv).over_gaps(turn, w.conj(), gw)
             right = xp.product(gp if gw is None else xp.with_diagonal(gp, gw), adjoint(v))
-        ga = xp.solve(adjoint(v), right)
+        ga = self._unless_defective(xp.solve(adjoint(v), right))
         return (ga if xp.is_complex(self.inputs[0]) else ga.real,)
 
-    def _unless_defective(self, of_values: Array) -> Array:
-        """Give NaN for repeated values that share one vector, as those of a Jordan block do."""
-        xp, (w, v) = self.xp, self.results
-        repeated = repeats(xp, w)
-        if not xp.may_hold(lambda: repeated, w):
-            return of_values
-        parallel = abs(xp.product(adjoint(v), v)) >= 1 - resolution(xp, w)
-        factor = xp.lib.where(xp.lib.any(repeated & parallel, -1), math.nan, xp.zeros((), w) + 1)
-        return of_values * factor
+    def _unless_defective(self, matrices: Array) -> Array:
+        """Give NaN where values that only rounding tells apart lack a full set of vectors."""
+        xp = self.xp
+        a, w, v = map(xp.constant, (self.inputs[0], *self.results))
+        inverse, eps = xp.call("inv", v), xp.eps(v)
+        # Each vector has length 1, so this is about its value's condition number.
+        conditions = (abs(inverse.real) + abs(inverse.imag)).sum(-1)
+        suspects = ~(conditions < eps**_SUSPECT_CONDITION)
+
+        def shares_a_vector() -> Array:
+            # Random matrices often come near to defective, so this counts on errors to cancel.
+            likely = 1 / w.shape[-1]
+            error = uncertainty(xp, w, adjoint(inverse), xp.cast(a, v.dtype), v, likely)
+            gaps = abs(gaps_of(w))
+            distinct = gaps > _SPLIT_MARGIN * (as_row(error) + as_column(error))
+            distinct = distinct | xp.on_diagonal(w.shape[-1], w)
+            least = eps**_LEAST_COUPLING * xp.lib.amax(abs(a), (-2, -1))[..., None, None]
+            uncoupled = as_column(conditions) * gaps < least
+            uncoupled = uncoupled & as_column(conditions < eps**_HOPELESS_CONDITION)
+            return xp.lib.any(~(distinct | uncoupled) & as_row(suspects), -1)
+
+        defective = xp.lib.any(xp.confirm(suspects, shares_a_vector), -1)
+        return xp.nan_where(defective[..., None, None], matrices)
 
     def _anchors(self) -> Array:
         """The reciprocal of each vector's largest element, in its place, and zeros elsewhere."""

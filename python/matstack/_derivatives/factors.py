@@ -1,14 +1,18 @@
 """The LU, Cholesky and QR factorisations."""
 
+import functools
+
 from matstack._derivatives.algebra import (
     Algebra,
     adjoint,
+    as_row,
     first_columns,
     minus_adjoint,
     plus_adjoint,
     total,
 )
 from matstack._derivatives.bases import VectorUse
+from matstack._derivatives.noise import lost_pivots
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._derivatives.solves import permute_rows, unpack_lu
 from matstack._types import Array
@@ -65,6 +69,7 @@ class Cholesky(Rule):
 class Qr(Rule):
     """With B = dA R⁻¹ on the first k columns, Qᴴ dQ is the skew matrix that Φ(Qᴴ B) stands for."""
 
+    consults_input = True
     has_many_steps = True
     undefined = (
         "Its leading columns are linearly dependent, or the loss depends on the basis of the extra "
@@ -73,7 +78,7 @@ class Qr(Rule):
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
         xp, (q, r), k = self.xp, self.results, min(da.shape[-2:])
-        b = xp.solve_triangular(self._divisor(k), first_columns(da, k), upper=True, left=False)
+        b = xp.solve_triangular(self._divisor, first_columns(da, k), upper=True, left=False)
         c = xp.product(adjoint(q), b)
         turn = minus_adjoint(xp.half_triangle(_widen(xp, c, q.shape[-1])))
         dq = xp.product(q, turn) if _is_square(q) else b - xp.product(q, c - turn)
@@ -87,21 +92,24 @@ class Qr(Rule):
         turn = minus_adjoint(total(inside, None if gr is None else -xp.product(gr, adjoint(r))))
         gc = first_columns(xp.half_triangle(turn), k)
         gb = xp.product(q, gc) if gq is None or _is_square(q) else gq + xp.product(q, gc - inside)
-        ga = xp.solve_triangular(adjoint(self._divisor(k)), gb, upper=False, left=False)
+        ga = xp.solve_triangular(adjoint(self._divisor), gb, upper=False, left=False)
         ga = total(_widen(xp, ga, r.shape[-1]), None if gr is None else xp.product(q, gr))
         if gq is not None and q.shape[-1] > k:
             ga = VectorUse(xp, gq[..., k:]).unless_arbitrary(ga, turn[..., k:, k:])
         return (ga,)
 
     def failed(self, status: None) -> Array:
-        pivots = self.xp.diagonal(self._divisor(min(self.results[1].shape[-2:])))
-        return self.xp.lib.any(~(abs(pivots) > 0), -1)
+        return self.xp.lib.any(~(abs(self.xp.diagonal(self._divisor)) > 0), -1)
 
-    def _divisor(self, k: int) -> Array:
-        q, r = self.results
-        if q.shape[-2] == k and not self.xp.is_complex(r):
-            return _last_pivot_one(self.xp, r[..., :k])
-        return r[..., :k, :k]
+    @functools.cached_property
+    def _divisor(self) -> Array:
+        """The leading square of R, with NaN in each column whose pivot is lost."""
+        xp, (q, r) = self.xp, self.results
+        k = min(r.shape[-2:])
+        a, q, r = first_columns(self.inputs[0], k), first_columns(q, k), r[..., :k, :k]
+        needs_last = bool(q.shape[-2] != k) or xp.is_complex(r)
+        lost = lost_pivots(xp, xp.constant(a), xp.constant(q), xp.constant(r), k - (not needs_last))
+        return xp.nan_where(as_row(lost), r if needs_last else _last_pivot_one(xp, r))
 
 
 def _last_pivot_one(xp: Algebra, triangle: Array) -> Array:

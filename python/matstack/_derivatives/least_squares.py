@@ -1,19 +1,45 @@
 """Pseudo-inverses and least squares, by Golub and Pereyra's formula for a constant rank."""
 
+import abc
+import functools
+
 from matstack._derivatives.algebra import adjoint, as_column, as_row, minus_adjoint, plus_adjoint
 from matstack._derivatives.bases import gaps_of
+from matstack._derivatives.noise import inverts_noise
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
 
-class _Truncating(Rule):
+class _Truncating(Rule, abc.ABC):
     """The formula holds for A without the singular values that `rtol` cuts."""
 
     # Where a tolerance for each matrix stands among the inputs, if there is one.
     _tolerances_at: int
 
+    @abc.abstractmethod
+    def _pinv(self) -> Array: ...
+
+    @functools.cached_property
+    def _inverse(self) -> Array:
+        """The pseudo-inverse, or NaN if the rank counts a singular value that is noise."""
+        xp, inverse = self.xp, self._pinv()
+        if self._cuts_rounding():
+            return inverse
+        is_lost = inverts_noise(xp, xp.constant(self.inputs[0]), xp.constant(inverse))
+        return xp.nan_where(is_lost[..., None, None], inverse)
+
+    def failed(self, status: Array | None) -> Array | None:
+        if self._cuts_rounding():
+            return super().failed(status)
+        is_lost = self.xp.lib.isnan(self._inverse[..., 0, 0])
+        return is_lost if status is None else is_lost | (status != 0)
+
     def _tolerances(self) -> tuple[Array, ...]:
         return tuple(self.inputs[self._tolerances_at :])
+
+    def _cuts_rounding(self) -> bool:
+        """The default tolerance is sure to."""
+        return not (self._cuts_more_than_rounding() or self.options.get("full_rank"))
 
     def _cuts_more_than_rounding(self) -> bool:
         chosen = self.options["rtol"] is not None or bool(self._tolerances())
@@ -50,11 +76,14 @@ class Pinv(_Truncating):
     _tolerances_at = 1
 
     def tangents(self, da: Array, d_rtol: Array = None) -> tuple[Array]:
-        return (self._derivative(self.inputs[0], self.results[0], self._through_cut(da)),)
+        return (self._derivative(self.inputs[0], self._inverse, self._through_cut(da)),)
 
     def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
-        g = self._derivative(adjoint(self.inputs[0]), adjoint(self.results[0]), g)
+        g = self._derivative(adjoint(self.inputs[0]), adjoint(self._inverse), g)
         return (self._through_cut(g),)
+
+    def _pinv(self) -> Array:
+        return self.results[0]
 
     def _derivative(self, a: Array, x: Array, da: Array) -> Array:
         """The order of the products keeps every square matrix to the shorter side."""
@@ -75,7 +104,7 @@ class Lstsq(_Truncating):
 
     def tangents(self, da: Array, db: Array, d_rtol: Array = None) -> tuple[Array]:
         product, (a, b), x = self.xp.product, self.inputs[:2], self.results[0]
-        inverse, da = self._pinv(), self._through_cut(da)
+        inverse, da = self._inverse, self._through_cut(da)
         change = db - product(da, x)
         if self._may_leave_residual():
             change = change + product(adjoint(inverse), product(adjoint(da), b - product(a, x)))
@@ -86,7 +115,7 @@ class Lstsq(_Truncating):
 
     def gradients(self, wanted: Wanted, g: Array, g_rank: None) -> tuple[Array, Array]:
         xp, (a, b), x = self.xp, self.inputs[:2], self.results[0]
-        inverse = self._pinv()
+        inverse = self._inverse
         gb = xp.product(adjoint(inverse), g)
         if wanted[0] is None:
             return None, gb

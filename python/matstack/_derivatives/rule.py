@@ -14,6 +14,9 @@ class Rule:
     """The derivative at one point. What it does not read is None, and is not kept in memory."""
 
     reads_inputs: ClassVar[tuple[int, ...]] = ()
+    # Whether it looks at the first input only to clear a tiny divisor of being noise. If that input
+    # has changed since, the divisor is merely not cleared.
+    consults_input: ClassVar[bool] = False
     reads_results: ClassVar[bool] = True
     # The inputs in which it is linear. The gradient of one needs neither it nor the results.
     linear_in: ClassVar[tuple[int, ...]] = ()

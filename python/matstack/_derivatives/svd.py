@@ -1,6 +1,10 @@
 """The singular value decomposition."""
 
+import functools
+from collections.abc import Callable
+
 from matstack._derivatives.algebra import (
+    Algebra,
     adjoint,
     as_column,
     as_row,
@@ -10,6 +14,7 @@ from matstack._derivatives.algebra import (
     total,
 )
 from matstack._derivatives.bases import VectorUse, inverse_gaps, off_diagonal_reciprocal
+from matstack._derivatives.noise import singular_value_noise, singular_value_uncertainty
 from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
@@ -21,6 +26,7 @@ class Svd(Rule):
     apart, the second stays finite at repeated values. A wide matrix is treated as its adjoint.
     """
 
+    consults_input = True
     has_many_steps = True
     undefined = (
         "The loss depends on the phase of a complex singular vector or on the basis of the extra "
@@ -56,10 +62,11 @@ class Svd(Rule):
         image = xp.product(da, v)
         p = xp.product(adjoint(u), image)
         together = plus_adjoint(p) * inverse_gaps(xp, s) / 2
-        against = minus_adjoint(p) * self._inverse_sums(s, p, None) / 2
+        divisors = self._without_noise(s)
+        against = minus_adjoint(p) * self._inverse_sums(divisors, p, None) / 2
         du = xp.product(u, together + against)
         if u.shape[-2] > k:
-            outside = (image - xp.product(u, p)) / as_row(s)
+            outside = (image - xp.product(u, p)) / as_row(divisors)
             du = du + outside
             if whole_u.shape[-1] > k:
                 d_rest = -xp.product(u, xp.product(adjoint(outside), whole_u[..., k:]))
@@ -81,11 +88,12 @@ class Svd(Rule):
             # Zero singular values that the loss does not see. In U S Vᴴ they would only seem so.
             void = (s if gs is None else s + abs(gs)) + use.sizes == 0
 
+        divisors = self._without_noise(s, lambda: use.outweighs(s, gs))
         turn_u, turn_v = (None if x is None else minus_adjoint(x) for x in (in_u, in_v))
         together = against = total(turn_u, turn_v)
         if turn_v is not None:
             against = -turn_v if turn_u is None else turn_u - turn_v
-        gp = use.over_gaps(together, s, gs) + against * self._inverse_sums(s, u, void)
+        gp = use.over_gaps(together, s, gs) + against * self._inverse_sums(divisors, u, void)
         if gs is not None:
             gp = xp.with_diagonal(gp, xp.diagonal(gp) + 2 * gs)
         if xp.is_complex(u):
@@ -102,9 +110,18 @@ class Svd(Rule):
                 if void is not None:
                     void = void & (abs(outside).sum(-2) == 0)
             g_image = g_image + outside * as_row(
-                1 / s if void is None else xp.reciprocal_except(void, s)
+                1 / divisors if void is None else xp.reciprocal_except(void, divisors)
             )
         return xp.product(g_image, adjoint(v))
+
+    def _without_noise(self, s: Array, matters: Callable[[], Array] | None = None) -> Array:
+        """Put zeros for the values that are noise, so that dividing by them shows."""
+        xp, (u, _, vh) = self.xp, self.results
+        lost = _lost_values(xp, self.inputs[0], u, s, vh)
+        if not xp.may_hold(lambda: lost, lost):
+            return s
+        # Subtracting a constant keeps the derivative, which a sum with another value needs.
+        return s - xp.constant(xp.lib.where(lost & matters() if matters else lost, s, 0))
 
     def _inverse_sums(self, s: Array, like: Array, void: Array | None) -> Array:
         xp, sums = self.xp, as_row(s) + as_column(s)
@@ -118,22 +135,36 @@ class Svd(Rule):
         return xp.reciprocal_except(skipped, sums)
 
 
+def _lost_values(xp: Algebra, a: Array, u: Array, s: Array, vh: Array) -> Array:
+    """Mark the singular values that are zero but for rounding."""
+    a, u, s, vh = map(xp.constant, (a, u, s, vh))
+
+    def is_noise() -> Array:
+        left, right = (first_columns(x, s.shape[-1]) for x in (u, adjoint(vh)))
+        return s <= singular_value_uncertainty(xp, s, left, a, right)
+
+    return xp.confirm(s <= singular_value_noise(xp, a, s[..., :1]), is_noise)
+
+
 class Cond(Rule):
     reads_inputs = (0,)
+    undefined = "The smallest singular value is zero but for rounding"
 
     def tangents(self, da: Array) -> tuple[Array]:
-        return ((self._direction().conj() * da).real.sum((-2, -1)),)
+        return ((self._direction.conj() * da).real.sum((-2, -1)),)
 
     def gradients(self, wanted: Wanted, g: Array) -> tuple[Array]:
-        return (g[..., None, None] * self._direction(),)
+        return (g[..., None, None] * self._direction,)
 
     def failed(self, status: Array | None) -> Array:
-        return ~self.xp.lib.isfinite(self.results[0])
+        return ~self.xp.lib.isfinite(self.results[0] + self._direction[..., 0, 0])
 
+    @functools.cached_property
     def _direction(self) -> Array:
         """It leaves S alone, so repeats among the other values spare its own derivative."""
         a, cond = self.inputs[0], self.results[0][..., None, None]
-        u, _, vh = self.xp.call("svd", a, full_matrices=False)
+        u, s, vh = self.xp.call("svd", a, full_matrices=False)
+        cond = self.xp.nan_where(as_column(_lost_values(self.xp, a, u, s, vh)[..., -1:]), cond)
         first, last = u[..., :1] * vh[..., :1, :], u[..., -1:] * vh[..., -1:, :]
         largest = (first.conj() * a).real.sum((-2, -1))[..., None, None]
         return (first - last * cond) * (cond / largest)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from matstack._adapters import is_from
 from matstack._types import Array
+from matstack._versions import require_supported
 
 if TYPE_CHECKING:
     from matstack._tracing.framework import Framework
@@ -62,6 +63,7 @@ def _finder_for(kind: type) -> "Callable[[Array], Framework | None] | None":
 
         return torch_if_watching
     if is_from(kind, "jax", "Array") or is_from(kind, "jax.core", "Tracer"):
+        require_supported(sys.modules["jax"])
         from matstack._tracing.jax import JAX
 
         return lambda _: JAX

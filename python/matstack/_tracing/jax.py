@@ -16,6 +16,7 @@ from matstack._derivatives.algebra import Operation
 from matstack._errors import LinAlgError
 from matstack._tracing import jax_primitives
 from matstack._tracing.framework import Framework
+from matstack._tracing.jax_sharding import gathered
 from matstack._tracing.signatures import Signature
 from matstack._types import Array, DType
 
@@ -75,11 +76,5 @@ JAX: Final = Jax()
 
 @functools.partial(jax.jit, static_argnums=0)
 def _run_compiled(operation: Operation, *arrays: Array) -> tuple[tuple[Array, ...], Array | None]:
-    outputs = JAX.apply(operation, *map(_gathered, arrays))
+    outputs = JAX.apply(operation, *map(gathered, arrays))
     return outputs, None if outputs[-1] is None else outputs[-1].any()
-
-
-def _gathered(x: Array) -> Array:
-    """XLA gathers an FFI call's operands anyway, but explicit sharding needs to be told."""
-    sharding = jax.typeof(x).sharding
-    return jax.reshard(x, sharding.update(spec=jax.P())) if any(sharding.spec) else x

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Primitive
@@ -15,6 +16,7 @@ from matstack import _derivatives, _native
 from matstack._adapters.base import INT32
 from matstack._derivatives.algebra import Algebra, Operation
 from matstack._derivatives.rule import Rule, Wanted
+from matstack._tracing.jax_sharding import unsharded, varying_alike
 from matstack._tracing.signatures import Signature, find_signature, mapped_axis_first
 from matstack._types import Array, DType, Shape
 
@@ -33,7 +35,7 @@ class JaxAlgebra(Algebra):
     lib = jnp
 
     def apply(self, operation: Operation, *arrays: Array) -> tuple[Array, ...]:
-        outputs = _OPERATION.bind(*_varying_alike(arrays), operation=operation)
+        outputs = _OPERATION.bind(*varying_alike(arrays), operation=operation)
         return _with_status_or_none(operation, arrays, outputs)
 
     def arange(self, n: int, like: Array) -> Array:
@@ -56,6 +58,12 @@ class JaxAlgebra(Algebra):
 
     def is_at_hand(self, x: Array) -> bool:
         return False
+
+    def constant(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+    def confirm(self, suspects: Array, test: Callable[[], Array]) -> Array:
+        return jax.lax.cond(suspects.any(), lambda: suspects & test(), lambda: suspects)
 
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         return jax.lax.cond(
@@ -93,22 +101,12 @@ def _with_status_or_none(
     return (*outputs, None) if signature(operation, inputs).pivot_cause is None else tuple(outputs)
 
 
-def _varying_alike(arrays: Sequence[Array]) -> list[Array]:
-    """Inside shard_map, a primitive's operands must all vary over the same axes of the mesh."""
-    axes = [jax.typeof(x).manual_axis_type.varying for x in arrays]
-    every = frozenset().union(*axes)
-    return [
-        jax.lax.pcast(x, tuple(every - own), to="varying")
-        for x, own in zip(arrays, axes, strict=True)
-    ]
-
-
 def _output_types(*inputs: Any, operation: Operation) -> list[Any]:
     results, batch, pivot_cause = signature(operation, inputs)
     outputs = results if pivot_cause is None else [*results, (INT32, batch)]
-    unsharded = inputs[0].sharding.update(spec=jax.P())
+    sharding = unsharded(inputs[0])
     return [
-        inputs[0].update(shape=shape, dtype=dtype, weak_type=False, sharding=unsharded)
+        inputs[0].update(shape=shape, dtype=dtype, weak_type=False, sharding=sharding)
         for dtype, shape in outputs
     ]
 

@@ -14,6 +14,7 @@ _NAMES: Final = {
     "cholesky_solve": ("factor", "b"),
     "pinv": ("a", TOLERANCES),
     "matrix_rank": ("a", TOLERANCES),
+    "skew_sylvester": ("p", "c", "basis", "weights"),
 }
 _CORE_AXES: Final = {INDICES: 1, TOLERANCES: 0}
 

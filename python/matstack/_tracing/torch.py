@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Final
 
 import torch
-from torch.autograd import forward_ad
 
+from matstack._adapters import torch_internals
 from matstack._adapters.base import INDEX_RANGE, require_integers, type_name
-from matstack._adapters.torch import TO_TORCH, TRACING_TESTS, adopt_tensor
+from matstack._adapters.torch import TO_TORCH, adopt_tensor
 from matstack._derivatives.algebra import Operation
 from matstack._tracing import torch_autograd, torch_operator
 from matstack._tracing.framework import Framework
@@ -21,12 +21,12 @@ def torch_if_watching(x: torch.Tensor) -> "Torch | None":
     """Return None if the tensor's memory can be used behind PyTorch's back."""
     watched = (
         _needs_gradient(x)
-        or forward_ad._current_level >= 0
-        or any(test() for test in TRACING_TESTS)
+        or torch_internals.may_have_dual_tensors()
+        or any(test() for test in torch_internals.TRACING_TESTS)
         or x.is_meta
         or type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-        or torch._C._functorch.is_functorch_wrapped_tensor(x)
-        or torch._C._functorch.is_legacy_batchedtensor(x)
+        or torch_internals.is_transformed(x)
+        or torch_internals.is_legacy_batched(x)
     )
     return Torch(x.device) if watched else None
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 import torch
-from torch._C import _functorch
 from torch.autograd import forward_ad
 
 from matstack import _derivatives, _native
-from matstack._adapters.torch import TRACING_TESTS
+from matstack._adapters import torch_internals
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._derivatives.algebra import Algebra, Operation
 from matstack._derivatives.rule import Rule
@@ -20,7 +19,6 @@ from matstack._types import Shape
 
 Tensor = torch.Tensor
 
-_DIFFERENTIATING: Final = (_functorch.TransformType.Grad, _functorch.TransformType.Jvp)
 # Up to this size, an SVD of the whole stack costs less than asking the GPU whether one is needed.
 _LARGEST_UNASKED: Final = 32
 # Of the input that each CPU thread takes at a time, in a backward pass of many steps.
@@ -62,6 +60,9 @@ class TorchAlgebra(Algebra):
     def is_at_hand(self, x: Tensor) -> bool:
         return x.is_cpu and _has_values(x)
 
+    def constant(self, x: Tensor) -> Tensor:
+        return x.detach()
+
     def repair(self, matrices: Tensor, broken: Tensor, substitutes: Callable[[], Tensor]) -> Tensor:
         can_ask = broken.is_cpu or matrices.shape[-1] > _LARGEST_UNASKED
         if _has_values(broken) and can_ask and not broken.any():
@@ -82,12 +83,12 @@ _WAITING_ALGEBRA: Final = _WaitingAlgebra()
 
 def run(call: Call, tensors: Sequence[Tensor]) -> Outputs:
     """Run a call in sight of whatever differentiates, maps or traces it."""
-    if any(map(_functorch.is_legacy_batchedtensor, tensors)):
+    if any(map(torch_internals.is_legacy_batched, tensors)):
         # torch.autograd's own vmap knows no Functions, but loops over an operator.
         return _evaluate(call, tensors)
-    transforms = [level.key() for level in _functorch.get_interpreter_stack() or ()]
+    transforms = torch_internals.possible_transforms()
     if not _is_differentiated(tensors, transforms):
-        if _functorch.TransformType.Vmap in transforms:
+        if "Vmap" in transforms:
             return _Transformed.call(call, tensors)
         return _evaluate(call, tensors)
 
@@ -101,23 +102,20 @@ def run(call: Call, tensors: Sequence[Tensor]) -> Outputs:
     return outputs if call.report == REPORT_STATUS else (*outputs[:-1], None)
 
 
-def _is_differentiated(tensors: Sequence[Tensor], transforms: Sequence[object]) -> bool:
-    if forward_ad._current_level >= 0 and torch._C._is_fwd_grad_enabled():
+def _is_differentiated(tensors: Sequence[Tensor], transforms: Sequence[str]) -> bool:
+    if torch_internals.may_need_tangents():
         return True
     if not torch.is_grad_enabled():
         return False
-    return any(kind in _DIFFERENTIATING for kind in transforms) or any(map(_requires_grad, tensors))
-
-
-def _requires_grad(x: Tensor) -> bool:
-    while _functorch.is_batchedtensor(x):
-        x = _functorch.get_unwrapped(x)
-    return x.requires_grad
+    is_transformed = "Grad" in transforms or "Jvp" in transforms
+    return is_transformed or any(map(torch_internals.requires_grad, tensors))
 
 
 def _has_values(x: Tensor) -> bool:
     """Whether Python may branch on a tensor."""
-    watched = any(test() for test in TRACING_TESTS) or _functorch.is_legacy_batchedtensor(x)
+    watched = any(
+        test() for test in torch_internals.TRACING_TESTS
+    ) or torch_internals.is_legacy_batched(x)
     return type(x) is Tensor and not x.is_meta and not watched
 
 
@@ -135,6 +133,9 @@ def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
     if rule is None:
         return
     kept = [x if i in rule.reads_inputs else None for i, x in enumerate(tensors)]
+    if rule.consults_input:
+        # `data` leaves the program free to change the tensor before the backward pass.
+        kept[0] = tensors[0].data if _has_values(tensors[0]) else tensors[0]
     ctx.save_for_backward(*kept, *(x if rule.reads_results else None for x in results), status)
     ctx.save_for_forward(*tensors, *results, status)
 
@@ -211,7 +212,7 @@ class _Differentiable(torch.autograd.Function):
         if ctx.rule is None:
             return None, None
         # PyTorch turns forward mode off here, which would make an outer jvp of this one zero.
-        with forward_ad._set_fwd_grad_enabled(True):
+        with torch_internals.forward_mode_enabled():
             saved = [None if x is None else _without_tangent(x) for x in ctx.saved_tensors]
             found = _derivatives.tangents(_recall(ctx, saved), of_inputs)
         return *found, *[None] * (len(saved) - len(of_inputs) - len(found))
@@ -253,7 +254,7 @@ def _run_with_autograd(operator: Any, text: str, *operands: Tensor | None) -> Ou
     tensors = [x for x in operands if x is not None]
     if _is_differentiated(tensors, ()):
         return torch_operator.padded(run(Call.decode(text), tensors))
-    with torch._C._AutoDispatchBelowAutograd():
+    with torch_internals.below_autograd():
         return operator(text, *operands)  # type: ignore[no-any-return]
 
 

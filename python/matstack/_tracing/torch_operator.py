@@ -9,6 +9,7 @@ from typing import Any, Final
 import torch
 
 from matstack import _native
+from matstack._adapters import torch_internals
 from matstack._adapters.torch import TO_NUMPY, TO_TORCH, TorchAdapter
 from matstack._arguments import REPORT_FAILURES, REPORT_STATUS, read_arguments
 from matstack._derivatives.algebra import Operation
@@ -27,6 +28,10 @@ _ABSENT: Final = torch.bool
 _EXAMPLE_EXTENT: Final = 8191
 
 LIBRARY: Final = torch.library.Library("matstack", "DEF")
+# The tags that keep an operator out of torch.compile's CUDA graphs. PyTorch has none before 2.8.
+NOT_CAPTURED: Final = (
+    (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
+)
 
 
 @dataclass(slots=True)
@@ -83,11 +88,12 @@ def define_operators(with_autograd: Callable[..., Outputs]) -> None:
     schema = (
         "(str call, Tensor a, Tensor? b=None, Tensor? c=None) -> (Tensor, Tensor, Tensor, Tensor)"
     )
-    for name, tags in (("run", ()), ("run_and_wait", (torch.Tag.cudagraph_unsafe,))):
+    for name, tags in (("run", ()), ("run_and_wait", NOT_CAPTURED)):
         LIBRARY.define(name + schema, tags=(*tags, torch.Tag.pt2_compliant_tag))
         operator = getattr(torch.ops.matstack, name).default
         LIBRARY.impl(name, _compute, "CompositeExplicitAutograd")
-        LIBRARY.impl(name, functools.partial(with_autograd, operator), "Autograd")
+        if torch_internals.SUITS_AUTOGRAD_KERNEL:
+            LIBRARY.impl(name, functools.partial(with_autograd, operator), "Autograd")
         torch.library.register_fake(operator, _allocate, lib=LIBRARY)
 
 
