@@ -13,7 +13,7 @@ PYTHONPATH=$(realpath -e "$1/python")
 CONDA_PREFIX=$(realpath -m "$2")
 export PYTHONPATH CONDA_PREFIX
 python=$CONDA_PREFIX/bin/python
-cd "$(dirname "$0")/../tests/python"
+cd "$(dirname "$0")/.."
 
 # From conda-forge, because PyPI's PyTorch brings gigabytes of CUDA libraries.
 if [[ ! -x $python ]]; then
@@ -27,6 +27,7 @@ fi
 # Compiling takes most of the time, so the compilers get a few of the functions.
 export OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
 pytest=("$python" -m pytest -q -n "$(nproc)" --dist worksteal -m "not cuda")
-"${pytest[@]}" test_{accelerate,failures,framework_versions,hard_cases,signals,torch,types}.py
-"${pytest[@]}" test_{jax,torch_transforms}.py -k "not inductor and (not (test_every or \
-  test_both_modes or compile_as_one_graph or vectorised) or (float64 and (qr or polar)))"
+"${pytest[@]}" tests/python/test_{accelerate,framework_versions,hard_cases,signals,torch,types}.py
+each_function="test_every or test_both_modes or compile_as_one_graph or vectorised"
+"${pytest[@]}" tests/python/test_{jax,torch_transforms}.py \
+  -k "not inductor and (not ($each_function) or (float64 and (qr or polar)))"

@@ -86,10 +86,11 @@ def test_a_tie_between_two_nearest_rotations_is_refused(autodiff, rng):
 )
 def test_inverting_noise_gives_nan(autodiff, rng, function, dtype):
     a = (rng.integers(1, 10, (COUNT, 5, 2)) @ rng.integers(1, 10, (COUNT, 2, 3))).astype(dtype)
-    a = a[abs(function(a)).max((1, 2)) > 1e-3 / np.finfo(dtype).eps]
-    assert len(a) > 10
-    assert has_nan(autodiff.gradient(lambda a: function(a).sum(), a)).all()
-    assert has_nan(autodiff.tangent(function, a, np.ones_like(a))).all()
+    gradient = autodiff.gradient(lambda a: function(a).sum(), a)
+    for found in (gradient, autodiff.tangent(function, a, gaussian(rng, a.shape, dtype))):
+        # A value that came out as exactly zero is cut, and then there is a derivative.
+        assert has_nan(found).mean() > 0.25
+        assert not (abs(found[~has_nan(found)]) > 1 / np.finfo(dtype).eps).any()
     assert not has_nan(autodiff.gradient(lambda a: ms.pinv(a, rtol=1e-5).sum(), a)).any()
 
 

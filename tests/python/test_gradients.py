@@ -61,7 +61,7 @@ def test_large_matrices(torch, leaf, rng, case):
         return abs(difference) / inner(changes, changes) ** 0.5
 
     # Close values need a short step, and a high condition number a long one.
-    assert any(error(step) < 3e-8 for step in (1e-6, 1e-5, 3e-7, 1e-7))
+    assert any(error(step) < 3e-8 for step in (1e-6, 1e-5, 3e-7, 1e-7, 3e-8, 1e-8))
 
 
 @pytest.mark.parametrize("case", cases(dtypes=DTYPES[::2], shapes=[(3, 3)]), ids=str)

@@ -126,9 +126,19 @@ class Algebra(abc.ABC):
         """False only if a mask, made from arrays like this one, is known to be false everywhere."""
         return not self.is_at_hand(like) or bool(mask().any())
 
-    def confirm(self, suspects: Array, test: Callable[[], Array]) -> Array:
-        """Narrow a mask by a costly test, which is spared if the mask is known to be empty."""
-        return suspects & test() if self.may_hold(lambda: suspects, suspects) else suspects
+    def confirm(self, suspects: Array, test: Callable[..., Array], *stacks: Array) -> Array:
+        """Narrow a mask by a costly test of some stacks, which is spared where possible.
+
+        All have the same batch, and the first stack holds matrices.
+        """
+        if not self.is_at_hand(suspects):
+            return suspects & test(*stacks)
+        if not suspects.any():
+            return suspects
+        picked = self.any_beyond(suspects, stacks[0].ndim - 2)
+        confirmed = self.lib.zeros_like(suspects)
+        confirmed[picked] = suspects[picked] & test(*(x[picked] for x in stacks))
+        return confirmed
 
     def nan_where(self, mask: Array, x: Array) -> Array:
         """Spoil elements, in a way that their derivatives of any order share."""

@@ -107,9 +107,13 @@ class Eig(Rule):
         inverse, eps = xp.call("inv", v), xp.eps(v)
         # Each vector has length 1, so this is about its value's condition number.
         conditions = (abs(inverse.real) + abs(inverse.imag)).sum(-1)
-        suspects = ~(conditions < eps**_SUSPECT_CONDITION)
 
-        def shares_a_vector() -> Array:
+        def is_suspect(conditions: Array) -> Array:
+            return ~(conditions < eps**_SUSPECT_CONDITION)
+
+        def shares_a_vector(
+            a: Array, w: Array, v: Array, inverse: Array, conditions: Array
+        ) -> Array:
             # Random matrices often come near to defective, so this counts on errors to cancel.
             likely = 1 / w.shape[-1]
             error = uncertainty(xp, w, adjoint(inverse), xp.cast(a, v.dtype), v, likely)
@@ -119,10 +123,10 @@ class Eig(Rule):
             least = eps**_LEAST_COUPLING * xp.lib.amax(abs(a), (-2, -1))[..., None, None]
             uncoupled = as_column(conditions) * gaps < least
             uncoupled = uncoupled & as_column(conditions < eps**_HOPELESS_CONDITION)
-            return xp.lib.any(~(distinct | uncoupled) & as_row(suspects), -1)
+            return xp.lib.any(~(distinct | uncoupled) & as_row(is_suspect(conditions)), -1)
 
-        defective = xp.lib.any(xp.confirm(suspects, shares_a_vector), -1)
-        return xp.nan_where(defective[..., None, None], matrices)
+        sharing = xp.confirm(is_suspect(conditions), shares_a_vector, a, w, v, inverse, conditions)
+        return xp.nan_where(xp.lib.any(sharing, -1)[..., None, None], matrices)
 
     def _anchors(self) -> Array:
         """The reciprocal of each vector's largest element, in its place, and zeros elsewhere."""

@@ -44,15 +44,19 @@ def lost_pivots(xp: Algebra, a: Array, q: Array, r: Array, count: int) -> Array:
     """Mark which of the first `count` columns of a = q r depend on earlier ones. `r` is square."""
     pivots = xp.diagonal(r)
     # Cancellation between the earlier columns magnifies the noise, so the net is wide.
-    suspects = abs(pivots) <= xp.eps(r) ** 0.5 * abs(r).sum(-2)
+    sizes, share = abs(r), xp.eps(r) ** 0.5
+    # One bound for the whole stack is far quicker than a bound for each short column.
+    if not xp.may_hold(lambda: ~(abs(pivots[..., :count]) > count * share * sizes.max()), r):
+        return xp.lib.zeros_like(pivots, dtype=bool)
+    suspects = abs(pivots) <= share * sizes.sum(-2)
     suspects = suspects & (xp.arange(r.shape[-1], r) < count)
 
-    def is_noise() -> Array:
+    def is_noise(a: Array, q: Array, r: Array, pivots: Array) -> Array:
         diagonal = xp.identity(r.shape[-1], r) * as_row(pivots)
         combinations = xp.solve_triangular(r, diagonal, upper=True)
         return ~(abs(pivots) > uncertainty(xp, pivots, q, a, combinations))
 
-    return xp.confirm(suspects, is_noise)
+    return xp.confirm(suspects, is_noise, a, q, r, pivots)
 
 
 def singular_value_noise(xp: Algebra, a: Array, largest: Array) -> Array:
@@ -68,7 +72,7 @@ def inverts_noise(xp: Algebra, a: Array, inverse: Array) -> Array:
     def largest(x: Array) -> Array:
         return xp.lib.amax(abs(x), (-2, -1))
 
-    def is_noise() -> Array:
+    def is_noise(a: Array, inverse: Array) -> Array:
         # Such a value dominates X, and then this is the relative error that `uncertainty` bounds.
         shape = inverse / largest(inverse)[..., None, None]
         discrepancy = largest(xp.product(inverse, a, shape) - shape)
@@ -76,4 +80,6 @@ def inverts_noise(xp: Algebra, a: Array, inverse: Array) -> Array:
         return _MARGIN * discrepancy + _ELEMENT_ERROR * xp.eps(a) * terms >= 1
 
     growth = largest(a) * largest(inverse) * (a.shape[-2] * a.shape[-1])
-    return xp.confirm(growth * (_LARGEST_NOISE * xp.eps(a)) >= 1, is_noise)
+    suspects = growth * (_LARGEST_NOISE * xp.eps(a)) >= 1
+    each_a = xp.lib.broadcast_to(a, (*inverse.shape[:-2], *a.shape[-2:]))
+    return xp.confirm(suspects, is_noise, each_a, inverse)

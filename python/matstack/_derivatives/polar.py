@@ -61,13 +61,13 @@ class Polar(Rule):
         # A real X has no diagonal, so one zero eigenvalue does no harm unless U is oblong.
         skipped = xp.on_diagonal(n, w) & (not xp.is_complex(p) and bool(u.shape[-2] == n))
 
-        def is_noise() -> Array:
+        def is_noise(a: Array, u: Array, v: Array, w: Array, sums: Array) -> Array:
             error = singular_value_uncertainty(xp, w, xp.product(u, v), a, v)
             return sums <= as_row(error) + as_column(error)
 
         suspects = (sums <= as_column(2 * singular_value_noise(xp, a, w[..., -1:]))) & ~skipped
-        weights = xp.nan_where(xp.confirm(suspects, is_noise), xp.reciprocal_except(skipped, sums))
-        return v, weights
+        lost = xp.confirm(suspects, is_noise, a, u, v, w, sums)
+        return v, xp.nan_where(lost, xp.reciprocal_except(skipped, sums))
 
 
 def skew_sylvester(xp: Algebra, p: Array, c: Array, basis: Array, weights: Array) -> Array:

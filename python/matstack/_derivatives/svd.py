@@ -139,11 +139,11 @@ def _lost_values(xp: Algebra, a: Array, u: Array, s: Array, vh: Array) -> Array:
     """Mark the singular values that are zero but for rounding."""
     a, u, s, vh = map(xp.constant, (a, u, s, vh))
 
-    def is_noise() -> Array:
+    def is_noise(a: Array, u: Array, s: Array, vh: Array) -> Array:
         left, right = (first_columns(x, s.shape[-1]) for x in (u, adjoint(vh)))
         return s <= singular_value_uncertainty(xp, s, left, a, right)
 
-    return xp.confirm(s <= singular_value_noise(xp, a, s[..., :1]), is_noise)
+    return xp.confirm(s <= singular_value_noise(xp, a, s[..., :1]), is_noise, a, u, s, vh)
 
 
 class Cond(Rule):

@@ -62,8 +62,8 @@ class JaxAlgebra(Algebra):
     def constant(self, x: Array) -> Array:
         return jax.lax.stop_gradient(x)
 
-    def confirm(self, suspects: Array, test: Callable[[], Array]) -> Array:
-        return jax.lax.cond(suspects.any(), lambda: suspects & test(), lambda: suspects)
+    def confirm(self, suspects: Array, test: Callable[..., Array], *stacks: Array) -> Array:
+        return jax.lax.cond(suspects.any(), lambda: suspects & test(*stacks), lambda: suspects)
 
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         return jax.lax.cond(
