@@ -22,15 +22,15 @@ done
 # Takes a header, which of its syncs to leave out, and the tests that need that one.
 expect_race_without() {
   local place report
-  place=$1:$(grep -n 'team\.sync();' "include/matstack/detail/$1" | sed -n "$2s/:.*//p")
+  place=${1##*/}:$(grep -n 'team\.sync();' "$1" | sed -n "$2s/:.*//p")
   report=$(MATSTACK_DROP_SYNC=$place "$build/team_tests" --gtest_filter="$3" 2>&1) || true
   echo "Without the sync at $place:"
   grep 'SUMMARY: ThreadSanitizer: data race' <<< "$report" | cut -c 1-150 ||
     { echo "ThreadSanitizer reported no race." >&2 && exit 1; }
 }
 
-expect_race_without team.h 1 '*.Cholesky/*'
-expect_race_without team.h 2 '*.Cholesky/*'
-expect_race_without substitution.h 1 '*.TriangularSolve/*'
-expect_race_without rotation.h 1 '*.Eigh/*'
-expect_race_without svd.h 1 '*.Svd/*'
+expect_race_without include/matstack/detail/team.h 1 '*.Cholesky/*'
+expect_race_without include/matstack/detail/team.h 2 '*.Cholesky/*'
+expect_race_without include/matstack/detail/substitution.h 1 '*.TriangularSolve/*'
+expect_race_without include/matstack/detail/rotation.h 1 '*.Eigh/*'
+expect_race_without src/kernels/svd.h 1 '*.Svd/*'

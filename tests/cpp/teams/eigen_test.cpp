@@ -34,8 +34,8 @@ TEST_P(Kernels, Eigh) {
 
 TEST_P(WarpKernels, Eig) {
   use({Kind::ordinary, Kind::reducible, Kind::huge, Kind::zero_column, Kind::not_a_number,
-       Kind::graded, Kind::zero, Kind::cyclic, Kind::rank_one, Kind::tiny, Kind::ordinary,
-       Kind::tiny_column});
+       Kind::graded, Kind::zero, Kind::cyclic, Kind::rank_one, Kind::tiny, Kind::weakly_coupled,
+       Kind::rows_far_apart, Kind::ordinary, Kind::tiny_column});
   for (const Index n : kSizes) {
     const Matrices a = each_kind(n, n);
     const EigProblem problem{input(a), output(n, 1, Element::complex),

@@ -51,14 +51,21 @@ TEST_P(Kernels, SolveAndInvert) {
 TEST_P(Kernels, SolveWhereMultipliersWouldUnderflow) {
   use({Kind::rows_a_range_apart, Kind::ordinary});
   for (const Index n : kSizes) {
-    const Matrices a = each_kind_upside_down(n, n), b = a * random(n, 1);
+    const Matrices a = each_kind_upside_down(n, n), x = random(n, 1), b = a * x;
     const auto check = [&](const auto& solve) {
       const SolveProblem problem{input(a), input(b), output(n, 1), integers(), true};
       solve(problem);
-      expect_product(a, read(problem.x), b, problem.status);
+      expect_close(read(problem.x), x, problem.status);
+      EXPECT_EQ(integer(problem.status, 0), 0);
     };
     check([&](const auto& problem) { run<SolveKernel>(problem); });
     check([&](const auto& problem) { run<FactorThenSolve>(problem); });
+    check([&](const SolveProblem& problem) {
+      const Operand lu = output(n, n), pivots = integers(n), rows = output(n, 1, Element::real);
+      run<LuFactorKernel>(LuFactorProblem{problem.a, lu, pivots, rows, {}, {}, {}, {}, true});
+      run<LuSolveKernel>(
+          LuSolveProblem{lu, pivots, rows, problem.b, problem.x, problem.status, false});
+    });
   }
 }
 
@@ -66,7 +73,7 @@ TEST_P(Kernels, FactorLuAndSolveWithIt) {
   for (const Index n : kSizes) {
     for (const bool pivot : {true, false}) {
       const Matrices a = pivot ? each_kind_upside_down(n, n) : each_kind(n, n);
-      const LuFactorProblem factors{input(a), output(n, n), integers(n), {},
+      const LuFactorProblem factors{input(a), output(n, n), integers(n), {},   {},
                                     {},       {},           integers(),  pivot};
       run<LuFactorKernel>(factors);
       Matrices swapped = a;
@@ -82,7 +89,7 @@ TEST_P(Kernels, FactorLuAndSolveWithIt) {
 
       for (const bool adjoint : {false, true}) {
         const Matrices b = random(n, kColumnCounts[adjoint == pivot]);
-        const LuSolveProblem problem{factors.lu,          factors.pivots, input(b),
+        const LuSolveProblem problem{factors.lu,          factors.pivots, {},     input(b),
                                      output(n, b.cols()), integers(),     adjoint};
         run<LuSolveKernel>(problem);
         expect_product(adjoint ? a.adjoint() : a, read(problem.x), b, problem.status);
@@ -92,7 +99,7 @@ TEST_P(Kernels, FactorLuAndSolveWithIt) {
 }
 
 TEST_P(Kernels, LuSolveRefusesAPivotOutsideTheMatrix) {
-  const LuSolveProblem problem{input(identity(6)), integers(6), input(random(6, 1)),
+  const LuSolveProblem problem{input(identity(6)), integers(6), {},   input(random(6, 1)),
                                output(6, 1),       integers(),  false};
   for (Index m = 0; m < count(); ++m) {
     for (int k = 0; k < 6; ++k) integer(problem.pivots, m, k) = k == m % 6 ? 6 : k;
@@ -110,7 +117,7 @@ TEST_P(Kernels, Determinant) {
     const Matrices a(count(), n, n,
                      [&](Index m, Index i, Index j) { return upper(m, n - 1 - i, j); });
     const LuFactorProblem problem{
-        input(a), {}, {}, output(1, 1), output(1, 1), output(1, 1, Element::real), {}, true};
+        input(a), {}, {}, {}, output(1, 1), output(1, 1), output(1, 1, Element::real), {}, true};
     run<LuFactorKernel>(problem);
     const Matrices sign(count(), 1, 1, [&](Index m, Index, Index) {
       Scalar product = n / 2 % 2 == 0 ? 1 : -1;
