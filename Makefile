@@ -71,9 +71,8 @@ test-asan test-tsan: test-%: $(VENV)/installed
 		$(CMAKE_FLAGS)
 	env cmake --build $(BUILD)/$* -j $(JOBS)
 	$(call ctest,$(BUILD)/$*,-E installed)
-	for route in lanes lapack; do \
-		MATSTACK_CPU_ROUTE=$$route $(BUILD)/$*/tests/cpp/matstack_tests --gtest_brief=1 \
-		--gtest_filter='$(on_each_route)' || exit; done
+	printf '%s\n' lanes lapack | xargs -P $(JOBS) -I {} env MATSTACK_CPU_ROUTE={} \
+		$(BUILD)/$*/tests/cpp/matstack_tests --gtest_brief=1 --gtest_filter='$(on_each_route)'
 
 # From Python, GPU arrays are PyTorch tensors. It is large, so only machines with a GPU get it.
 $(VENV)/installed: requirements-dev.txt
