@@ -7,7 +7,7 @@
 set -euo pipefail
 
 status=0
-for folder in "$1"/src/CMakeFiles/matstack_*.dir/cpu/{lanes,single}; do
+for folder in "$1"/src/CMakeFiles/matstack_*.dir/cpu/{lanes,per_core}; do
   [[ $folder =~ matstack_([a-z0-9]+)\.dir ]] || { echo "no kernel objects in $1" >&2 && exit 1; }
   set=${BASH_REMATCH[1]}
   # DW.ref symbols are pointers for the unwinder, not code.

@@ -42,7 +42,8 @@ target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp
 set(kernel_objects "")
 
 list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
-set(per_core_sources bases cholesky eigh householder lu polar products qr rank svd transfer triangular)
+set(per_core_sources cholesky eigh householder lu polar products qr rank rotations svd transfer
+  triangular)
 list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
 list(APPEND lane_sources cpu/lanes/pack_team.cpp ${per_core_sources})
 foreach(set baseline avx2 avx512)

@@ -10,8 +10,9 @@
 
 namespace matstack::detail::cpu {
 
-/// One thread's turn: items [begin, end) of a launch.
-struct Share {
+/// Items [begin, end) of a launch, for one thread. An item is one matrix, or a pack or group of
+/// them.
+struct WorkRange {
   const Grid& grid;
   std::int64_t begin;
   std::int64_t end;
@@ -19,9 +20,10 @@ struct Share {
   void* scratch;
 };
 
+/// A kernel for one element type, and what the caller must know to share out its work.
 template <class Problem>
 struct Plan {
-  void (*run)(const Problem& problem, const Share& share);
+  void (*run)(const Problem& problem, const WorkRange& range);
   int matrices_per_item;
   int scratch_bytes;
 };

@@ -95,7 +95,7 @@ int processors_in_affinity_mask() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-/// Of two limits, where 0 is none.
+/// The lower of two limits, where 0 means none.
 int tighter(int a, int b) { return a == 0 || b == 0 ? a + b : std::min(a, b); }
 
 int quota_of_cgroup(const std::string& folder) {

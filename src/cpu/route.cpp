@@ -44,7 +44,8 @@ Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem
   });
 }
 
-/// For deciding on threads. An item is a pack, or matrices whose rows fill the vectors.
+/// A rough cost, which sets the count of threads. An item is a pack, or matrices whose rows fill
+/// the vectors.
 double nanoseconds_per_item(Route route, double work, DType dtype, int matrices_per_item) {
   const double multiply_adds = work * (is_complex(dtype) ? 4 : 1);
   if (route == Route::per_core) return matrices_per_item * (1000 + 0.02 * multiply_adds);

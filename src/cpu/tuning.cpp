@@ -14,12 +14,12 @@ namespace matstack::detail::cpu {
 namespace {
 
 /// Below this order a small matrix takes lanes however few are filled.
-constexpr std::int64_t kLeastOrderToShunLanes = 16;
-/// From these orders on, single matrices are faster than full packs.
+constexpr std::int64_t kLeastOrderToLeaveLanes = 16;
+/// From these orders on, the per-core kernels are faster than full packs.
 constexpr std::int64_t kCrossover = 64;
 constexpr std::int64_t kCrossoverOfInverses = 48;
 constexpr std::int64_t kCrossoverOfSubstitutions = 96;
-/// A pack of this many is as large as an L2 cache.
+/// A pack of matrices with this many elements is as large as an L2 cache.
 constexpr std::int64_t kMostPackedElements = 96 * 96;
 
 constexpr std::int64_t kMostPerCoreElements = 256 * 256;
@@ -61,7 +61,7 @@ std::optional<Route> preferred_route() {
 Route route_of(const Launch& launch, bool small, const Operand& a, const Operand& result,
                std::int64_t crossover) {
   const std::int64_t order = std::min(a.rows, a.cols);
-  if (small && order < kLeastOrderToShunLanes) return Route::lanes;
+  if (small && order < kLeastOrderToLeaveLanes) return Route::lanes;
   const std::int64_t largest = std::max(elements(a), elements(result));
   // A long narrow matrix gains from lanes about as much as a square one of the small size.
   const auto demand = static_cast<double>(small ? order : std::max(order, kSmallSize - 1));
@@ -92,7 +92,7 @@ Route least_squares(const Launch& launch, const Problem& problem) {
   const auto* const strides = problem.a.batch_strides;
   const bool shared = launch.grid.count > 1 && std::all_of(strides, strides + launch.grid.rank,
                                                            [](auto stride) { return stride == 0; });
-  // Only that route factors a broadcast matrix just once.
+  // Only the vendor route factors a broadcast matrix just once.
   if (shared && !footprint(problem).small) return Route::lapack;
   return linear_system(launch, problem, problem.a, kCrossover);
 }

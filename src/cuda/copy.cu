@@ -31,7 +31,7 @@ __global__ void write_elements(Grid grid, Operand from, Operand to, int diagonal
   }
 }
 
-/// A first launch finds the failures, and a second that `blanks` gives them NaN.
+/// A first launch finds the failures, and a second, with `blanks`, fills them with NaN.
 template <class T>
 __global__ void reject_sides(Grid grid, NonFiniteSidesProblem problem, bool blanks) {
   const std::int64_t step = std::int64_t{gridDim.x} * kThreads;

@@ -1,3 +1,5 @@
+// Small products, as cuBLAS's gemmStridedBatched, but with part of a warp for each matrix and both
+// factors whole in shared memory.
 #include "cuda/route.cuh"
 #include "kernels/arena.h"
 

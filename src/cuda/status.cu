@@ -41,8 +41,7 @@ std::shared_ptr<int> borrow_error_flag(const Execution& execution) {
   int*& error_flag = (*loan)->value;
   if (error_flag == nullptr) {
     error_flag = created<int*>([](int** memory) {
-      check(cudaHostAlloc(memory, sizeof(int), cudaHostAllocMapped),
-            "allocating the failure error_flag");
+      check(cudaHostAlloc(memory, sizeof(int), cudaHostAllocMapped), "allocating the error flag");
     });
   }
   *error_flag = 0;

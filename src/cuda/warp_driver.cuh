@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, least_resident_
 }
 
 /// Teams that are an odd multiple of their size apart fall on different banks.
-inline TeamLayout spread_teams(int team_size, int bytes, int element_bytes, int alignment) {
+inline TeamLayout lay_out_teams(int team_size, int bytes, int element_bytes, int alignment) {
   const int unit = std::max(team_size * element_bytes, alignment);
   const int units = (bytes + unit - 1) / unit;
   return {team_size, (team_size == kWarpSize ? units : units | 1) * unit};
@@ -61,7 +61,7 @@ bool launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
   const Kernel measured(problem, arena);
   const int bytes = arena.bytes_used();
   const int size = TeamSize > 0 ? TeamSize : team_size_for<Kernel>(launch, problem, least_size);
-  const TeamLayout layout = spread_teams(size, bytes, sizeof(T), arena.alignment());
+  const TeamLayout layout = lay_out_teams(size, bytes, sizeof(T), arena.alignment());
 
   const int teams_per_warp = kWarpSize / size;
   const int warp_bytes = teams_per_warp * layout.pitch;

@@ -1,4 +1,4 @@
-// Cholesky factors and solves through potrf and trsm.
+// Cholesky factors and solves through potrf and trsm. It is LAPACK's posv, with range scaling.
 #pragma once
 
 #include "vendor_route/triangular.h"
@@ -19,7 +19,7 @@ void keep_hermitian_lower(Vendor& vendor, Matrices<T> a) {
   });
 }
 
-/// With a real diagonal.
+/// Loads the lower triangle, and makes its diagonal real.
 template <class T, class Vendor>
 Matrices<T> load_lower(Vendor& vendor, const Operand& operand) {
   const auto a = vendor.template allocate<T>(operand.rows, operand.cols);
@@ -49,9 +49,10 @@ TriangularFactor<T> factor_cholesky(Vendor& vendor, const Operand& operand, Outc
   return {a, kLower, exponents * RealOf<T>(0.5), outcomes};
 }
 
-/// In one pass, since the launches are much of the time of one matrix on a GPU.
+/// Undoes the scaling, or fills a failed matrix with NaN. One pass does both, since launches take
+/// much of the time of a lone matrix on a GPU.
 template <class T, class Vendor>
-void unscale_or_spoil(Vendor& vendor, TriangularFactor<T> l) {
+void unscale_or_fill_nan(Vendor& vendor, TriangularFactor<T> l) {
   vendor.for_each(
       l.values.region(),
       [=] MATSTACK_HD(Index k, Index i, Index j) {
@@ -67,11 +68,11 @@ void run(const Launch& launch, const CholeskyProblem& problem) {
   Vendor::for_each_chunk(launch, [&](Vendor& vendor) {
     const auto factor = factor_cholesky<T>(vendor, problem.a, start_outcomes(vendor));
     if constexpr (kCopiesTriangles<Vendor>) {
-      unscale_or_spoil(vendor, factor);
+      unscale_or_fill_nan(vendor, factor);
       vendor.write_lower(factor.values, problem.factor, factor.outcomes);
     } else {
       clear(vendor, factor.values, Part::strictly_upper);
-      unscale_or_spoil(vendor, factor);
+      unscale_or_fill_nan(vendor, factor);
       vendor.write(factor.values, problem.factor);
     }
     store_status(vendor, factor.outcomes, problem.status, NonFinite::fails);

@@ -11,8 +11,8 @@ namespace {
 
 /// More than any machine has, and little enough that sums of such sizes cannot overflow.
 constexpr double kMostBytes = 0x1p48;
-/// Columns that lie a multiple of this apart crowd into a few sets of a CPU's cache.
-constexpr std::size_t kCrowdedPitch = 512;
+/// Columns that lie a multiple of this apart map to a few sets of a CPU's cache.
+constexpr std::size_t kAliasingPitch = 512;
 
 }  // namespace
 
@@ -42,9 +42,9 @@ void* Chunk::take(Index rows, Index cols, std::size_t element_bytes) {
 }
 
 Index Chunk::leading_dimension(Index rows, Index cols, std::size_t element_bytes) const {
-  const bool crowded = !launch_.execution.device.is_cuda() && cols > 1 &&
-                       static_cast<std::size_t>(rows) * element_bytes % kCrowdedPitch == 0;
-  return crowded ? rows + static_cast<Index>(kAlignment / element_bytes) : rows;
+  const bool aliases = !launch_.execution.device.is_cuda() && cols > 1 &&
+                       static_cast<std::size_t>(rows) * element_bytes % kAliasingPitch == 0;
+  return aliases ? rows + static_cast<Index>(kAlignment / element_bytes) : rows;
 }
 
 }  // namespace matstack::detail::vendor_route

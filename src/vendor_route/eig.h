@@ -48,7 +48,7 @@ struct EigScratch {
 
   Outcomes outcomes;
   Matrices<T> original;
-  /// For geev to destroy.
+  /// The copy that geev destroys.
   Matrices<T> a;
   /// These three hold the transposes of the kernel's tiles, whose rows are contiguous.
   Matrices<C> schur;
@@ -187,7 +187,7 @@ Matrices<T> in_elements(Matrices<Complex<RealOf<T>>> a, Index rows) {
   return {reinterpret_cast<T*>(a.data), rows * kEach, a.cols, a.ld * kEach, a.stride * kEach};
 }
 
-/// For FinishAfterGeev.
+/// The normalised matrix times the vectors, from which FinishAfterGeev finds their residuals.
 template <class T, class Vendor>
 Matrices<Complex<RealOf<T>>> multiply_vectors(Vendor& vendor, const EigScratch<T>& scratch) {
   const Index n = scratch.a.rows;

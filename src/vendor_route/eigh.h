@@ -1,4 +1,5 @@
-// Hermitian eigenproblems, plain and generalised.
+// Hermitian eigenproblems through the vendor's heevd. A generalised one is first reduced as in
+// LAPACK's hegvd, but by two calls of trsm in place of hegst.
 #pragma once
 
 #include "vendor_route/cholesky.h"

@@ -1,4 +1,5 @@
-// The QR decomposition that the QR and SVD families build on.
+// The QR decomposition that the QR and SVD families build on: geqrf and orgqr, with each column
+// scaled into range first.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The LU family through getrf and trsm.
+// The LU family through getrf and trsm. It is LAPACK's gesv, with a badly scaled matrix's rows
+// equilibrated by powers of two, as in geequb. The inverse is a solve against the identity.
 #pragma once
 
 #include "kernels/arena.h"
@@ -13,16 +14,16 @@ namespace matstack::detail::vendor_route {
 template <class T>
 struct LuFactors {
   Matrices<T> lu;
-  /// Counted from 0, and all within the matrix.
+  /// The row swaps, counted from 0, and all within the matrix.
   Matrices<std::int32_t> swaps;
-  /// Applied to U.
+  /// U is multiplied by these powers of two.
   Exponents<RealOf<T>> exponents;
   /// A column of exponents that were applied to the matrix's rows. It may be absent.
   Matrices<RealOf<T>> rows;
   Outcomes outcomes;
 };
 
-/// For a matrix that is equilibrated already, by `exponents`.
+/// Scales the rows of a matrix that needs it. The whole matrix is scaled by `exponents` already.
 template <class T>
 struct EqualiseRows {
   template <class Team>

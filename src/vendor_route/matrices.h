@@ -35,7 +35,7 @@ struct EveryColumn {
   MATSTACK_INLINE bool operator()(Index /*k*/, Index /*j*/) const { return true; }
 };
 
-/// One matrix for each of a chunk's. A stride of 0 gives all of them the same one.
+/// A chunk's matrices in strided-batched form. A stride of 0 gives all of them the same one.
 template <class T>
 struct Matrices {
   T* data = nullptr;
@@ -59,7 +59,7 @@ struct Matrices {
   [[nodiscard]] MATSTACK_INLINE Tile<T> tile(Index k) const {
     return {data + k * stride, extent(rows), extent(cols), 1, extent(ld)};
   }
-  /// Of a column.
+  /// A column, seen as a row.
   [[nodiscard]] Matrices as_row() const { return {data, 1, rows, 1, stride}; }
   [[nodiscard]] Matrices diagonal() const {
     return {data, 1, rows < cols ? rows : cols, ld + 1, stride};
@@ -130,12 +130,12 @@ inline constexpr Triangle kLower{.upper = false};
 inline constexpr Triangle kUnitLower{.upper = false, .unit_diagonal = true};
 inline constexpr Triangle kUpper{.upper = true};
 
-/// Of the real and imaginary parts in a region.
+/// The extreme sizes among the real and imaginary parts in a region.
 template <class Real>
 struct Magnitudes {
-  /// NaN if there is one.
+  /// NaN if the region holds one.
   Real largest = 0;
-  /// Among those that are not zero.
+  /// Zeros do not count.
   Real smallest = Limits<Real>::infinity;
 };
 

@@ -1,4 +1,5 @@
-// The polar decomposition, from the SVD.
+// The polar decomposition from the SVD a = U·S·Vᴴ, as U·Vᴴ and V·S·Vᴴ (Higham, 1986). LAPACK has no
+// routine for it.
 #pragma once
 
 #include "vendor_route/lu.h"

@@ -1,4 +1,4 @@
-// QR, and least squares by QR.
+// QR, and least squares by QR. It is LAPACK's gels, except that Q is formed and applied by gemm.
 #pragma once
 
 #include "vendor_route/row_blocks.h"
@@ -20,7 +20,7 @@ void qr_by_row_blocks(const RowBlocks& blocks, const QrProblem& problem) {
   run<T, Vendor>(blocks.launch(), QrProblem{blocks.blocks(problem.a), q_blocks,
                                             blocks.reduced_blocks(short_a.operand())});
   blocks.copy_spare_rows<T, Vendor>(problem.a, short_a.operand());
-  run<T, Vendor>(blocks.single(), QrProblem{short_a.operand(), short_q.operand(), problem.r});
+  run<T, Vendor>(blocks.one_matrix(), QrProblem{short_a.operand(), short_q.operand(), problem.r});
   if (!with_q) return;
 
   Vendor::for_each_chunk(blocks.launch(), [&](Vendor& vendor) {

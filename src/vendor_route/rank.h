@@ -1,4 +1,5 @@
-// What follows from cutting small singular values: ranks, pseudo-inverses and least squares.
+// What follows from cutting small singular values: ranks, pseudo-inverses and least squares. The
+// solution is that of LAPACK's gelss, formed here from the SVD because cuSOLVER has no gelss.
 #pragma once
 
 #include "vendor_route/row_blocks.h"

@@ -1,6 +1,7 @@
-// Very tall matrices, a block of rows at a time (TSQR). Each block is reduced to its R, within a
-// cache or one GPU block, and the stack of these has the whole matrix's R. Every step is
-// orthogonal, so the result is as accurate as one Householder QR, whatever the condition.
+// Very tall matrices, a block of rows at a time: the TSQR of Demmel, Grigori, Hoemmen and Langou
+// (2012). Each block is reduced to its R, within a cache or one GPU block, and the stack of these
+// has the whole matrix's R. Every step is orthogonal, so the result is as accurate as one
+// Householder QR, whatever the condition.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ namespace matstack::detail::vendor_route {
 
 class RowBlocks {
  public:
-  /// Nothing, unless splitting `a` gives more parallel work than the batch has already.
+  /// Returns nothing, unless splitting `a` gives more parallel work than the batch has already.
   static std::optional<RowBlocks> of(const Launch& launch, const Operand& a) {
     const Index height = std::max(kLeastShrinkage * a.cols, kBlockElements / a.cols);
     const Index count = a.rows / height;
@@ -23,10 +24,9 @@ class RowBlocks {
     return RowBlocks(with_count(launch, count), height, a.cols, a.rows % height);
   }
 
-  /// Over the blocks of one matrix.
+  /// A launch whose batch is the blocks of one matrix.
   [[nodiscard]] const Launch& launch() const { return launch_; }
-  /// Over one matrix.
-  [[nodiscard]] Launch single() const { return with_count(launch_, 1); }
+  [[nodiscard]] Launch one_matrix() const { return with_count(launch_, 1); }
 
   /// A reduced matrix has `cols` rows for each block, and then the spare rows as they were.
   [[nodiscard]] Index reduced_rows() const { return launch_.grid.count * cols_ + spare_rows_; }
@@ -35,11 +35,11 @@ class RowBlocks {
     return split(reduced, cols_);
   }
 
-  /// Between a tall matrix and a reduced one, either way.
+  /// Copies the rows below the last block between a tall matrix and a reduced one, either way.
   template <class T, class Vendor>
   void copy_spare_rows(const Operand& from, const Operand& to) const {
     if (spare_rows_ == 0) return;
-    Vendor::for_each_chunk(single(), [&](Vendor& vendor) {
+    Vendor::for_each_chunk(one_matrix(), [&](Vendor& vendor) {
       vendor.write(load<T>(vendor, spare_rows<T>(from)), spare_rows<T>(to));
     });
   }
@@ -123,7 +123,7 @@ void solve_by_row_blocks(const Launch& launch, const RowBlocks& blocks, const Pr
     if constexpr (requires { problem.cutoff; }) {
       shorter.cutoff.per_matrix = matrix_of<T>(problem.cutoff.per_matrix, launch.grid, matrix);
     }
-    solve(blocks.single(), shorter);
+    solve(blocks.one_matrix(), shorter);
   }
 }
 

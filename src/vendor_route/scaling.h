@@ -1,5 +1,5 @@
 // Brings matrices into a range that is safe for the vendors' routines, and finds those that are
-// not finite on the way.
+// not finite on the way. LAPACK's drivers use lange and lascl, but powers of two round nothing.
 #pragma once
 
 #include <cassert>
@@ -127,7 +127,7 @@ Exponents<RealOf<T>> check_and_equilibrate(Vendor& vendor, Matrices<T> a, Equili
   return applied;
 }
 
-/// Each is a problem of its own, so each has its own exponent.
+/// Each right-hand side is a problem of its own, so each has its own exponent.
 inline constexpr EquilibrationRule kRightHandSides{.scaling = Scaling::centre, .by_column = true};
 
 }  // namespace matstack::detail::vendor_route

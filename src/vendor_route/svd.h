@@ -1,4 +1,4 @@
-// The singular value decomposition.
+// The SVD through the vendor's gesdd or gesvdj. A tall matrix is first reduced by QR (Chan, 1982).
 #pragma once
 
 #include "kernels/problems.h"
@@ -19,7 +19,7 @@ struct SvdFactors {
 
 enum class Vectors { none, thin, full };
 
-/// Fills in u, s and vh, for a equilibrated matrix that is not wide. `reload` restores `a`.
+/// Fills in u, s and vh, for an equilibrated matrix that is not wide. `reload` restores `a`.
 template <class T, class Vendor>
 void decompose_directly(Vendor& vendor, Matrices<T> a, Vectors vectors, SvdFactors<T>& factors,
                         FunctionRef<void()> reload) {
@@ -56,7 +56,7 @@ void decompose_through_qr(Vendor& vendor, Matrices<T> a, Vectors vectors, SvdFac
   }
 }
 
-/// For any shape.
+/// Loads, scales and decomposes matrices of any shape.
 template <class T, class Vendor>
 SvdFactors<T> decompose_svd(Vendor& vendor, const Operand& operand, Vectors vectors) {
   const bool wide = operand.rows < operand.cols;

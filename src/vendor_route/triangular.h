@@ -1,4 +1,4 @@
-// Triangular solves and inverses through trsm.
+// Triangular solves and inverses through trsm. It is LAPACK's trtrs, with range scaling.
 #pragma once
 
 #include "kernels/problems.h"
@@ -11,7 +11,7 @@ template <class T>
 struct TriangularFactor {
   Matrices<T> values;
   Triangle triangle;
-  /// Applied to the values.
+  /// The values are multiplied by these powers of two.
   Exponents<RealOf<T>> exponents;
   Outcomes outcomes;
 };

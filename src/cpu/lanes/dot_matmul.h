@@ -45,18 +45,18 @@ class DotMatmul {
     Mask unseen;
     /// What multiplies a·b, and a·b with b's parts exchanged. They hold the conjugations.
     Vector signs[2];
-    /// To the next matrices, which are prefetched.
+    /// Scalars to the next matrices, which are prefetched.
     std::int64_t a_ahead, b_ahead;
     int prefetched_length;
   };
 
-  static void run(const MatmulProblem& problem, const cpu::Share& share) {
+  static void run(const MatmulProblem& problem, const cpu::WorkRange& range) {
     const auto& [a, b, c] = problem;
-    Product product = describe(problem, share.grid.rank - 1);
-    for (std::int64_t matrix = share.begin; matrix < share.end; ++matrix) {
-      product.a = static_cast<const S*>(a.data) + a.offset(share.grid, matrix);
-      product.b = static_cast<const S*>(b.data) + b.offset(share.grid, matrix);
-      product.c = static_cast<S*>(c.data) + c.offset(share.grid, matrix);
+    Product product = describe(problem, range.grid.rank - 1);
+    for (std::int64_t matrix = range.begin; matrix < range.end; ++matrix) {
+      product.a = static_cast<const S*>(a.data) + a.offset(range.grid, matrix);
+      product.b = static_cast<const S*>(b.data) + b.offset(range.grid, matrix);
+      product.c = static_cast<S*>(c.data) + c.offset(range.grid, matrix);
       multiply_rows<kSide>(product, 0);
     }
   }

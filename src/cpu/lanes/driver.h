@@ -11,11 +11,11 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
 template <class Kernel, int Lanes>
-void run_packs(const typename Kernel::Problem& problem, const cpu::Share& share) {
-  Arena arena(share.scratch);
+void run_packs(const typename Kernel::Problem& problem, const cpu::WorkRange& range) {
+  Arena arena(range.scratch);
   const Kernel kernel(problem, arena);
-  for (std::int64_t pack = share.begin; pack < share.end; ++pack)
-    kernel.run(PackTeam(share.grid, pack * Lanes), problem);
+  for (std::int64_t pack = range.begin; pack < range.end; ++pack)
+    kernel.run(PackTeam(range.grid, pack * Lanes), problem);
 }
 
 /// The plan for running `Kernel`, which works on packs of T.

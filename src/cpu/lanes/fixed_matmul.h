@@ -1,4 +1,5 @@
-// Products of the smallest squares, where RowMatmul's loops would cost more than their work.
+// Fully unrolled products of the smallest squares, where RowMatmul's loops would cost more than
+// their work.
 #pragma once
 
 #include <cstdint>
@@ -50,21 +51,21 @@ class FixedMatmul {
           imag(Dense ? 1 : x.imag_offset),
           sign(!Dense && x.conjugate ? -1 : 1) {}
 
-    /// Of scalar k in row i.
+    /// The offset of scalar k in row i.
     [[nodiscard]] MATSTACK_INLINE std::int64_t offset(int i, int k) const {
       return i * row + k / kParts<T> * col + k % kParts<T> * imag;
     }
   };
 
-  static void run(const MatmulProblem& problem, const cpu::Share& share) {
-    const Grid& grid = share.grid;
+  static void run(const MatmulProblem& problem, const cpu::WorkRange& range) {
+    const Grid& grid = range.grid;
     const int axis = grid.rank - 1;
     const std::int64_t a_step = problem.a.batch_strides[axis];
     const std::int64_t b_step = problem.b.batch_strides[axis];
     const std::int64_t c_step = problem.product.batch_strides[axis];
     const Layout a_layout(problem.a);
     const Layout b_layout(problem.b);
-    for (std::int64_t matrix = share.begin; matrix < share.end;) {
+    for (std::int64_t matrix = range.begin; matrix < range.end;) {
       const auto start = [&](const Operand& x) {
         return static_cast<S*>(x.data) + x.offset(grid, matrix);
       };
@@ -72,7 +73,7 @@ class FixedMatmul {
       const S* b = start(problem.b);
       S* c = start(problem.product);
       const std::int64_t axis_end = (matrix / grid.extents[axis] + 1) * grid.extents[axis];
-      const std::int64_t end = axis_end < share.end ? axis_end : share.end;
+      const std::int64_t end = axis_end < range.end ? axis_end : range.end;
       for (; matrix < end; ++matrix, a += a_step, b += b_step, c += c_step) {
         multiply(a, a_layout, b, b_layout, c);
       }

@@ -1,5 +1,6 @@
-// Matrix products in the caller's layout, with vectors along the rows of b and of the product.
-// Unlike a factorisation, a product does too little work to repay transposing into packs.
+// Matrix products in the caller's layout, with vectors along the rows of b and of the product. It
+// is gemm's register-tiled inner kernel without the packing: unlike a factorisation, a small
+// product does too little work to repay a copy.
 #pragma once
 
 #include <cstdint>
@@ -49,7 +50,7 @@ class RowMatmul {
     int rows, depth, length;
     /// What multiplies re(a)·b, and im(a)·b with its parts exchanged. They hold the conjugations.
     Vector direct_signs, crossed_signs;
-    /// To the next matrices, which are prefetched.
+    /// Scalars to the next matrices, which are prefetched.
     std::int64_t a_ahead, b_ahead, c_ahead;
   };
 
@@ -57,8 +58,8 @@ class RowMatmul {
     return operand.col_stride == kParts<T> && (!kIsComplex<T> || operand.imag_offset == 1);
   }
 
-  static void run(const MatmulProblem& problem, const cpu::Share& share) {
-    const Grid& grid = share.grid;
+  static void run(const MatmulProblem& problem, const cpu::WorkRange& range) {
+    const Grid& grid = range.grid;
     const Operand& a = problem.a;
     const Operand& b = problem.b;
     const Operand& c = problem.product;
@@ -68,13 +69,13 @@ class RowMatmul {
     // The blocks prefetch what lies where they do in the product, and so miss the rest.
     const NextMatrix<T> next_a(a, grid, a.cols > b.cols);
     const NextMatrix<T> next_b(b, grid, copy_b || b.rows > a.rows);
-    T* const b_copy = static_cast<T*>(share.scratch);
+    T* const b_copy = static_cast<T*>(range.scratch);
     T* const c_copy = b_copy + (copy_b ? b.rows * b.cols : 0);
     std::int64_t copied_from = 0;
-    for (std::int64_t matrix = share.begin; matrix < share.end; ++matrix) {
+    for (std::int64_t matrix = range.begin; matrix < range.end; ++matrix) {
       const std::int64_t b_offset = b.offset(grid, matrix);
       const std::int64_t c_offset = c.offset(grid, matrix);
-      if (copy_b && (matrix == share.begin || b_offset != copied_from)) {
+      if (copy_b && (matrix == range.begin || b_offset != copied_from)) {
         copy_to_rows(b_copy, b, b_offset);
         copied_from = b_offset;
       }
@@ -167,7 +168,7 @@ class RowMatmul {
 
   /// The sums of some rows of the product, one vector wide, from the scalar `start` of each.
   template <int Rows, int StripBytes>
-  struct VectorView {
+  struct Strip {
     using Lanes = Native<S, StripBytes>;
     int start;
     Lanes sums[Rows][kParts<T>] = {};
@@ -188,11 +189,11 @@ class RowMatmul {
 
   template <int Rows>
   MATSTACK_INLINE static void multiply_rows(const Product& product, int row) {
-    using Whole = VectorView<Rows, Bytes>;
+    using Whole = Strip<Rows, Bytes>;
     const int last = product.length - kWidth;
     int first = 0;
     if constexpr (Tuning.half_tail) {
-      const VectorView<Rows, Bytes / 2> tail{product.length - kWidth / 2};
+      const Strip<Rows, Bytes / 2> tail{product.length - kWidth / 2};
       for (; first + kWidth < last; first += 2 * kWidth) {
         multiply_block<Rows>(product, row, Whole{first}, Whole{first + kWidth});
       }

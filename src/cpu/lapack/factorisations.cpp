@@ -43,7 +43,8 @@ void Lapack::getrf(const AnyMatrices& a, const Integers& pivots) {
     std::memcpy(&pivots(0, i), bytes + i * step, sizeof(pivots(0)));
 }
 
-// Halves the columns of a panel, so that nearly all of the work is in gemm.
+// LAPACK has no such routine. This halves the columns as getrf2 does, so that nearly all of the
+// work is in gemm.
 void Lapack::getrf_without_pivots(const AnyMatrices& a) {
   if (a.cols == 1) {
     if (is_workspace_query()) return;

@@ -23,7 +23,7 @@ const T& first_made(std::atomic<const T*>& slot, const Make& make) {
   return *found;
 }
 
-/// lapack_provider(), remembered.
+/// Calls lapack_provider() at first use, and caches the result.
 const LapackProvider& provider();
 
 /// A Fortran argument. Scalars live here, so that they have an address during the call.
@@ -73,7 +73,7 @@ class Function {
 };
 
 /// A routine of all four types. Each address is looked up at first need, which is always in a
-/// query, and so on the calling thread.
+/// workspace query, and so on the calling thread.
 class Routine {
  public:
   /// Names without the type's letter.

@@ -25,7 +25,7 @@ Index longest_array() {
 
 Lapack::Work Lapack::work_array(Index length, std::size_t element_bytes) {
   void* const data = take(length, 1, element_bytes);
-  // A query may write to the start of any work array, and a workspace query has no scratch.
+  // LAPACK's query may write to the start of any work array, and there is no scratch yet.
   return {is_workspace_query() ? &ignored_answer_ : data, length};
 }
 

@@ -70,7 +70,7 @@ class CholeskySolveKernel {
     if (!problem.factored) {
       factor_.factor(batch_index, problem.a);
     } else if (!loaded_ || !batch_index.repeats(problem.a)) {
-      factor_.adopt(batch_index, problem.a);
+      factor_.load_factor(batch_index, problem.a);
     }
     loaded_ = true;
     const PaddedMatrix<T> x = sides_.load(batch_index, problem.b);
@@ -121,7 +121,7 @@ void CholeskyFactor<T>::factor(const BatchIndex& batch_index, const Operand& a,
 }
 
 template <class T>
-void CholeskyFactor<T>::adopt(const BatchIndex& batch_index, const Operand& factor) {
+void CholeskyFactor<T>::load_factor(const BatchIndex& batch_index, const Operand& factor) {
   load(batch_index, factor);
   if (status == 0) status = zero_pivot_status(transposed);
   exponent = equilibrate(transposed.tile(), kExtremeRoot<RealOf<T>>);

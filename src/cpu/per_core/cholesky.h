@@ -1,4 +1,5 @@
-// Cholesky's factorisation, a few rows of Lᵀ at a time.
+// Blocked left-looking Cholesky, as in LAPACK's potrf. It factors the transpose, a few rows of Lᵀ
+// at a time, so that vectors run along them, and it first scales a huge or tiny matrix.
 #pragma once
 
 #include "cpu/per_core/system.h"
@@ -17,16 +18,16 @@ class CholeskyFactor {
 
   /// `output` is only prefetched.
   void factor(const BatchIndex& batch_index, const Operand& a, const Operand& output = {});
-  /// Takes a lower factor as it is.
-  void adopt(const BatchIndex& batch_index, const Operand& factor);
+  /// Loads a lower factor that the caller computed earlier.
+  void load_factor(const BatchIndex& batch_index, const Operand& factor);
 
   /// b = L⁻¹·b.
   void solve(PaddedMatrix<T> b) const {
-    solve_lower(transposed.strided().transposed(), Pivots::stored, b);
+    solve_lower(transposed.strided().transposed(), DiagonalKind::stored, b);
   }
   /// b = L⁻ᴴ·b.
   void solve_adjoint(PaddedMatrix<T> b) const {
-    solve_upper(transposed.strided().conjugated(), Pivots::stored, b);
+    solve_upper(transposed.strided().conjugated(), DiagonalKind::stored, b);
   }
 
   /// Lᵀ times 2^exponent, with zeros below its diagonal.

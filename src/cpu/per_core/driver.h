@@ -15,11 +15,11 @@ inline namespace MATSTACK_TARGET {
 namespace per_core {
 
 template <class Kernel, class Problem>
-void run_each(const Problem& problem, const cpu::Share& share) {
-  Arena arena(share.scratch);
+void run_each(const Problem& problem, const cpu::WorkRange& range) {
+  Arena arena(range.scratch);
   Kernel kernel(problem, arena);
-  for (std::int64_t index = share.begin; index < share.end; ++index) {
-    kernel.run(BatchIndex(share.grid, index), problem);
+  for (std::int64_t index = range.begin; index < range.end; ++index) {
+    kernel.run(BatchIndex(range.grid, index), problem);
   }
 }
 
@@ -35,19 +35,19 @@ cpu::Plan<Problem> plan_each(const Problem& problem, DType dtype) {
 /// The matrices of a group are reduced one by one, iterated on together with one in each lane, and
 /// then finished one by one.
 template <class Kernel, class Problem>
-void run_groups(const Problem& problem, const cpu::Share& share) {
-  Arena arena(share.scratch);
-  Kernel kernel(problem, share.matrices_per_item, arena);
-  for (std::int64_t item = share.begin; item < share.end; ++item) {
-    const std::int64_t first = item * share.matrices_per_item;
-    const std::int64_t left = share.grid.count - first;
-    const int count = left < share.matrices_per_item ? extent(left) : share.matrices_per_item;
+void run_groups(const Problem& problem, const cpu::WorkRange& range) {
+  Arena arena(range.scratch);
+  Kernel kernel(problem, range.matrices_per_item, arena);
+  for (std::int64_t item = range.begin; item < range.end; ++item) {
+    const std::int64_t first = item * range.matrices_per_item;
+    const std::int64_t left = range.grid.count - first;
+    const int count = left < range.matrices_per_item ? extent(left) : range.matrices_per_item;
     for (int lane = 0; lane < count; ++lane) {
-      kernel.reduce(BatchIndex(share.grid, first + lane), problem, lane);
+      kernel.reduce(BatchIndex(range.grid, first + lane), problem, lane);
     }
     kernel.iterate(count);
     for (int lane = 0; lane < count; ++lane) {
-      kernel.finish(BatchIndex(share.grid, first + lane), problem, lane);
+      kernel.finish(BatchIndex(range.grid, first + lane), problem, lane);
     }
   }
 }

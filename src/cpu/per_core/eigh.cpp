@@ -1,8 +1,10 @@
-// The Hermitian eigenproblem: Householder tridiagonalisation, then QR iteration across lanes.
-#include "cpu/per_core/bases.h"
+// The Hermitian eigenproblem, by the steps of LAPACK's heev: hetd2, steqr, and then unmtr where
+// heev has ungtr. A generalised problem is first reduced as in hegv. Unlike LAPACK, the QR
+// iteration runs on a group of matrices at once, with one in each lane.
 #include "cpu/per_core/cholesky.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/householder.h"
+#include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
 #include "kernels/problems.h"
 #include "matstack/detail/tridiagonal.h"
@@ -114,8 +116,8 @@ class EighKernel {
         factor_(problem.b, arena),
         tridiagonaliser_(n_, arena),
         tridiagonal_(n_, arena),
-        bases_(group, with_vectors_ ? n_ : 0, arena),
-        ranking_(n_, arena),
+        rotations_(group, with_vectors_ ? n_ : 0, arena),
+        sort_order_(n_, arena),
         block_(n_, n_, arena) {}
 
   void reduce(const BatchIndex& batch_index, const EighProblem& problem, int lane) {
@@ -123,28 +125,29 @@ class EighKernel {
     batch_index.load(a, problem.a.transposed());
     mirror_upper(a, spare_);
     scalings_[lane] = normalise(a.tile());
-    if (problem.b.present()) reduce_to_ordinary(batch_index, problem.b, a, scalings_[lane]);
+    if (problem.b.present()) reduce_to_standard(batch_index, problem.b, a, scalings_[lane]);
     tridiagonaliser_.reduce(a, &taus_[lane * n_], tridiagonal_, lane);
   }
 
   void iterate(int count) {
     clear_spare_lanes(tridiagonal_.diagonal, count);
     clear_spare_lanes(tridiagonal_.off, count);
-    bases_.start(count);
-    convergence_ = tridiagonal_.diagonalise(
-        [&](VectorView<Rotation<V>> rotations, Sweep sweep) { bases_.rotate(rotations, sweep); });
-    bases_.catch_up();
-    ranking_.rank(tridiagonal_.diagonal, Order::ascending);
+    rotations_.start(count);
+    convergence_ = tridiagonal_.diagonalise([&](VectorView<Rotation<V>> rotations, Sweep sweep) {
+      rotations_.rotate(rotations, sweep);
+    });
+    rotations_.flush();
+    sort_order_.find(tridiagonal_.diagonal, Order::ascending);
   }
 
   void finish(const BatchIndex& batch_index, const EighProblem& problem, int lane) {
     const int status = static_cast<int>(first_failure(scalings_[lane].status, convergence_[lane]));
-    const PaddedMatrix<S> values = ranking_.sorted(tridiagonal_.diagonal, lane);
+    const PaddedMatrix<S> values = sort_order_.sorted(tridiagonal_.diagonal, lane);
     rescale(values.tile(), -scalings_[lane].exponent);
     batch_index.store(problem.values.transposed(), values, status);
     batch_index.store_integer(problem.status, status);
     if (!with_vectors_) return;
-    bases_.write(spare_, ranking_, lane);
+    rotations_.write(spare_, sort_order_, lane);
     block_.apply({a_[lane].row_range(0, n_ - 1), &taus_[lane * n_], 1}, spare_);
     if (problem.b.present()) {
       // Factoring again costs little, and saves keeping a factor for each lane.
@@ -157,7 +160,7 @@ class EighKernel {
 
  private:
   /// Aᵀ becomes (L⁻¹·A·L⁻ᴴ)ᵀ, which is conj(L)⁻¹·(L⁻¹·A)ᵀ.
-  void reduce_to_ordinary(const BatchIndex& batch_index, const Operand& b, PaddedMatrix<T> a,
+  void reduce_to_standard(const BatchIndex& batch_index, const Operand& b, PaddedMatrix<T> a,
                           Normalised<S>& scaling) {
     factor_.factor(batch_index, b);
     scaling.status = first_failure(scaling.status, static_cast<S>(factor_.status));
@@ -165,7 +168,7 @@ class EighKernel {
     transpose(spare_, a);
     factor_.solve(spare_);
     transpose(a, spare_);
-    solve_lower(factor_.transposed.strided().transposed().conjugated(), Pivots::stored, a);
+    solve_lower(factor_.transposed.strided().transposed().conjugated(), DiagonalKind::stored, a);
     mirror_upper(a, spare_);
     const auto [exponent, status] = normalise(a.tile());
     scaling = {scaling.exponent + exponent - 2 * factor_.exponent, status};
@@ -179,8 +182,8 @@ class EighKernel {
   CholeskyFactor<T> factor_;
   Tridiagonaliser<T> tridiagonaliser_;
   Tridiagonal<V> tridiagonal_;
-  Bases<S> bases_;
-  Ranking<S> ranking_;
+  RotationAccumulator<S> rotations_;
+  SortOrder<S> sort_order_;
   BlockReflector<T> block_;
   Normalised<S> scalings_[kLanes<T>] = {};
   V convergence_{};

@@ -111,7 +111,8 @@ void reflect_columns(PaddedMatrix<T> v, T tau, PaddedMatrix<T> c) {
 }
 
 // The panel is I - V·T·Vᴴ, where T⁻¹ is the upper triangle of Vᴴ·V with 1/tau on its diagonal. So T
-// is applied by substitution, and never formed.
+// is applied by substitution, and never formed as larft forms it. This is the UT transform of
+// Joffrain, Low, Quintana-Ortí, van de Geijn and Van Zee (2006).
 template <class T>
 void BlockReflector<T>::apply_panel(const Reflectors<T>& q, int first, bool adjoint,
                                     PaddedMatrix<T> c) const {
@@ -130,9 +131,9 @@ void BlockReflector<T>::apply_panel(const Reflectors<T>& q, int first, bool adjo
     overlaps.set(k, k, adjoint ? -conj(q.taus[first + k]) : -q.taus[first + k]);
   }
   if (adjoint) {
-    solve_lower(overlaps.strided(), Pivots::reciprocals, weights);
+    solve_lower(overlaps.strided(), DiagonalKind::reciprocals, weights);
   } else {
-    solve_upper(overlaps.strided(), Pivots::reciprocals, weights);
+    solve_upper(overlaps.strided(), DiagonalKind::reciprocals, weights);
   }
   subtract_product(reached, columns.strided(), weights);
 }

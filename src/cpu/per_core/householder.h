@@ -1,4 +1,5 @@
-// Householder reflectors H = I - tau·v·vᴴ. Each v is a row of a matrix, with its zeros and its one.
+// Householder reflectors H = I - tau·v·vᴴ, after LAPACK's larfg, larf and larfb. Unlike there, each
+// v is a whole row of a matrix, with its leading zeros and its one stored, so no load needs a mask.
 #pragma once
 
 #include "cpu/per_core/padded_matrix.h"
@@ -9,7 +10,8 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace per_core {
 
-/// From the row `x`, at and beyond column `first`, to the row `v`. They may be the same.
+/// Writes to the row `v` the reflector that zeroes the row `x` beyond column `first`. The two may
+/// be the same row.
 template <class T>
 Reflection<T> make_reflector(PaddedMatrix<T> v, PaddedMatrix<T> x, int first);
 
@@ -33,7 +35,7 @@ struct Reflectors {
 template <class T>
 class BlockReflector {
  public:
-  /// For padded matrices of up to this shape.
+  /// The shape is that of the largest matrix that it will be applied to.
   BlockReflector(int rows, int cols, Arena& arena)
       : columns_(PaddedMatrix<T>::allocate(arena, rows, kPanel<T>)),
         overlaps_(PaddedMatrix<T>::allocate(arena, kPanel<T>, kPanel<T>)),

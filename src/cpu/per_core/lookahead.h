@@ -10,8 +10,8 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace per_core {
 
-/// The next matrix's input, and this one's outputs, in `steps` equal parts. Operands that are not
-/// dense are left to the hardware.
+/// Prefetches the next matrix's input, and this one's outputs, in `steps` equal parts. Operands
+/// that are not dense are left to the hardware.
 template <class T>
 class Lookahead {
  public:
@@ -30,7 +30,7 @@ class Lookahead {
 
  private:
   static constexpr int kLine = 64;
-  /// Any more would push the kernel's own padded matrices out of the cache.
+  /// Any more would push the kernel's own matrices out of the cache.
   static constexpr int kMostBytes = 256 << 10;
 
   /// The address may lie beyond the batch, where a prefetch is harmless.

@@ -1,4 +1,6 @@
-// The LU family, by panels in Crout's order.
+// LU with partial pivoting and its solves, as LAPACK's getrf and getrs. Where getrf is
+// right-looking, this goes by panels in Crout's order, so each element is updated by one long
+// product. A badly scaled matrix first has its rows equilibrated, by powers of two as in geequb.
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/lookahead.h"
 #include "cpu/per_core/system.h"
@@ -52,7 +54,7 @@ class Panel {
   }
 
  private:
-  /// For the earliest of the greatest entries.
+  /// Finds the first of the greatest entries, as iamax does.
   struct Search {
     V best = V(-1);
     V where = V(0);
@@ -63,7 +65,7 @@ class Panel {
       best = select(better, size, best);
       where = select(better, positions, where);
     }
-    /// In every lane. It is k if all the entries are NaN.
+    /// Returns the pivot's position in every lane, or k if all the entries are NaN.
     [[nodiscard]] MATSTACK_INLINE V position_or(int k) const {
       const V candidates =
           select(best == team_max(AllLanes{}, best), where, V(Limits<V>::infinity));
@@ -71,7 +73,7 @@ class Panel {
     }
   };
 
-  /// Also searches the next column.
+  /// Eliminates column k, and returns the pivot search of the next.
   MATSTACK_INLINE Search eliminate(PaddedMatrix<T> panel, int k, V partner, int origin) const {
     const Eliminator<P> eliminator(broadcast(panel(k, origin)));
     const PaddedMatrix<RealOf<T>> positions = positions_;
@@ -142,7 +144,7 @@ class Factors {
       for (int i = k; i < k + width; ++i) swap_rows(lu, i, swaps[i] += k);
       const PaddedMatrix<T> right = lu.from(0, k + width);
       subtract_product(right.row_range(k, width), left, right.row_range(0, k));
-      solve_lower(columns.strided(), Pivots::unit, right.row_range(k, width));
+      solve_lower(columns.strided(), DiagonalKind::unit, right.row_range(k, width));
     }
     status = zero_pivot_status(lu);
   }
@@ -151,8 +153,8 @@ class Factors {
   void solve(PaddedMatrix<T> b, bool adjoint) const {
     const StridedView<T> factors = adjoint ? lu.strided().transposed().conjugated() : lu.strided();
     for (int k = 0; k < b.rows && !adjoint; ++k) swap_rows(b, k, swaps[k]);
-    solve_lower(factors, adjoint ? Pivots::stored : Pivots::unit, b);
-    solve_upper(factors, adjoint ? Pivots::unit : Pivots::stored, b);
+    solve_lower(factors, adjoint ? DiagonalKind::stored : DiagonalKind::unit, b);
+    solve_upper(factors, adjoint ? DiagonalKind::unit : DiagonalKind::stored, b);
     for (int k = b.rows - 1; k >= 0 && adjoint; --k) swap_rows(b, k, swaps[k]);
   }
 

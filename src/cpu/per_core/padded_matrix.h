@@ -58,7 +58,7 @@ struct AllLanes : Solo {
   }
 };
 
-/// In every lane.
+/// Returns the sum in every lane.
 template <class P>
 MATSTACK_INLINE P sum_of_lanes(P x) {
   if constexpr (kIsComplex<P>) {
@@ -116,7 +116,7 @@ struct PaddedMatrix {
 
   MATSTACK_INLINE static PaddedMatrix allocate(Arena& arena, int rows, int cols) {
     constexpr int kLine = 64 / sizeof(S);
-    // A pitch of many times two would crowd a column into a few sets of the cache.
+    // A pitch with a large power of two in it would map a column to a few sets of the cache.
     const int lines = (cols + kLine - 1) / kLine;
     const int plane = (lines > 0 && lines % 4 == 0 ? lines + 1 : lines) * kLine;
     const int pitch = plane * kParts<T>;

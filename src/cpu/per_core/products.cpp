@@ -66,10 +66,10 @@ MATSTACK_INLINE void solve_tile(StridedView<T> l, PaddedMatrix<T> b, Finish fini
 }
 
 template <int Rows, class T>
-MATSTACK_INLINE void solve_tile(StridedView<T> l, Pivots pivots, PaddedMatrix<T> b) {
+MATSTACK_INLINE void solve_tile(StridedView<T> l, DiagonalKind diagonal, PaddedMatrix<T> b) {
   using P = Packed<T>;
-  if (pivots == Pivots::unit) return solve_tile<Rows>(l, b, [](int, P sum) { return sum; });
-  if (pivots == Pivots::reciprocals) {
+  if (diagonal == DiagonalKind::unit) return solve_tile<Rows>(l, b, [](int, P sum) { return sum; });
+  if (diagonal == DiagonalKind::reciprocals) {
     return solve_tile<Rows>(l, b, [&](int i, P sum) { return sum * broadcast(l(i, i)); });
   }
   Divisor<P> divisors[Rows];
@@ -93,21 +93,21 @@ void subtract_product(PaddedMatrix<T> c, StridedView<T> a, PaddedMatrix<T> b) {
 }
 
 template <class T>
-void solve_lower(StridedView<T> l, Pivots pivots, PaddedMatrix<T> b) {
+void solve_lower(StridedView<T> l, DiagonalKind diagonal, PaddedMatrix<T> b) {
   // Narrow strips, so that the rows already solved are still in the nearest cache.
   constexpr int kStrip = 2 * kTileVectors<T> * kLanes<T>;
   for (int j = 0; j < b.cols; j += kStrip) {
     const PaddedMatrix<T> strip = b.from(0, j).head(b.rows, min(kStrip, b.cols - j));
     for_each_rows<8 / kParts<T>>(0, b.rows, [&]<int Rows>(int i, Width<Rows>) {
       subtract_product(strip.row_range(i, Rows), l.from(i, 0), strip.row_range(0, i));
-      solve_tile<Rows>(l.from(i, i), pivots, strip.from(i, 0));
+      solve_tile<Rows>(l.from(i, i), diagonal, strip.from(i, 0));
     });
   }
 }
 
 #define MATSTACK_INSTANTIATE(T)                                                     \
   template void subtract_product(PaddedMatrix<T>, StridedView<T>, PaddedMatrix<T>); \
-  template void solve_lower(StridedView<T>, Pivots, PaddedMatrix<T>);
+  template void solve_lower(StridedView<T>, DiagonalKind, PaddedMatrix<T>);
 MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
 
 }  // namespace per_core

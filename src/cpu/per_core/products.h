@@ -1,4 +1,5 @@
-// Products and triangular solves on padded matrices, in register tiles.
+// Products and triangular solves on padded matrices, in register tiles. They are BLAS's gemm and
+// trsm without the packing, since these matrices are in cache and aligned already.
 #pragma once
 
 #include "cpu/per_core/padded_matrix.h"
@@ -19,15 +20,15 @@ template <class T>
 void subtract_product(PaddedMatrix<T> c, StridedView<T> a, PaddedMatrix<T> b);
 
 /// What a triangle holds on its diagonal.
-enum class Pivots { unit, stored, reciprocals };
+enum class DiagonalKind { unit, stored, reciprocals };
 
 /// b = l⁻¹·b, reading only the lower triangle.
 template <class T>
-void solve_lower(StridedView<T> l, Pivots pivots, PaddedMatrix<T> b);
+void solve_lower(StridedView<T> l, DiagonalKind diagonal, PaddedMatrix<T> b);
 
 template <class T>
-MATSTACK_INLINE void solve_upper(StridedView<T> u, Pivots pivots, PaddedMatrix<T> b) {
-  solve_lower(u.reversed(b.rows), pivots, b.upside_down());
+MATSTACK_INLINE void solve_upper(StridedView<T> u, DiagonalKind diagonal, PaddedMatrix<T> b) {
+  solve_lower(u.reversed(b.rows), diagonal, b.upside_down());
 }
 
 }  // namespace per_core

@@ -1,4 +1,5 @@
-// Householder QR by panels.
+// Blocked Householder QR, as LAPACK's geqrf, with Q applied as by unmqr. The reflectors are kept
+// apart from R, as rows, so that vectors run along them.
 #pragma once
 
 #include "cpu/per_core/householder.h"

@@ -1,4 +1,5 @@
-// Least squares, and what follows from cutting off small singular values.
+// Least squares: by QR as in LAPACK's gels, and with a cutoff as in gelss. Unlike gelss, the SVD is
+// skipped where R is provably well conditioned.
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/qr.h"
 #include "cpu/per_core/svd.h"
@@ -19,7 +20,7 @@ S relative_cutoff(const BatchIndex& batch_index, const Cutoff& cutoff) {
                          : static_cast<S>(cutoff.relative);
 }
 
-/// Of a descending row of values.
+/// `values` is a descending row.
 template <class S>
 int count_above_cutoff(PaddedMatrix<S> values, S relative) {
   const S threshold = max(S{0}, relative * values(0, 0));
@@ -85,8 +86,8 @@ class LeastSquares {
   }
 
   void substitute(PaddedMatrix<T> y) const {
-    if (wide) return solve_lower(tall.strided().transposed().conjugated(), Pivots::stored, y);
-    solve_upper(tall.strided(), Pivots::stored, y);
+    if (wide) return solve_lower(tall.strided().transposed().conjugated(), DiagonalKind::stored, y);
+    solve_upper(tall.strided(), DiagonalKind::stored, y);
   }
 
   bool wide;
@@ -176,7 +177,7 @@ class SvdSolveKernel {
   [[nodiscard]] bool is_clear_of_cutoff(S relative) const {
     const PaddedMatrix<T> inverse = svd_.input(0);
     set_identity(inverse);
-    solve_upper(system_.tall.strided(), Pivots::stored, inverse);
+    solve_upper(system_.tall.strided(), DiagonalKind::stored, inverse);
     // Beyond 1/eps the computed inverse proves nothing, whatever the cutoff.
     const S condition = frobenius_norm(system_.r()) * frobenius_norm(inverse);
     return condition * max(Limits<S>::eps, relative) < S{0.25};

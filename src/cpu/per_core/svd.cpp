@@ -44,18 +44,18 @@ void SvdGroup<T>::iterate(int count) {
         left_.rotate(left, sweep);
         right_.rotate(right, sweep);
       });
-  left_.catch_up();
-  right_.catch_up();
+  left_.flush();
+  right_.flush();
   for (int k = 0; k < n_; ++k) {
     signs_[k] = with_sign_of(V(1), s[k]);
     s[k] = abs(s[k]);
   }
-  ranking_.rank(s, Order::descending);
+  sort_order_.find(s, Order::descending);
 }
 
 template <class T>
 PaddedMatrix<T> SvdGroup<T>::u(int lane) const {
-  left_.write(u_, ranking_, lane);
+  left_.write(u_, sort_order_, lane);
   block_.apply({left_vectors_[lane], left_taus(lane), 0}, u_);
   return u_;
 }
@@ -66,7 +66,7 @@ PaddedMatrix<T> SvdGroup<T>::vh_transposed(int lane) const {
   for (int k = 0; k < n_; ++k) {
     if (signs_[k][lane] < 0) right_.negate(lane, k);
   }
-  right_.write(v_, ranking_, lane);
+  right_.write(v_, sort_order_, lane);
   block_.apply({a_[lane].row_range(0, n_ - 1), right_taus(lane), 1}, v_);
   return v_;
 }

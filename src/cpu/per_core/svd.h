@@ -1,8 +1,9 @@
-// The singular value decomposition: Householder bidiagonalisation, then QR iteration across lanes.
+// The SVD by the steps of LAPACK's gesvd: gebd2, bdsqr, and then unmbr where gesvd has ungbr.
+// Unlike LAPACK, the QR iteration runs on a group of matrices at once, with one in each lane.
 #pragma once
 
-#include "cpu/per_core/bases.h"
 #include "cpu/per_core/householder.h"
+#include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
 #include "matstack/detail/bidiagonal.h"
 
@@ -10,8 +11,8 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace per_core {
 
-/// Decomposes a group of square or tall matrices. What it returns lasts until it is next called
-/// for.
+/// Decomposes a group of square or tall matrices. The lanes share the memory of values(), u() and
+/// vh_transposed(), so each result lasts only until that function is called again.
 template <class T>
 class SvdGroup {
  public:
@@ -31,7 +32,7 @@ class SvdGroup {
         signs_(arena.vector<V>(cols)),
         left_(group, v_.rows, arena),
         right_(group, v_.rows, arena),
-        ranking_(cols, arena),
+        sort_order_(cols, arena),
         block_(rows, u_cols, arena) {}
 
   /// Where a matrix is to be put before reduce().
@@ -45,10 +46,10 @@ class SvdGroup {
   [[nodiscard]] S exponent(int lane) const { return scalings_[lane].exponent; }
   /// A descending row, still multiplied by 2^exponent.
   [[nodiscard]] PaddedMatrix<S> values(int lane) const {
-    return ranking_.sorted(bidiagonal_.diagonal, lane);
+    return sort_order_.sorted(bidiagonal_.diagonal, lane);
   }
   [[nodiscard]] PaddedMatrix<T> u(int lane) const;
-  /// Once for each matrix.
+  /// Call it only once for a lane, since it applies the values' signs in place.
   [[nodiscard]] PaddedMatrix<T> vh_transposed(int lane) const;
   /// det(u·vh), for a real square matrix.
   [[nodiscard]] S orientation(int lane) const;
@@ -59,18 +60,18 @@ class SvdGroup {
 
   int n_;
   bool with_vectors_;
-  /// Their rows become the right reflectors.
+  /// The inputs, whose rows become the right reflectors.
   PaddedMatrices<T> a_;
   PaddedMatrices<T> left_vectors_;
   VectorView<T> taus_;
   PaddedMatrix<T> u_;
   PaddedMatrix<T> v_;
   Bidiagonal<V> bidiagonal_;
-  /// Of the diagonal that the iteration left.
+  /// The signs that the iteration left on the diagonal.
   VectorView<V> signs_;
-  Bases<S> left_;
-  Bases<S> right_;
-  Ranking<S> ranking_;
+  RotationAccumulator<S> left_;
+  RotationAccumulator<S> right_;
+  SortOrder<S> sort_order_;
   BlockReflector<T> block_;
   Normalised<S> scalings_[kLanes<T>] = {};
   V convergence_{};

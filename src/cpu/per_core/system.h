@@ -54,7 +54,7 @@ class RightHandSides {
     return x_;
   }
 
-  /// For a matrix that was multiplied by 2^exponent.
+  /// Undoes the columns' scaling, and that of a system whose matrix was multiplied by 2^exponent.
   void store(const BatchIndex& batch_index, const Operand& x, RealOf<T> exponent,
              int status) const {
     for (int v = 0; v < exponents_.size; ++v) {

@@ -1,4 +1,4 @@
-// Moves matrices between operands and padded matrices, and treats whole padded matrices.
+// Moves matrices between operands and padded matrices, and clears, mirrors and scales them.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace per_core {
 
-/// One matrix of a launch.
+/// The place of one matrix in a launch, from which it loads and stores that matrix's operands.
 class BatchIndex {
  public:
   MATSTACK_INLINE BatchIndex(const Grid& grid, std::int64_t index) : grid_(grid), index_(index) {}
@@ -27,7 +27,7 @@ class BatchIndex {
   [[nodiscard]] MATSTACK_INLINE std::int64_t offset(const Operand& operand) const {
     return operand.offset(grid_, index_);
   }
-  /// Of a vector of reals or integers.
+  /// Element i of a vector of reals or integers.
   template <class S>
   [[nodiscard]] MATSTACK_INLINE S& element(const Operand& operand, int i) const {
     return static_cast<S*>(operand.data)[offset(operand) + i * operand.row_stride];
@@ -61,7 +61,7 @@ MATSTACK_INLINE void clear_padding(PaddedMatrix<T> matrix) {
   for (int i = 0; i < matrix.rows; ++i) matrix.set_vector(i, last, constant<Packed<T>>(0));
 }
 
-/// `to` sets the shape.
+/// Fills all of `to`, from as much of `from` as that takes.
 template <class T>
 MATSTACK_INLINE void transpose(PaddedMatrix<T> to, PaddedMatrix<T> from) {
   clear_padding(to);

@@ -1,4 +1,4 @@
-// Solving with, and inverting, a triangular matrix.
+// Triangular solves, as LAPACK's trtrs. The inverse is a solve against the identity, unlike trtri.
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/system.h"
 #include "kernels/arena.h"
@@ -21,9 +21,9 @@ class TriangularSolveKernel {
     loaded_ = true;
     const PaddedMatrix<T> x = sides_.load(batch_index, problem.b);
     if (problem.upper) {
-      solve_upper(a_.strided(), Pivots::stored, x);
+      solve_upper(a_.strided(), DiagonalKind::stored, x);
     } else {
-      solve_lower(a_.strided(), Pivots::stored, x);
+      solve_lower(a_.strided(), DiagonalKind::stored, x);
     }
     if (!problem.b.present()) keep_triangle(x, problem.upper);
     sides_.store(batch_index, problem.x, exponent_, status_);

@@ -1,8 +1,9 @@
-// The vectors of tridiagonal or bidiagonal matrices that iterate together, one in each lane.
+// Accumulates the Givens rotations of a group of QR iterations, as LAPACK's lasr does, into the
+// vectors of each tridiagonal or bidiagonal matrix.
 //
-// The iteration is a serial recurrence, which only lanes can speed up. But the lanes' vectors would
-// not fit the cache together, so rotations are saved up, and applied to one matrix at a time. They
-// are real whatever the input: the reflectors come afterwards.
+// The iteration is a serial recurrence, so it runs with one matrix in each lane. But the lanes'
+// vectors would not fit the cache together, so several sweeps are saved, and then applied to one
+// matrix at a time. They are real whatever the input: the reflectors are applied afterwards.
 #pragma once
 
 #include "cpu/per_core/transfer.h"
@@ -30,25 +31,25 @@ class PaddedMatrices {
   int rows_;
 };
 
-/// So that the lanes from `count` on have nothing to iterate on.
+/// Zeroes the lanes from `count` on, so that they have converged from the start.
 template <class V>
 MATSTACK_INLINE void clear_spare_lanes(VectorView<V> values, int count) {
   const auto used = V::lane_numbers() < index_lane<V>(count);
   for (int i = 0; i < values.size; ++i) values[i] = select(used, values[i], V(0));
 }
 
-/// Sorted values, and where each came from.
+/// The permutation that sorts each lane's values.
 template <class S>
-class Ranking {
+class SortOrder {
  public:
   using V = Pack<S>;
 
-  Ranking(int n, Arena& arena)
+  SortOrder(int n, Arena& arena)
       : places_(arena.vector<V>(n)), sorted_(PaddedMatrix<S>::allocate(arena, 1, n)) {}
 
   /// Equal values keep their order.
-  void rank(VectorView<V> values, Order order) const;
-  /// As a row, which the next call overwrites.
+  void find(VectorView<V> values, Order order) const;
+  /// Returns one lane's values as a row, which the next call overwrites.
   [[nodiscard]] PaddedMatrix<S> sorted(VectorView<V> values, int lane) const;
   [[nodiscard]] int place(int i, int lane) const { return static_cast<int>(places_[i][lane]); }
 
@@ -58,30 +59,30 @@ class Ranking {
 };
 
 template <class S>
-class Bases {
+class RotationAccumulator {
  public:
   using V = Pack<S>;
 
   /// An `n` of 0 keeps no vectors.
-  Bases(int group, int n, Arena& arena)
+  RotationAccumulator(int group, int n, Arena& arena)
       : rows_(group, n, n, arena),
         sorted_(PaddedMatrix<S>::allocate(arena, n, n)),
         saved_(PaddedMatrix<S>::allocate(arena, kLanes<S>, 2 * kSavedPerRow * n)) {}
 
-  /// Makes identities of the first `count`.
+  /// Sets the vectors of the first `count` matrices to the identity.
   void start(int count);
   void rotate(VectorView<Rotation<V>> rotations, Sweep sweep);
-  /// Applies what is still saved.
-  void catch_up();
+  /// Applies the sweeps that are still saved.
+  void flush();
 
   void negate(int lane, int vector) const;
 
-  /// Sets the top left of `to` to a matrix's vectors, as columns in their ranked order. The rest
+  /// Sets the top left of `to` to a matrix's vectors, as columns in their sorted order. The rest
   /// of it becomes that of the identity.
   template <class T>
-  void write(PaddedMatrix<T> to, const Ranking<S>& ranking, int lane) const {
+  void write(PaddedMatrix<T> to, const SortOrder<S>& sort_order, int lane) const {
     set_identity(to);
-    const PaddedMatrix<S> sorted = sort(ranking, lane);
+    const PaddedMatrix<S> sorted = sort(sort_order, lane);
     transpose_scalars(to.data, to.pitch, sorted.data, sorted.pitch, sorted.rows, sorted.cols);
   }
 
@@ -89,7 +90,7 @@ class Bases {
   static constexpr int kSavedPerRow = 16;
   static constexpr int kMostSweeps = 64;
 
-  [[nodiscard]] PaddedMatrix<S> sort(const Ranking<S>& ranking, int lane) const;
+  [[nodiscard]] PaddedMatrix<S> sort(const SortOrder<S>& sort_order, int lane) const;
 
   /// Each vector is a row.
   PaddedMatrices<S> rows_;

@@ -1,4 +1,4 @@
-#include "cpu/per_core/bases.h"
+#include "cpu/per_core/rotations.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -44,7 +44,7 @@ MATSTACK_INLINE void rotate_strip(PaddedMatrix<S> strip, Run<S> run) {
 }  // namespace
 
 template <class S>
-void Ranking<S>::rank(VectorView<V> values, Order order) const {
+void SortOrder<S>::find(VectorView<V> values, Order order) const {
   const V sign(order == Order::ascending ? 1 : -1);
   for (int i = 0; i < values.size; ++i) {
     const V own = sign * values[i];
@@ -58,7 +58,7 @@ void Ranking<S>::rank(VectorView<V> values, Order order) const {
 }
 
 template <class S>
-PaddedMatrix<S> Ranking<S>::sorted(VectorView<V> values, int lane) const {
+PaddedMatrix<S> SortOrder<S>::sorted(VectorView<V> values, int lane) const {
   clear_padding(sorted_);
   for (int i = 0; i < values.size; ++i) {
     sorted_.set(0, place(i, lane), without_negative_zero(values[i][lane]));
@@ -67,16 +67,16 @@ PaddedMatrix<S> Ranking<S>::sorted(VectorView<V> values, int lane) const {
 }
 
 template <class S>
-void Bases<S>::start(int count) {
+void RotationAccumulator<S>::start(int count) {
   count_ = count;
   for (int lane = 0; lane < count; ++lane) set_identity(rows_[lane]);
 }
 
 template <class S>
-void Bases<S>::rotate(VectorView<Rotation<V>> rotations, Sweep sweep) {
+void RotationAccumulator<S>::rotate(VectorView<Rotation<V>> rotations, Sweep sweep) {
   if (sorted_.rows == 0) return;
   const int scalars = 2 * (sweep.last - sweep.first);
-  if (sweep_count_ == kMostSweeps || scalars_saved_ + scalars > saved_.cols) catch_up();
+  if (sweep_count_ == kMostSweeps || scalars_saved_ + scalars > saved_.cols) flush();
   transpose_scalars(saved_.at(0, scalars_saved_), saved_.pitch,
                     reinterpret_cast<const S*>(&rotations[sweep.first]), kLanes<S>, scalars,
                     count_);
@@ -85,7 +85,7 @@ void Bases<S>::rotate(VectorView<Rotation<V>> rotations, Sweep sweep) {
 }
 
 template <class S>
-void Bases<S>::catch_up() {
+void RotationAccumulator<S>::flush() {
   for (int lane = 0; lane < count_; ++lane) {
     Run<S> runs[kMostSweeps];
     const S* rotations = saved_.at(lane, 0);
@@ -103,26 +103,26 @@ void Bases<S>::catch_up() {
 }
 
 template <class S>
-void Bases<S>::negate(int lane, int vector) const {
+void RotationAccumulator<S>::negate(int lane, int vector) const {
   const PaddedMatrix<S> row = rows_[lane].row(vector);
   row.generate([&](int, int j) { return -row.vector(0, j); });
 }
 
 template <class S>
-PaddedMatrix<S> Bases<S>::sort(const Ranking<S>& ranking, int lane) const {
+PaddedMatrix<S> RotationAccumulator<S>::sort(const SortOrder<S>& sort_order, int lane) const {
   const PaddedMatrix<S> rows = rows_[lane];
   for (int i = 0; i < rows.rows; ++i) {
-    sorted_.row(ranking.place(i, lane)).generate([&](int, int j) {
+    sorted_.row(sort_order.place(i, lane)).generate([&](int, int j) {
       return without_negative_zero(rows.vector(i, j));
     });
   }
   return sorted_;
 }
 
-template class Ranking<float>;
-template class Ranking<double>;
-template class Bases<float>;
-template class Bases<double>;
+template class SortOrder<float>;
+template class SortOrder<double>;
+template class RotationAccumulator<float>;
+template class RotationAccumulator<double>;
 
 }  // namespace per_core
 }  // namespace MATSTACK_TARGET
