@@ -9,6 +9,7 @@
 #include "cpu/instruction_set.h"
 #include "kernels/footprint.h"
 #include "matstack/error.h"
+#include "vendor_route/operands.h"
 
 namespace matstack::detail::cpu {
 namespace {
@@ -89,9 +90,7 @@ Route linear_system(const Launch& launch, const Problem& problem, const Operand&
 
 template <class Problem>
 Route least_squares(const Launch& launch, const Problem& problem) {
-  const auto* const strides = problem.a.batch_strides;
-  const bool shared = launch.grid.count > 1 && std::all_of(strides, strides + launch.grid.rank,
-                                                           [](auto stride) { return stride == 0; });
+  const bool shared = vendor_route::is_broadcast(problem.a, launch.grid);
   // Only the vendor route factors a broadcast matrix just once.
   if (shared && !footprint(problem).small) return Route::lapack;
   return linear_system(launch, problem, problem.a, kCrossover);

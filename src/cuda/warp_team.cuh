@@ -171,7 +171,7 @@ class WarpTeam {
   template <class T>
   [[nodiscard]] __device__ __forceinline__ T* run_of(Tile<T> tile, const Operand& operand) const {
     const int elements = tile.rows * tile.cols;
-    const bool one_run = grid_.rank == 1 && operand.batch_strides[0] == elements * kParts<T> &&
+    const bool one_run = grid_.rank == 1 && operand.step(0) == elements * kParts<T> &&
                          first_in_warp() + per_team(kWarpSize) <= grid_.count;
     if (!one_run || !has_whole_elements<T>(operand)) return nullptr;
     return static_cast<T*>(operand.data) + first_in_warp() * elements;

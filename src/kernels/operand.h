@@ -15,6 +15,8 @@ struct Grid {
   std::int64_t count = 1;
   int rank = 1;
   std::int64_t extents[kGridAxes] = {1};
+
+  [[nodiscard]] MATSTACK_INLINE int last_axis() const { return rank - 1; }
 };
 
 /// Strides count *real* scalars (or int32s), and an imaginary part lies `imag_offset` scalars after
@@ -27,6 +29,7 @@ struct Operand {
   std::int64_t row_stride = 0;
   std::int64_t col_stride = 0;
   std::int64_t imag_offset = 0;
+  /// Only offset() and step() read these.
   std::int64_t batch_strides[kGridAxes] = {};
   /// Conjugate each element on the way in, or on the way out.
   bool conjugate = false;
@@ -50,6 +53,9 @@ struct Operand {
     result.conjugate = !conjugate;
     return result;
   }
+
+  /// Scalars from a matrix to the next one along an axis of the grid.
+  [[nodiscard]] MATSTACK_INLINE std::int64_t step(int axis) const { return batch_strides[axis]; }
 
   /// Scalars from `data` to the first element of a matrix.
   [[nodiscard]] MATSTACK_INLINE std::int64_t offset(const Grid& grid, std::int64_t matrix) const {

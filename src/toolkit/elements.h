@@ -46,7 +46,7 @@ struct Elements {
 
   /// Whether neighbouring lines lie closer together than a line's own elements do.
   [[nodiscard]] bool interleaves(const Grid& grid) const {
-    const std::int64_t step = std::abs(operand.batch_strides[grid.rank - 1]);
+    const std::int64_t step = std::abs(operand.step(grid.last_axis()));
     return step != 0 && step < std::abs(operand.row_stride);
   }
 };

@@ -1,15 +1,10 @@
 // Cholesky factors and solves through potrf and trsm. It is LAPACK's posv, with range scaling.
 #pragma once
 
+#include "vendor_route/contract.h"
 #include "vendor_route/triangular.h"
 
 namespace matstack::detail::vendor_route {
-
-template <class Vendor>
-inline constexpr bool kCopiesTriangles = requires(Vendor& vendor, Operand from,
-                                                  Matrices<float> to) {
-  vendor.read_lower(from, to);
-};
 
 /// Leaves zeros above the diagonal: a vendor that uses that part as workspace must not find NaNs.
 template <class T, class Vendor>
@@ -23,7 +18,7 @@ void keep_hermitian_lower(Vendor& vendor, Matrices<T> a) {
 template <class T, class Vendor>
 Matrices<T> load_lower(Vendor& vendor, const Operand& operand) {
   const auto a = vendor.template allocate<T>(operand.rows, operand.cols);
-  if constexpr (kCopiesTriangles<Vendor>) {
+  if constexpr (CopiesTriangles<Vendor, T>) {
     vendor.read_lower(operand, a);
     vendor.for_each({1, a.cols},
                     [=](Index k, Index, Index j) { a(k, j, j) = T(real(a(k, j, j))); });
@@ -67,7 +62,7 @@ template <class T, class Vendor>
 void run(const Launch& launch, const CholeskyProblem& problem) {
   Vendor::for_each_chunk(launch, [&](Vendor& vendor) {
     const auto factor = factor_cholesky<T>(vendor, problem.a, start_outcomes(vendor));
-    if constexpr (kCopiesTriangles<Vendor>) {
+    if constexpr (CopiesTriangles<Vendor, T>) {
       unscale_or_fill_nan(vendor, factor);
       vendor.write_lower(factor.values, problem.factor, factor.outcomes);
     } else {

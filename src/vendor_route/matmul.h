@@ -28,7 +28,7 @@ std::optional<Matrices<T>> in_place(const Vendor& vendor, const Operand& operand
   }
 
   for (int axis = 0; axis < grid.rank; ++axis) {
-    if (operand.batch_strides[axis] % kParts<T> != 0) return std::nullopt;
+    if (operand.step(axis) % kParts<T> != 0) return std::nullopt;
   }
   const Index stride = Vendor::kOneMatrixAtATime ? 0 : uniform_stride(operand, grid).value_or(-1);
   if (stride < 0) return std::nullopt;

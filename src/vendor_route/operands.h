@@ -14,8 +14,8 @@ inline std::optional<Index> uniform_stride(const Operand& operand, const Grid& g
   Index inner_count = 1;
   for (int axis = grid.rank - 1; axis >= 0; --axis) {
     if (grid.extents[axis] == 1) continue;
-    if (!stride) stride = operand.batch_strides[axis];
-    if (operand.batch_strides[axis] != *stride * inner_count) return std::nullopt;
+    if (!stride) stride = operand.step(axis);
+    if (operand.step(axis) != *stride * inner_count) return std::nullopt;
     inner_count *= grid.extents[axis];
   }
   return stride.value_or(0);

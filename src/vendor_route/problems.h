@@ -3,6 +3,7 @@
 
 #include "core/visit.h"
 #include "vendor_route/cholesky.h"
+#include "vendor_route/contract.h"
 #include "vendor_route/eig.h"
 #include "vendor_route/eigh.h"
 #include "vendor_route/lu.h"
@@ -17,8 +18,10 @@ namespace matstack::detail::vendor_route {
 
 template <class Vendor, class Problem>
 void run_on(const Launch& launch, const Problem& problem) {
-  visit_floating(launch.dtype,
-                 [&](auto type) { run<typename decltype(type)::type, Vendor>(launch, problem); });
+  visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+    static_assert(VendorFor<Vendor, T>);
+    run<T, Vendor>(launch, problem);
+  });
 }
 
 }  // namespace matstack::detail::vendor_route

@@ -1,13 +1,5 @@
 // Every vendor's iteration fails on some matrix, so each has a second method. The first destroys
 // its input, which is then loaded again: keeping a copy would cost the calls that succeed.
-//
-// A Vendor provides:
-//
-//   svd(a, u, s, vh, info)                returns false if our own kernels served, which never wait
-//   needs_second_try(info)                whether any is not 0. A GPU waits to find out
-//   svd_again(a, u, s, vh, info)          as svd(), where info is not 0
-//   eigh_again(a, values, vectors, info)  as eigh(), where info is not 0. `vectors` may be absent,
-//                                         and is `a` itself if kOneMatrixAtATime
 #pragma once
 
 #include <cstdint>

@@ -72,8 +72,8 @@ class DotMatmul {
     product.c_row = c.row_stride;
     product.c_col = c.col_stride;
     product.c_imag = c.imag_offset;
-    product.a_ahead = a.batch_strides[inner_axis];
-    product.b_ahead = b.batch_strides[inner_axis];
+    product.a_ahead = a.step(inner_axis);
+    product.b_ahead = b.step(inner_axis);
     product.prefetched_length =
         product.length < kLongestPrefetch ? product.length : kLongestPrefetch;
     const S a_sign = a.conjugate ? -1 : 1;

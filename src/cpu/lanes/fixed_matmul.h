@@ -60,9 +60,9 @@ class FixedMatmul {
   static void run(const MatmulProblem& problem, const cpu::WorkRange& range) {
     const Grid& grid = range.grid;
     const int axis = grid.rank - 1;
-    const std::int64_t a_step = problem.a.batch_strides[axis];
-    const std::int64_t b_step = problem.b.batch_strides[axis];
-    const std::int64_t c_step = problem.product.batch_strides[axis];
+    const std::int64_t a_step = problem.a.step(axis);
+    const std::int64_t b_step = problem.b.step(axis);
+    const std::int64_t c_step = problem.product.step(axis);
     const Layout a_layout(problem.a);
     const Layout b_layout(problem.b);
     for (std::int64_t matrix = range.begin; matrix < range.end;) {

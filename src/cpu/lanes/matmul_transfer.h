@@ -29,8 +29,7 @@ MATSTACK_INLINE void prefetch_runs(const S* first, std::int64_t pitch, int count
 template <class T>
 class NextMatrix {
  public:
-  NextMatrix(const Operand& x, const Grid& grid, bool wanted)
-      : ahead_(x.batch_strides[grid.rank - 1]) {
+  NextMatrix(const Operand& x, const Grid& grid, bool wanted) : ahead_(x.step(grid.last_axis())) {
     const bool by_rows = x.col_stride == kParts<T> && x.cols > 1;
     const std::int64_t bytes = x.rows * x.cols * static_cast<int>(sizeof(T));
     if (!wanted || ahead_ == 0 || bytes < kLeastBytes || bytes > kMostBytes) return;

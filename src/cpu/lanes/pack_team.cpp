@@ -12,7 +12,7 @@ MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lan
   if (grid_.rank == 1 && first_ + Lanes <= grid_.count) {
     MATSTACK_UNROLL
     for (int lane = 0; lane < Lanes; ++lane) {
-      matrices[lane] = data + (first_ + lane) * operand.batch_strides[0];
+      matrices[lane] = data + (first_ + lane) * operand.step(0);
     }
     return;
   }
@@ -24,7 +24,7 @@ MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lan
     if (first_ + lane >= grid_.count) {
       matrices[lane] = matrices[lane - 1];
     } else if (++position < run) {
-      matrices[lane] = matrices[lane - 1] + operand.batch_strides[grid_.rank - 1];
+      matrices[lane] = matrices[lane - 1] + operand.step(grid_.last_axis());
     } else {
       matrices[lane] = data + operand.offset(grid_, first_ + lane);
       position = 0;
@@ -37,8 +37,7 @@ void PackTeam::load(Tile<T> tile, const Operand& from) const {
   using V = RealOf<T>;
   ScalarOf<V>* matrices[V::kLanes];
   locate(from, matrices);
-  Packer<T, Direction::pack>(matrices, V::kLanes * from.batch_strides[grid_.rank - 1])
-      .move(tile, from);
+  Packer<T, Direction::pack>(matrices, V::kLanes * from.step(grid_.last_axis())).move(tile, from);
   if (from.conjugate) conjugate(*this, tile);
 }
 
@@ -48,8 +47,7 @@ void PackTeam::store(const Operand& to, Tile<T> tile) const {
   ScalarOf<V>* matrices[V::kLanes];
   locate(to, matrices);
   if (to.conjugate) conjugate(*this, tile);
-  Packer<T, Direction::unpack>(matrices, V::kLanes * to.batch_strides[grid_.rank - 1])
-      .move(tile, to);
+  Packer<T, Direction::unpack>(matrices, V::kLanes * to.step(grid_.last_axis())).move(tile, to);
   if (to.conjugate) conjugate(*this, tile);
 }
 

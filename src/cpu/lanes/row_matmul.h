@@ -135,9 +135,9 @@ class RowMatmul {
     product.a_imag = a.imag_offset;
     product.b_row = has_contiguous_rows(b) ? b.row_stride : product.length;
     product.c_row = has_contiguous_rows(c) ? c.row_stride : product.length;
-    product.a_ahead = a.batch_strides[inner_axis];
-    product.b_ahead = has_contiguous_rows(b) ? b.batch_strides[inner_axis] : 0;
-    product.c_ahead = c.batch_strides[inner_axis];
+    product.a_ahead = a.step(inner_axis);
+    product.b_ahead = has_contiguous_rows(b) ? b.step(inner_axis) : 0;
+    product.c_ahead = c.step(inner_axis);
     const S a_sign = a.conjugate ? -1 : 1;
     const S b_sign = b.conjugate ? -1 : 1;
     const S c_sign = c.conjugate && has_contiguous_rows(c) ? -1 : 1;

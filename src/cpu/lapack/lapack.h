@@ -1,4 +1,4 @@
-// The vendor calls of the CPU's Vendor, which vendor_route/chunk.h describes. A chunk is one
+// The vendor calls of the CPU's Vendor, which vendor_route/contract.h describes. A chunk is one
 // matrix.
 #pragma once
 

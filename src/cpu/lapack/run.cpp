@@ -5,6 +5,9 @@
 
 namespace matstack::detail::cpu {
 
+// Cholesky would otherwise fall back to whole copies, and nothing but its speed would show it.
+static_assert(vendor_route::CopiesTriangles<lapack::Vendor, float>);
+
 template <class Problem>
 void run_on_vendor(const Launch& launch, const Problem& problem) {
   vendor_route::run_on<lapack::Vendor>(launch, problem);

@@ -1,4 +1,4 @@
-// The CPU's Vendor, as vendor_route/chunk.h describes it: one matrix in one thread's scratch.
+// The CPU's Vendor, as vendor_route/contract.h describes it: one matrix in one thread's scratch.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The vendor calls of the GPU's Vendor, which vendor_route/chunk.h describes. A chunk's matrices
+// The vendor calls of the GPU's Vendor, which vendor_route/contract.h describes. A chunk's matrices
 // are contiguous, except those that gemm reads in place.
 #pragma once
 

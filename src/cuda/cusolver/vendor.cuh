@@ -1,4 +1,4 @@
-// The GPU's Vendor, as vendor_route/chunk.h describes it: as many matrices as fit a bounded
+// The GPU's Vendor, as vendor_route/contract.h describes it: as many matrices as fit a bounded
 // workspace.
 #pragma once
 

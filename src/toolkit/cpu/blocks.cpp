@@ -24,7 +24,7 @@ void for_each_stretch(const Operand& operand, const Grid& grid, const Block& blo
   std::int64_t steps_left = 0;
   for (int done = 0; done < block.count; skipped = 0) {
     if (steps_left-- > 0) {
-      start += operand.batch_strides[inner - 1];
+      start += operand.step(inner - 1);
     } else {
       const std::int64_t line = block.line + done - skipped;
       start = operand.offset(grid, line) + down;
@@ -33,7 +33,7 @@ void for_each_stretch(const Operand& operand, const Grid& grid, const Block& blo
     }
     const auto count =
         static_cast<int>(std::min<std::int64_t>(extent - skipped, block.count - done));
-    take(done, start + skipped * operand.batch_strides[inner], operand.batch_strides[inner], count);
+    take(done, start + skipped * operand.step(inner), operand.step(inner), count);
     done += count;
   }
 }
@@ -64,10 +64,10 @@ std::optional<Lattice> BlockAccess::lattice(const Block& block) const {
   // Complex is aligned more strictly than std::complex.
   const int shift = parts_of(elements_.dtype) - 1;
   if ((reinterpret_cast<std::intptr_t>(first) & ((bytes << shift) - 1)) != 0 ||
-      ((operand.batch_strides[inner] | operand.row_stride) & shift) != 0) {
+      ((operand.step(inner) | operand.row_stride) & shift) != 0) {
     return std::nullopt;
   }
-  return Lattice{first, operand.batch_strides[inner] >> shift, operand.row_stride >> shift};
+  return Lattice{first, operand.step(inner) >> shift, operand.row_stride >> shift};
 }
 
 void* BlockAccess::in_place(const Block& block) const {

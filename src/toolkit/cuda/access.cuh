@@ -21,8 +21,7 @@ static __device__ __noinline__ std::int64_t offset_on_many_axes(const Operand& o
 __device__ __forceinline__ std::int64_t line_offset(const Elements& elements, const Grid& grid,
                                                     std::int64_t line) {
   const Operand& operand = elements.operand;
-  return grid.rank == 1 ? line * operand.batch_strides[0]
-                        : offset_on_many_axes(operand, grid, line);
+  return grid.rank == 1 ? line * operand.step(0) : offset_on_many_axes(operand, grid, line);
 }
 
 /// Whether a complex element can be moved whole.

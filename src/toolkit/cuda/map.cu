@@ -49,7 +49,7 @@ struct Places {
 #pragma unroll
       for (int which = 0; which <= Inputs; ++which) {
         const Elements& argument = which < Inputs ? problem.inputs[which] : problem.out;
-        offsets[which][i] += steps * argument.operand.batch_strides[axis];
+        offsets[which][i] += steps * argument.operand.step(axis);
       }
     };
     std::int64_t rest[Count];
