@@ -7,36 +7,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC, PUBLIC_TOOLKIT = "include/matstack/", "include/matstack/toolkit"
-TILES = "include/matstack/detail/"
+DEVICE, TILES = "include/matstack/device.h", "include/matstack/detail/"
+BELOW_BACK_ENDS = {PUBLIC, TILES, "src/kernels/", "src/core/"}
 # What each layer may include besides itself: other layers, or single headers of them.
 MAY_INCLUDE = {
     PUBLIC: set(),
     PUBLIC_TOOLKIT: {PUBLIC},
     TILES: {"src/kernels/arena.h"},
+    DEVICE: {TILES},
     "src/kernels/": {TILES},
-    "src/vendor_route/": {PUBLIC, TILES, "src/kernels/", "src/core/"},
-    "src/cpu/": {PUBLIC, TILES, "src/kernels/", "src/core/", "src/vendor_route/"},
-    "src/cuda/": {PUBLIC, TILES, "src/kernels/", "src/core/", "src/vendor_route/"},
-    "src/core/": {
-        *(PUBLIC, TILES, "src/kernels/", "src/cpu/backend.h", "src/cuda/backend.h"),
-        *("src/cpu/instruction_set.h", "src/cpu/processors.h"),
+    "src/core/": {PUBLIC, TILES, "src/kernels/"},
+    "src/vendor_route/": BELOW_BACK_ENDS,
+    "src/cpu/": {*BELOW_BACK_ENDS, "src/vendor_route/"},
+    "src/cuda/": {*BELOW_BACK_ENDS, "src/vendor_route/"},
+    "src/frontend/": {
+        *BELOW_BACK_ENDS,
+        *("src/cpu/backend.h", "src/cpu/instruction_set.h", "src/cuda/backend.h"),
     },
-    "src/ops/": {PUBLIC, TILES, "src/kernels/", "src/core/"},
-    "src/toolkit/": {
-        PUBLIC,
-        PUBLIC_TOOLKIT,
-        TILES,
-        "src/kernels/",
-        "src/core/",
-        "src/cpu/",
-        "src/cuda/",
-    },
-    "python/src/": {PUBLIC, "src/core/", "src/ops/", "src/cpu/lapack_provider.h"},
-    "examples/": {PUBLIC, PUBLIC_TOOLKIT},
+    "src/ops/": {*BELOW_BACK_ENDS, "src/frontend/"},
+    "src/toolkit/": {*BELOW_BACK_ENDS, PUBLIC_TOOLKIT, "src/cpu/", "src/cuda/", "src/frontend/"},
+    "python/src/": {PUBLIC, "src/core/", "src/frontend/", "src/ops/", "src/cpu/lapack_provider.h"},
+    "examples/": {PUBLIC, PUBLIC_TOOLKIT, DEVICE},
 }
-# The back ends use core's types, but not the parts of it that call them.
-BACK_ENDS = {"src/cpu/", "src/cuda/", "src/vendor_route/"}
-ABOVE_BACK_ENDS = {"src/core/call.h", "src/core/dispatch.h"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 STANDARD_HEADER = re.compile(r"[a-z_]+")
@@ -61,6 +53,8 @@ def resolve(root: Path, source: str, name: str) -> str | None:
 def fault_in_include(root: Path, source: str, name: str) -> str | None:
     layer, header = layer_of(source), resolve(root, source, name)
     if header is None:
+        if layer == DEVICE or (layer == TILES and not STANDARD_HEADER.fullmatch(name)):
+            return f"this includes {name}, but must compile under NVRTC, which has no such header"
         if layer in (PUBLIC, PUBLIC_TOOLKIT) and not STANDARD_HEADER.fullmatch(name):
             return f"a public header includes {name}, which is not in the standard library"
         may_use_cuda = layer in ("src/cuda/", "src/toolkit/", "examples/") and "/cpu/" not in source
@@ -69,8 +63,7 @@ def fault_in_include(root: Path, source: str, name: str) -> str | None:
         return None
     if {"cpu", "cuda"} <= {*Path(source).parts, *Path(header).parts}:
         return f"cpu/ and cuda/ never include each other, but this includes {header}"
-    allowed = {layer_of(header), header} & {layer, *MAY_INCLUDE[layer]}
-    if not allowed or (layer in BACK_ENDS and header in ABOVE_BACK_ENDS):
+    if not {layer_of(header), header} & {layer, *MAY_INCLUDE[layer]}:
         return f"{layer} may not include {header}"
     return None
 

@@ -28,10 +28,11 @@ function(matstack_add_objects target)
 endfunction()
 
 matstack_add_objects(matstack_core
-  core/array.cpp core/buffer.cpp core/call.cpp core/checks.cpp core/config.cpp core/copy.cpp
-  core/device.cpp core/slicer.cpp core/status.cpp core/tensor.cpp core/types.cpp core/view.cpp
+  core/array.cpp core/buffer.cpp core/types.cpp core/view.cpp
+  frontend/call.cpp frontend/checks.cpp frontend/config.cpp frontend/copy.cpp frontend/device.cpp
+  frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp
   cpu/copy.cpp cpu/instruction_set.cpp cpu/parallel.cpp cpu/processors.cpp cpu/route.cpp
-  cpu/thread_pool.cpp cpu/tuning.cpp)
+  cpu/thread_count.cpp cpu/thread_pool.cpp cpu/tuning.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
@@ -76,7 +77,7 @@ if(MATSTACK_WITH_CUDA)
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)
   target_link_libraries(matstack_core PUBLIC CUDA::cudart_static)
 else()
-  set_property(SOURCE core/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+  set_property(SOURCE frontend/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
     MATSTACK_WHY_NO_CUDA="${MATSTACK_WHY_NO_CUDA}")
 endif()
 

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "core/dtype.h"
-#include "core/status.h"
 #include "dry_run.h"
+#include "frontend/status.h"
 #include "handle.h"
 #include "matstack/config.h"
 #include "matstack/error.h"

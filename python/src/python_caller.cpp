@@ -5,8 +5,8 @@
 
 #include <utility>
 
-#include "core/copy.h"
-#include "core/status.h"
+#include "frontend/copy.h"
+#include "frontend/status.h"
 #include "matstack/error.h"
 #include "shutdown.h"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/execution.h"
-#include "cuda/backend.h"
+#include "core/gpu_memory.h"
 #include "matstack/error.h"
 
 namespace matstack::detail {

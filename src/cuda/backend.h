@@ -8,13 +8,10 @@
 #include <string>
 
 #include "core/execution.h"
+#include "core/gpu_memory.h"
 #include "kernels/problems.h"
 
-namespace matstack::detail {
-
-inline constexpr bool kWithCuda = MATSTACK_WITH_CUDA;
-
-namespace cuda {
+namespace matstack::detail::cuda {
 
 /// Makes a device current for its lifetime, and then leaves the thread as it was.
 class DeviceScope {
@@ -32,9 +29,6 @@ class DeviceScope {
 int device_count();
 /// For an error about an absent device: how many there are, CUDA's reason if none, and what to do.
 std::string describe_devices();
-/// Ordered by the stream. Null when there is no memory.
-void* allocate(std::size_t bytes, Device device, void* stream);
-void deallocate(void* data, Device device, void* stream) noexcept;
 /// Between the host and the execution's device. Waits for the stream.
 void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution);
 /// A zero in host memory, which kernels can write. Throws if the stream is being captured.
@@ -51,5 +45,4 @@ void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 template <class Problem>
 void run(const Launch& launch, const Problem& problem);
 
-}  // namespace cuda
-}  // namespace matstack::detail
+}  // namespace matstack::detail::cuda

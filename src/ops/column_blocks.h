@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/array.h"
-#include "core/dispatch.h"
+#include "frontend/dispatch.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail::ops {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "core/call.h"
-#include "core/dispatch.h"
 #include "core/dtype.h"
 #include "core/scratch.h"
+#include "frontend/call.h"
+#include "frontend/dispatch.h"
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
 #include "ops/operations.h"

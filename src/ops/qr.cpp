@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/call.h"
-#include "core/dispatch.h"
+#include "frontend/call.h"
+#include "frontend/dispatch.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
 #include "ops/steps.h"

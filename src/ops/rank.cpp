@@ -4,11 +4,11 @@
 #include <span>
 #include <sstream>
 
-#include "core/call.h"
-#include "core/copy.h"
-#include "core/dispatch.h"
 #include "core/dtype.h"
 #include "core/scratch.h"
+#include "frontend/call.h"
+#include "frontend/copy.h"
+#include "frontend/dispatch.h"
 #include "ops/callers.h"
 #include "ops/operations.h"
 #include "ops/steps.h"

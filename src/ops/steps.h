@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "core/array.h"
-#include "core/call.h"
 #include "core/execution.h"
+#include "frontend/call.h"
 
 namespace matstack::detail::ops {
 

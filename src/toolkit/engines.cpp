@@ -1,6 +1,6 @@
 #include "toolkit/engines.h"
 
-#include "core/dispatch.h"
+#include "frontend/dispatch.h"
 #include "toolkit/layout.h"
 #include "toolkit/problems.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/checks.h"
+#include "frontend/checks.h"
 #include "matstack/tensor.h"
 #include "matstack/toolkit/number.h"
 #include "toolkit/elements.h"

@@ -11,11 +11,13 @@ pytestmark = pytest.mark.once
 
 HEADERS = [
     *("include/matstack/view.h", "include/matstack/toolkit.h", "src/ops/steps.h"),
-    *("src/core/array.h", "src/core/dispatch.h", "src/cpu/backend.h", "src/cpu/plan.h"),
+    *("src/core/array.h", "src/frontend/dispatch.h", "src/cpu/backend.h", "src/cpu/plan.h"),
     *("src/cuda/backend.h", "src/toolkit/layout.h", "src/toolkit/sparse/cuda/rows.h"),
+    "include/matstack/detail/tile.h",
 ]
 ALLOWED = {
-    "src/core/a.cpp": '#include "cpu/backend.h"',
+    "include/matstack/device.h": '#include "matstack/detail/tile.h"',
+    "src/frontend/a.cpp": '#include "cpu/backend.h"',
     "src/cuda/a.cu": "#include <cuda_runtime.h>",
     "src/kernels/a.h": "// Never throw.",
     "src/toolkit/a.cpp": '#include "cuda/backend.h"',
@@ -31,8 +33,12 @@ FORBIDDEN = {
     "src/cpu/b.cpp": '#include "cuda/backend.h"',
     "src/cpu/c.cpp": '#include "../ops/steps.h"',
     "src/cuda/b.cu": "#include <cpu/backend.h>",
-    "src/cuda/c.cu": '#include "core/dispatch.h"',
-    "src/core/b.cpp": '#include "cpu/plan.h"',
+    "src/cuda/c.cu": '#include "frontend/dispatch.h"',
+    "src/core/b.cpp": '#include "cpu/backend.h"',
+    "src/frontend/b.cpp": '#include "cpu/plan.h"',
+    "include/matstack/e.h": '#include "matstack/detail/tile.h"',
+    "include/matstack/detail/b.h": '#include "matstack/view.h"',
+    "include/matstack/detail/c.h": "#include <unistd.h>",
     "src/core/c.cpp": "#include <cuda_runtime.h>",
     "src/ops/b.cpp": '#include "cpu/backend.h"',
     "src/ops/c.cpp": '#include "toolkit/layout.h"',

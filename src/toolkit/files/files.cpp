@@ -1,7 +1,7 @@
 // The public functions: they give the caller the form and device asked for.
 #include "matstack/toolkit/files.h"
 
-#include "core/device.h"
+#include "frontend/device.h"
 #include "toolkit/files/formats.h"
 #include "toolkit/files/forms.h"
 

@@ -1,4 +1,4 @@
-#include "core/device.h"
+#include "frontend/device.h"
 
 #include "cuda/backend.h"
 #include "matstack/config.h"

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/array.h"
-#include "core/device.h"
 #include "core/execution.h"
+#include "frontend/device.h"
 
 namespace matstack {
 namespace {

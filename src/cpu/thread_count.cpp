@@ -1,10 +1,9 @@
-#include "matstack/config.h"
-
+// The public setting of how many threads a call may use.
 #include <atomic>
+#include <string>
 
-#include "cpu/instruction_set.h"
 #include "cpu/processors.h"
-#include "cuda/backend.h"
+#include "matstack/config.h"
 #include "matstack/error.h"
 
 namespace matstack {
@@ -29,17 +28,6 @@ int get_num_threads() {
     if (chosen_threads.compare_exchange_strong(threads, found)) threads = found;
   }
   return threads;
-}
-
-Config get_config() {
-  Config config{.version = MATSTACK_VERSION,
-                .instruction_set = name_of(detail::cpu::active_instruction_set()),
-                .instruction_sets = {},
-                .built_with_cuda = detail::kWithCuda};
-  for (const auto set : detail::cpu::kInstructionSets) {
-    if (is_usable(set)) config.instruction_sets.emplace_back(name_of(set));
-  }
-  return config;
 }
 
 }  // namespace matstack

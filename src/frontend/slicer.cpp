@@ -1,4 +1,4 @@
-#include "core/slicer.h"
+#include "frontend/slicer.h"
 
 #include <algorithm>
 

@@ -7,10 +7,10 @@
 
 #include "core/array.h"
 #include "core/caller.h"
-#include "core/checks.h"
 #include "core/execution.h"
 #include "core/function_ref.h"
 #include "core/scratch.h"
+#include "frontend/checks.h"
 
 namespace matstack::detail {
 

@@ -1,14 +1,14 @@
-#include "core/status.h"
+#include "frontend/status.h"
 
 #include <algorithm>
 #include <functional>
 #include <numeric>
 #include <span>
 
-#include "core/copy.h"
-#include "core/device.h"
 #include "core/scratch.h"
 #include "cuda/backend.h"
+#include "frontend/copy.h"
+#include "frontend/device.h"
 #include "matstack/error.h"
 
 namespace matstack {

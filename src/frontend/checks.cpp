@@ -1,9 +1,9 @@
-#include "core/checks.h"
+#include "frontend/checks.h"
 
 #include <new>
 
-#include "core/device.h"
 #include "core/dtype.h"
+#include "frontend/device.h"
 #include "matstack/error.h"
 
 namespace matstack::detail {

@@ -1,10 +1,10 @@
-#include "core/call.h"
+#include "frontend/call.h"
 
 #include <algorithm>
 #include <span>
 
-#include "core/dispatch.h"
 #include "core/dtype.h"
+#include "frontend/dispatch.h"
 
 namespace matstack::detail {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/copy.h"
+#include "frontend/copy.h"
 
-#include "core/device.h"
-#include "core/dispatch.h"
 #include "core/scratch.h"
+#include "frontend/device.h"
+#include "frontend/dispatch.h"
 #include "matstack/error.h"
 #include "matstack/tensor.h"
 

@@ -3,9 +3,9 @@
 
 #include "core/array.h"
 #include "core/execution.h"
-#include "core/slicer.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "frontend/slicer.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail {
