@@ -71,7 +71,7 @@ if(MATSTACK_WITH_CUDA)
   endforeach()
   target_sources(matstack_core PRIVATE ${cuda_sources}
     cuda/copy.cu cuda/device_scope.cpp cuda/lu/inverse.cu cuda/lu/solve_long_rows.cu cuda/memory.cpp
-    cuda/routing_table.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu)
+    cuda/routing.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
   target_compile_options(matstack_core PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --extended-lambda --expt-relaxed-constexpr>)

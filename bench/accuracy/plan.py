@@ -1,4 +1,4 @@
-"""The shapes and counts that reach each route of cpu/tuning.cpp and cuda/routing_table.cpp."""
+"""The shapes and counts that reach each route of cpu/tuning.cpp and cuda/tuning.h."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

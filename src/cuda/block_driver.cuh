@@ -7,11 +7,16 @@
 #include "cuda/block_team.cuh"
 #include "cuda/check.h"
 #include "cuda/limits.h"
-#include "cuda/routing_table.h"
+#include "cuda/routing.h"
 #include "cuda/tuning.h"
 #include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
+
+/// Set aside in each block for BlockTeam's reductions, the driver and the alignment of tiles.
+inline constexpr int kStaticSharedBytes = 1536;
+/// Blocks loop over the batch, so a longer one needs no more.
+inline constexpr int kMostBlocks = 1 << 20;
 
 /// Whether tiles that do not fit on chip may live in device memory.
 enum class Overflow { never, allowed };
@@ -56,12 +61,13 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
     const Kernel measured(problem, arena);
     return arena;
   };
-  const int rounds = static_cast<int>(
+  const int per_multiprocessor = static_cast<int>(
       std::min<std::int64_t>((span.count - 1) / limits.multiprocessors + 1, kResidentThreads<T>));
   BlockLayout layout;
   if (Spill == Overflow::allowed) {
     // Everything but the tiles stays on chip, so its room is set aside first.
-    const int share = available / std::min(plan.least_resident, rounds) - kStaticSharedBytes;
+    const int share =
+        available / std::min(plan.least_resident, per_multiprocessor) - kStaticSharedBytes;
     layout.capacity = std::max(1, share - measure(1).bytes_used());
   }
   const Arena arena = measure(layout.capacity);
@@ -73,11 +79,12 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
   constexpr int kResidentWarps = kResidentThreads<T> / kWarpSize;
   int resident =
       std::min({limits.shared_bytes_per_block / (arena.bytes_used() + kStaticSharedBytes),
-                kResidentWarps / least_warps, rounds});
+                kResidentWarps / least_warps, per_multiprocessor});
   layout.overflow_pitch = arena.overflow_used();
-  // A block that takes several matrices lays out its tiles only once.
-  const int turns = std::clamp(rounds / resident / 8, 1, 4);
-  std::int64_t blocks = std::min<std::int64_t>((span.count - 1) / turns + 1, kMostBlocks);
+  const BlockTuning& tuning = tuning_of(launch.execution.device).blocks;
+  const int per_block = std::clamp(per_multiprocessor / resident / tuning.least_waves, 1,
+                                   tuning.most_matrices_per_block);
+  std::int64_t blocks = std::min<std::int64_t>((span.count - 1) / per_block + 1, kMostBlocks);
   if (layout.overflow_pitch > 0) {
     resident = std::min(resident, plan.most_overflowing);
     const int affordable = std::max(1, kMostOverflowBytes / layout.overflow_pitch);

@@ -9,6 +9,8 @@ namespace matstack::detail::cuda {
 inline constexpr int kDefaultSharedBytes = 48 << 10;
 
 struct DeviceLimits {
+  /// 90 for 9.0.
+  int compute_capability;
   int multiprocessors;
   /// The most that a kernel can ask for.
   int shared_bytes_per_block;

@@ -4,7 +4,7 @@
 #include "core/visit.h"
 #include "cuda/backend.h"
 #include "cuda/blocked/launchers.h"
-#include "cuda/routing_table.h"
+#include "cuda/routing.h"
 #include "cuda/vendor_route.h"
 #include "cuda/warp_driver.cuh"
 #include "kernels/footprint.h"

@@ -39,6 +39,19 @@ int shared_bytes_allowed() {
                           : std::numeric_limits<int>::max();
 }
 
+DeviceLimits read_limits(Device device) {
+  const auto read = [&](cudaDeviceAttr attribute) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, attribute, device.index()), "reading the device's limits");
+    return value;
+  };
+  return {.compute_capability = 10 * read(cudaDevAttrComputeCapabilityMajor) +
+                                read(cudaDevAttrComputeCapabilityMinor),
+          .multiprocessors = read(cudaDevAttrMultiProcessorCount),
+          .shared_bytes_per_block =
+              std::min(read(cudaDevAttrMaxSharedMemoryPerBlockOptin), shared_bytes_allowed())};
+}
+
 }  // namespace
 
 void check(cudaError_t code, const char* doing) {
@@ -72,14 +85,14 @@ std::string describe_devices() {
 }
 
 DeviceLimits limits_of(Device device) {
-  const auto read = [&](cudaDeviceAttr attribute) {
-    int value = 0;
-    check(cudaDeviceGetAttribute(&value, attribute, device.index()), "reading the device's limits");
-    return value;
-  };
-  return {.multiprocessors = read(cudaDevAttrMultiProcessorCount),
-          .shared_bytes_per_block =
-              std::min(read(cudaDevAttrMaxSharedMemoryPerBlockOptin), shared_bytes_allowed())};
+  // A launch asks several times, so each thread remembers its last device's answer.
+  thread_local int known = -1;
+  thread_local DeviceLimits limits;
+  if (known != device.index()) {
+    limits = read_limits(device);
+    known = device.index();
+  }
+  return limits;
 }
 
 void allow_shared_bytes(const void* kernel, int bytes) {

@@ -1,25 +1,82 @@
-// The sizes that shape a launch, measured on an H100.
+// The measured numbers that route a problem and shape its launch. Only an H100 has been measured,
+// and its table serves every card that has none of its own. That can cost speed but not
+// correctness: a launch reads what fits from the device, and refuses a problem that does not.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <type_traits>
 
-#include "kernels/problems.h"
+#include "cuda/limits.h"
+#include "cuda/tuning_fields.h"
 
 namespace matstack::detail::cuda {
 
-/// Shared memory for one warp's matrices. Smaller teams waste fewer threads on serial steps, but
-/// take more of it, which leaves fewer warps to hide latency.
-constexpr int warp_budget(bool prefers_small_teams) {
-  return prefers_small_teams ? 20 << 10 : 10 << 10;
-}
-/// With too few matrices for this many warps on each multiprocessor, teams grow. The smallest do
-/// not, since their launch takes longer than their work.
-inline constexpr int kLeastBusyWarps = 2;
-inline constexpr int kLeastGrowingTeam = 3;
+// Chosen by the card, at run time. tuning_fields.h explains each field.
 
-/// Small blocks pack a multiprocessor's shared memory tightly, and free it as soon as they finish.
-inline constexpr int kBlockBudgetBytes = 16 << 10;
+/// Beyond this, the vendor factors matrices one after another. Up to it, a table must give
+/// unblocked_lu_factors to blocks, or cuBLAS's batched LU would get them.
+inline constexpr int kLargestBatchedLu = 1024;
+
+// clang-format off
+inline constexpr Tuning kH100{
+    .compute_capability = 90,
+    .crossovers = {{
+    //   largest in warps  largest for any batch  least    largest in blocks     least resident
+    //                                            batch %                        blocks
+        {{40, 36, 40, 40}, {40, 36, 48, 40},        0,     {40, 36, 48, 40},     all_types(1)},  // matmul
+        {{64, 48, 48, 32}, {320, 320, 256, 224},    1,     all_types(512),       {4, 2, 2, 4}},  // lu
+        {all_types(0),     all_types(512),          0,     all_types(512),       {4, 2, 2, 4}},  // lu_factors
+        {all_types(0),     all_types(1024),         0,     all_types(1024),      all_types(1)},  // unblocked_lu_factors
+        {{64, 48, 40, 32}, {256, 256, 224, 160},    2,     all_types(512),       {2, 1, 2, 2}},  // inverse
+        {all_types(0),     all_types(256),          2,     all_types(512),       all_types(2)},  // substitution
+        {all_types(0),     {256, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
+        {{44, 48, 48, 44}, {240, 208, 192, 176},    1,     all_types(512),       all_types(4)},  // qr
+        {all_types(0),     all_types(48),         250,     {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
+        {all_types(0),     {104, 80, 80, 56},       0,     {104, 80, 80, 56},    all_types(1)},  // generalised_eigh
+        {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
+    }},
+    .warps = {.shared_bytes = 10 << 10,
+              .shared_bytes_for_small_teams = 20 << 10,
+              .shared_bytes_per_block = 16 << 10,
+              .least_busy_warps = 2,
+              .least_growing_team = 3,
+              .least_logging_team = 4},
+    .blocks = {.most_threads_per_column = 4,
+               .least_waves = 8,
+               .most_matrices_per_block = 4,
+               .largest_with_narrow_panels = 64,
+               .most_overflowing_blocks = 4,
+               .largest_complex128_in_cache = 80,
+               .most_eigh_bytes_in_cache = 96 << 10},
+    .matmul = {.least_work_for_block = 20 * 20 * 20,
+               .short_batch_per_multiprocessor = 2,
+               .cublas_tile = 64,
+               .widest_edge = {8, 1, 16, 4},
+               .largest_split = 256},
+    .vendor = {.largest_always_batched = 128,
+               .batched_size_per_matrix = 32,
+               .least_large_trsm = 64,
+               .least_batch_for_large_trsm = 9,
+               .batched_qr_elements_per_matrix = 8192,
+               .most_matrices_per_eigh = 16384,
+               .largest_jacobi_svd = 1024,
+               .most_blocks_per_pass = 16384},
+};
+// clang-format on
+
+/// A newly measured card's table joins this list.
+inline constexpr std::array kMeasuredCards{&kH100};
+
+inline const Tuning& tuning_of(Device device) {
+  const int capability = limits_of(device).compute_capability;
+  for (const Tuning* tuning : kMeasuredCards) {
+    if (tuning->compute_capability == capability) return *tuning;
+  }
+  return kH100;
+}
+
+// Compile-time constants, which size register arrays and launch bounds. Every card gets the H100's.
+
 inline constexpr int kMostWarpsPerBlock = 4;
 /// Caps a thread at 128 registers, except where its rows of the matrix take nearly that many.
 template <class T, class Kernel>
@@ -30,28 +87,49 @@ constexpr int least_resident_blocks() {
   }
   return sizeof(T) == 16 ? 2 : 4;
 }
+
 /// For the LU kernels that keep whole rows in a warp's registers.
 constexpr int longest_register_row(std::size_t element_bytes) {
   return element_bytes == 4 ? 64 : element_bytes == 8 ? 48 : 32;
 }
+/// They are compiled for lengths of row that are this far apart.
+constexpr int register_row_step(int length) { return length < 24 ? 4 : 8; }
+/// More rows to a thread share each broadcast and each pivot search, while registers last. Three
+/// fill a team best where the length is not a power of two.
+constexpr int register_rows_per_thread(int length, int row_bytes) {
+  if (length > 32) return 2;
+  if (length == 24) return row_bytes <= 96 ? 3 : row_bytes <= 192 ? 2 : 1;
+  if (length % 8 != 0) return row_bytes <= 192 ? 3 : 2;
+  return row_bytes <= 32 ? 4 : row_bytes <= 128 ? 2 : 1;
+}
 
-/// Threads that fit a multiprocessor's registers, and the most in one block.
+/// For the blocked kernels: the threads that fit a multiprocessor's registers, and the most in one
+/// block.
 template <class T>
 inline constexpr int kResidentThreads = sizeof(T) == 4 ? 768 : 512;
 template <class T>
 inline constexpr int kMostBlockThreads = sizeof(T) == 4 ? 384 : 512;
+/// LAPACK's block size, nb.
+inline constexpr int kPanelWidth = 16;
 /// The rows of one thread share each pivot search, while registers last.
 constexpr int panel_rows_per_thread(std::size_t row_bytes) { return row_bytes > 128 ? 1 : 2; }
-inline constexpr int kMostBlocks = 1 << 20;
-/// Set aside in each block for BlockTeam's mailboxes, the driver and the alignment of tiles.
-inline constexpr int kStaticSharedBytes = 1536;
-inline constexpr int kMostOverflowBytes = 640 << 20;
-inline constexpr std::size_t kMostLogBytes = std::size_t{736} << 20;
-inline constexpr int kLeastLoggingTeam = 4;
+/// The side of the part of a product that one block sums in its registers.
+template <class T>
+inline constexpr int kMostPartSide = sizeof(T) == 16 ? 48 : 68;
+/// In tridiagonalisation, the groups of threads among which the rows are dealt.
+inline constexpr int kMostTridiagonalGroups = 8;
+/// In cusolver/householder.cu, the warps that share a matrix.
+inline constexpr int kMostHouseholderWarps = 16;
 
-/// Entries for the rotations of one side of a matrix, a little more than a random one needs.
-constexpr int log_capacity(int order, std::size_t real_bytes) {
-  return order * (order + 8) * (real_bytes == 4 ? 9 : 10) / 8 + 2;
-}
+// Budgets of device memory, which are the same on every card. They keep a call under 1 GiB, unless
+// one matrix needs more.
+
+/// For the tiles that do not fit on chip.
+inline constexpr int kMostOverflowBytes = 640 << 20;
+/// For the logs of blocked/rotation_log.cuh.
+inline constexpr std::size_t kMostLogBytes = std::size_t{736} << 20;
+/// For a chunk's copies on the vendor route, and for a vendor's workspace.
+inline constexpr std::size_t kMostScratchBytes = std::size_t{320} << 20;
+inline constexpr std::size_t kMostWorkspaceBytes = std::size_t{640} << 20;
 
 }  // namespace matstack::detail::cuda

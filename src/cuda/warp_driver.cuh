@@ -43,12 +43,15 @@ template <class Kernel>
 int team_size_for(const Launch& launch, const typename Kernel::Problem& problem, int least_size) {
   Arena arena;
   const Kernel measured(problem, arena);
-  const int budget = warp_budget(kPrefersSmallTeams<typename Kernel::Problem>);
+  const WarpTuning& tuning = tuning_of(launch.execution.device).warps;
+  const int budget = kPrefersSmallTeams<typename Kernel::Problem>
+                         ? tuning.shared_bytes_for_small_teams
+                         : tuning.shared_bytes;
   const int roomy = (kWarpSize * arena.bytes_used() - 1) / budget + 1;
   const std::int64_t busy_threads =
-      limits_of(launch.execution.device).multiprocessors * kLeastBusyWarps * kWarpSize;
+      limits_of(launch.execution.device).multiprocessors * tuning.least_busy_warps * kWarpSize;
   const auto busy =
-      static_cast<int>(roomy < kLeastGrowingTeam ? 0 : busy_threads / launch.grid.count);
+      static_cast<int>(roomy < tuning.least_growing_team ? 0 : busy_threads / launch.grid.count);
   const auto wanted = static_cast<unsigned>(std::max({least_size, roomy, busy}));
   return std::min(static_cast<int>(std::bit_ceil(wanted)), kWarpSize);
 }
@@ -65,7 +68,8 @@ bool launch_teams(const Launch& launch, const typename Kernel::Problem& problem,
 
   const int teams_per_warp = kWarpSize / size;
   const int warp_bytes = teams_per_warp * layout.pitch;
-  const int warps = std::clamp(kBlockBudgetBytes / warp_bytes, 1, kMostWarpsPerBlock);
+  const int block_bytes = tuning_of(launch.execution.device).warps.shared_bytes_per_block;
+  const int warps = std::clamp(block_bytes / warp_bytes, 1, kMostWarpsPerBlock);
   const auto kernel = run_teams<T, Kernel, TeamSize>;
   if (warp_bytes > kDefaultSharedBytes) {
     const int most = limits_of(launch.execution.device).shared_bytes_per_block;

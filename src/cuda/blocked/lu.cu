@@ -17,12 +17,12 @@ bool run_blocked(const Launch& launch, const SolveProblem& problem) {
 bool run_blocked(const Launch& launch, const LuFactorProblem& problem) {
   // cuBLAS's batched LU leaves wrong factors after a zero pivot, so it serves only determinants.
   const bool vendor_unfit = problem.lu.present() && launch.grid.count > 1;
-  const Family family = vendor_unfit ? Family::kept_lu : Family::lu;
+  const Family family = vendor_unfit ? Family::lu_factors : Family::lu;
   return run_in_panels<BlockedFactorKernel>(launch, problem,
                                             plan_blocks(family, launch, problem.a)) ||
          (vendor_unfit &&
-          run_in_blocks<LuFactorKernel>(launch, problem,
-                                        plan_blocks(Family::unblocked_lu, launch, problem.a)));
+          run_in_blocks<LuFactorKernel>(
+              launch, problem, plan_blocks(Family::unblocked_lu_factors, launch, problem.a)));
 }
 
 }  // namespace matstack::detail::cuda

@@ -9,15 +9,13 @@
 #include "cuda/blocked/panels.cuh"
 #include "cuda/check.h"
 #include "cuda/limits.h"
-#include "cuda/routing_table.h"
+#include "cuda/routing.h"
 #include "cuda/vendor_route.h"
 #include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 namespace {
 
-template <class T>
-constexpr int kMostPartSide = sizeof(T) == 16 ? 48 : 68;
 template <class T>
 constexpr int kMostThreads = (kMostPartSide<T> * kMostPartSide<T> / (kPatchSide * Patch<T>::kCols) +
                               31) /
@@ -129,7 +127,7 @@ Operand part_of(Operand operand, DType dtype, std::int64_t top, std::int64_t lef
 }  // namespace
 
 bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
-  const ProductCore core = vendor_core(launch, problem);
+  const ProductCorner corner = vendor_corner(launch, problem);
   const auto multiply = [&](std::int64_t top, std::int64_t left, std::int64_t rows,
                             std::int64_t cols, bool own) {
     if (rows == 0 || cols == 0) return;
@@ -137,12 +135,12 @@ bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
                              part_of(problem.b, launch.dtype, 0, left, problem.b.rows, cols),
                              part_of(problem.product, launch.dtype, top, left, rows, cols)};
     // cuBLAS has quicker kernels for a vector.
-    const bool is_edge_vector = core.rows > 0 && std::min(rows, cols) == 1;
+    const bool is_edge_vector = corner.rows > 0 && std::min(rows, cols) == 1;
     if (!own || is_edge_vector || !multiply_in_parts(launch, part)) run_on_vendor(launch, part);
   };
-  multiply(0, 0, core.rows, core.cols, false);
-  multiply(0, core.cols, core.rows, problem.product.cols - core.cols, true);
-  multiply(core.rows, 0, problem.product.rows - core.rows, problem.product.cols, true);
+  multiply(0, 0, corner.rows, corner.cols, false);
+  multiply(0, corner.cols, corner.rows, problem.product.cols - corner.cols, true);
+  multiply(corner.rows, 0, problem.product.rows - corner.rows, problem.product.cols, true);
   return true;
 }
 

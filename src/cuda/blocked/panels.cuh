@@ -4,12 +4,11 @@
 #pragma once
 
 #include "cuda/block_team.cuh"
+#include "cuda/tuning.h"
 #include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
 
-/// Panels are W wide, which is this unless the plan asks for narrow ones.
-inline constexpr int kPanelWidth = 16;
 /// A thread sums a patch of at most this side. Tiles are padded to whole patches across.
 inline constexpr int kPatchSide = 4;
 
@@ -71,8 +70,9 @@ class Patch {
 /// Which patches of a square a product must reach.
 enum class Reach { all, lower };
 
-/// A tall panel of W columns, and a wide one of as many rows. Tiles given to it are parts
-/// of an aligned_tile() that start at a whole patch. Nothing here waits for the block.
+/// A tall panel of W columns, and a wide one of as many rows. W is kPanelWidth, or half that.
+/// Tiles given to it are parts of an aligned_tile() that start at a whole patch. Nothing here waits
+/// for the block.
 template <class T, int W>
 class Panels {
  public:

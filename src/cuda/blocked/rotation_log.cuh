@@ -14,6 +14,11 @@
 
 namespace matstack::detail::cuda {
 
+/// Entries for the rotations of one side of a matrix, a little more than a random one needs.
+constexpr int log_capacity(int order, std::size_t real_bytes) {
+  return order * (order + 8) * (real_bytes == 4 ? 9 : 10) / 8 + 2;
+}
+
 /// What passes between the launches, for the matrices of a span.
 template <class V>
 struct RotationLog {
@@ -278,7 +283,8 @@ bool launch_logged(const Launch& launch, const Given& given, const BlockPlan& pl
     const Buffer entries(span.count * log_bytes, launch.execution);
     log.entries = static_cast<Rotation<V>*>(entries.data());
     const Launch serial{launch.execution, launch.dtype, {span.count, 1, {span.count}}};
-    launch_teams<V, LoggingKernel<V, Diagonals>>(serial, log, kLeastLoggingTeam);
+    launch_teams<V, LoggingKernel<V, Diagonals>>(
+        serial, log, tuning_of(launch.execution.device).warps.least_logging_team);
     replay<<<static_cast<unsigned>(span.count * parts), kWarpSize, arena.bytes_used(),
              stream_of(launch.execution)>>>(log, results, launch.grid, first, parts);
     check(cudaGetLastError(), "launching a kernel");

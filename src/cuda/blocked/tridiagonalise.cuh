@@ -21,7 +21,7 @@ class Tridiagonaliser {
         v_(arena.vector<T>(whole_patches(n), sizeof(Packet<T>))),
         w_(arena.vector<T>(whole_patches(n), sizeof(Packet<T>))),
         next_(arena.vector<T>(n)),
-        sums_(arena.vector<T>(kMostGroups * whole_patches(n), sizeof(Packet<T>))) {}
+        sums_(arena.vector<T>(kMostTridiagonalGroups * whole_patches(n), sizeof(Packet<T>))) {}
 
   /// `a` is an aligned_tile() with both triangles. It keeps the reflectors below its subdiagonal.
   __device__ __forceinline__ void reduce(const BlockTeam& team, Tile<T> a) const {
@@ -34,7 +34,7 @@ class Tridiagonaliser {
       const int first_packet = (k + 1) / kSize;
       const int across = (a.cols - 1) / kSize + 1 - first_packet;
       const SmallDivisor by_group(across);
-      const int groups = ::min(by_group.quotient(team.size()), kMostGroups);
+      const int groups = ::min(by_group.quotient(team.size()), kMostTridiagonalGroups);
       if (const int group = by_group.quotient(team.rank()); group < groups) {
         const int column = (first_packet + team.rank() - group * across) * kSize;
         update_and_multiply(a, k + 1 + group, groups, column, &sums_[group * v_.size + column]);
@@ -50,8 +50,6 @@ class Tridiagonaliser {
 
  private:
   static constexpr int kSize = Packet<T>::kSize;
-  /// Threads that share a column, each taking some of its rows.
-  static constexpr int kMostGroups = 8;
 
   __device__ __forceinline__ void next_reflector(Tile<T> a, int k) const {
     const WholeWarp warp;
@@ -109,7 +107,7 @@ class Tridiagonaliser {
     for (int i = k + 1 + warp.rank(); i < n; i += warp.size()) {
       T sum = sums_[i];
 #pragma unroll
-      for (int group = 1; group < kMostGroups; ++group) {
+      for (int group = 1; group < kMostTridiagonalGroups; ++group) {
         if (group < groups) sum = sum + sums_[group * v_.size + i];
       }
       v_[i] = next_[i];

@@ -6,7 +6,7 @@
 #include "cuda/cusolver/recent_routines.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
-#include "cuda/cusolver/tuning.h"
+#include "cuda/tuning.h"
 
 namespace matstack::detail::cuda::cusolver {
 
@@ -34,7 +34,7 @@ void Routines::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vector
   }
   const auto query = MATSTACK_ROUTINE(cusolverDnXsyevBatched_bufferSize);
   const auto batched = MATSTACK_ROUTINE(cusolverDnXsyevBatched);
-  Index batch = kMostMatricesPerEigh;
+  Index batch = tuning_of(device()).vendor.most_matrices_per_eigh;
   for (Index k = 0; k < count(); k += batch) {
     const auto leading = leading_from(k, a.rows);
     batch = std::min(batch, count() - k);

@@ -6,7 +6,7 @@
 #include "cuda/cusolver/householder.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
-#include "cuda/cusolver/tuning.h"
+#include "cuda/routing.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {
@@ -34,7 +34,7 @@ void Routines::getrf(const AnyMatrices& a, const Integers& pivots) {
   };
   if (is_workspace_query()) return require_workspace("getrf", a, ask);
   const Buffer info = unread_info(count(), execution());
-  if (batch_elimination(a.rows, count())) {
+  if (batches_elimination(device(), a.rows, count())) {
     const Buffer matrices = addresses_of(a, count(), execution());
     const auto batched = MATSTACK_TYPED_ROUTINE(cublasZgetrfBatched, dtype());
     batched(handles.blas(), a.rows, matrices.data(), a.ld, pivots.data, info.data(), count());
@@ -53,7 +53,7 @@ void Routines::potrf(const AnyMatrices& a, const Integers& info) {
   if (is_workspace_query()) return;
   Handles handles(execution());
   clear(info);
-  if (batch_elimination(a.rows, count())) {
+  if (batches_elimination(device(), a.rows, count())) {
     const Buffer matrices = addresses_of(a, count(), execution());
     const auto batched = MATSTACK_TYPED_ROUTINE(cusolverDnZpotrfBatched, dtype());
     batched(handles.solver(), CUBLAS_FILL_MODE_LOWER, a.rows, matrices.data(), a.ld, info.data,
@@ -70,7 +70,7 @@ void Routines::potrf(const AnyMatrices& a, const Integers& info) {
 
 void Routines::geqrf(const AnyMatrices& a, const AnyMatrices& tau) {
   if (is_workspace_query()) return;
-  if (batch_householder(a.rows, a.cols, count())) return geqrf_by_blocks(*this, a, tau);
+  if (batches_householder(device(), a.rows, a.cols, count())) return geqrf_by_blocks(*this, a, tau);
   Handles handles(execution());
   const Buffer info = unread_info(1, execution());
   const cudaDataType type = data_type_of(dtype());
@@ -82,7 +82,7 @@ void Routines::geqrf(const AnyMatrices& a, const AnyMatrices& tau) {
 }
 
 void Routines::orgqr(const AnyMatrices& q, const AnyMatrices& tau) {
-  if (!is_workspace_query() && batch_householder(q.rows, q.cols, count())) {
+  if (!is_workspace_query() && batches_householder(device(), q.rows, q.cols, count())) {
     return orgqr_by_blocks(*this, q, tau);
   }
   Handles handles(execution());

@@ -4,6 +4,7 @@
 #include "cuda/access.cuh"
 #include "cuda/check.h"
 #include "cuda/cusolver/householder.h"
+#include "cuda/tuning.h"
 #include "matstack/detail/range.h"
 #include "matstack/detail/team.h"
 
@@ -12,8 +13,6 @@ namespace {
 
 using vendor_route::AnyMatrices;
 using vendor_route::Index;
-
-constexpr int kMostWarps = 16;
 
 __device__ int lane_index() { return static_cast<int>(threadIdx.x) % kWarpSize; }
 __device__ int warp_index() { return static_cast<int>(threadIdx.x) / kWarpSize; }
@@ -74,7 +73,8 @@ __device__ void reflect_later_columns(const AnyMatrices& a, Index j, T tau) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(kMostWarps* kWarpSize) factor(AnyMatrices a, AnyMatrices tau) {
+__global__ void __launch_bounds__(kMostHouseholderWarps* kWarpSize)
+    factor(AnyMatrices a, AnyMatrices tau) {
   for (Index j = 0; j < tau.rows; ++j) {
     if (warp_index() == 0) {
       const T own_tau = make_reflector(element<T>(a, j, j), a.rows - j);
@@ -89,7 +89,8 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize) factor(AnyMatrices a, A
 /// Backwards, so that each reflector is used up before its column becomes Q's. Columns past the
 /// last reflector start as the identity's.
 template <class T>
-__global__ void __launch_bounds__(kMostWarps* kWarpSize) form_q(AnyMatrices q, AnyMatrices tau) {
+__global__ void __launch_bounds__(kMostHouseholderWarps* kWarpSize)
+    form_q(AnyMatrices q, AnyMatrices tau) {
   for (Index j = q.cols - 1; j >= 0; --j) {
     const bool has_reflector = j < tau.rows;
     const T own_tau = has_reflector ? *element<T>(tau, j) : constant<T>(0);
@@ -109,7 +110,8 @@ __global__ void __launch_bounds__(kMostWarps* kWarpSize) form_q(AnyMatrices q, A
 
 void launch_per_matrix(void (*kernel)(AnyMatrices, AnyMatrices), const vendor_route::Chunk& chunk,
                        const AnyMatrices& a, const AnyMatrices& tau) {
-  const auto warps = static_cast<unsigned>(a.cols < kMostWarps ? a.cols : kMostWarps);
+  const auto warps =
+      static_cast<unsigned>(a.cols < kMostHouseholderWarps ? a.cols : kMostHouseholderWarps);
   kernel<<<static_cast<unsigned>(chunk.count()), warps * kWarpSize, 0,
            stream_of(chunk.launch().execution)>>>(a, tau);
   check(cudaGetLastError(), "launching a QR kernel");

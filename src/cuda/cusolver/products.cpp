@@ -2,8 +2,8 @@
 #include "cuda/cusolver/handles.h"
 #include "cuda/cusolver/library.h"
 #include "cuda/cusolver/routines.h"
-#include "cuda/cusolver/tuning.h"
 #include "cuda/cusolver/workspace.h"
+#include "cuda/routing.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {
@@ -52,7 +52,7 @@ void Routines::trsm(Side side, Triangle triangle, Op op, const AnyMatrices& a,
   if (a.stride == 0 && side == Side::left) {
     // Under one shared factor, the chunk's right-hand sides are the columns of one matrix.
     call(single, a.data, b.data, b.cols * count());
-  } else if (batch_substitution(a.rows, b.cols, count())) {
+  } else if (batches_substitution(device(), a.rows, b.cols, count())) {
     const Buffer factors = addresses_of(a, count(), execution());
     const Buffer sides = addresses_of(b, count(), execution());
     call(MATSTACK_TYPED_ROUTINE(cublasZtrsmBatched, dtype()), factors.data(), sides.data(), b.cols,

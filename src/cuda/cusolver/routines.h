@@ -57,6 +57,7 @@ class Routines : public vendor_route::Chunk {
 
  private:
   [[nodiscard]] DType dtype() const { return launch().dtype; }
+  [[nodiscard]] Device device() const { return execution().device; }
   [[nodiscard]] const Execution& execution() const { return launch().execution; }
   /// Not every routine writes `info` when it succeeds.
   void clear(const Integers& info);

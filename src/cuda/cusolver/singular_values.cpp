@@ -8,16 +8,16 @@
 #include "cuda/cusolver/handles.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
-#include "cuda/cusolver/tuning.h"
-#include "cuda/routing_table.h"
+#include "cuda/routing.h"
+#include "cuda/tuning.h"
 #include "kernels/footprint.h"
 #include "vendor_route/operands.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {
 
-bool jacobi_comes_first(const AnyMatrices& a, const AnyMatrices& u) {
-  return u.present() && a.rows <= kLargestJacobiSvd;
+bool jacobi_comes_first(Device device, const AnyMatrices& a, const AnyMatrices& u) {
+  return u.present() && a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
 }
 
 /// One matrix in `memory`, which all of a chunk's share.
@@ -83,7 +83,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
   clear(info);
   std::vector<Index> all(static_cast<std::size_t>(count()));
   std::iota(all.begin(), all.end(), 0);
-  if (jacobi_comes_first(a, u)) {
+  if (jacobi_comes_first(device(), a, u)) {
     svd_by_jacobi(handles, svd, all);
   } else {
     svd_by_qr_iteration(handles, svd, all);
@@ -94,7 +94,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
 void Routines::svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
                          const AnyMatrices& vh, const Integers& info) {
   Handles handles(execution());
-  if (jacobi_comes_first(a, u)) {
+  if (jacobi_comes_first(device(), a, u)) {
     return svd_by_qr_iteration(handles, {a, u, s, vh, info}, take_failures(info));
   }
   // Jacobi needs room for vectors even if nobody wants them.

@@ -9,7 +9,8 @@
 #include "cuda/check.h"
 #include "cuda/cusolver/passes.cuh"
 #include "cuda/cusolver/routines.h"
-#include "cuda/cusolver/tuning.h"
+#include "cuda/routing.h"
+#include "cuda/tuning.h"
 #include "kernels/problems.h"
 #include "vendor_route/operands.h"
 
@@ -30,7 +31,7 @@ class Vendor : public Routines {
     const Index total = launch.grid.count;
     const auto fitting =
         static_cast<Index>(kMostScratchBytes / std::max<std::size_t>(bytes_each, 1));
-    const Index most = std::clamp<Index>(fitting, 1, kMostMatricesPerChunk);
+    const Index most = std::clamp<Index>(fitting, 1, kShortGridAxis);
     // Equal chunks, so that the last is not too small for the batched routines.
     const Index chunks = (total + most - 1) / most;
     const Index size = (total + chunks - 1) / chunks;
@@ -103,13 +104,12 @@ class Vendor : public Routines {
     }
   }
 
-  /// The kernels loop, so they need no more blocks than keep the device busy.
   template <class... Args>
   void start(void (*kernel)(Args...), Index blocks, Args... args) {
-    constexpr Index kMostBlocks = 16384;
     if (blocks == 0) return;
-    kernel<<<static_cast<unsigned>(blocks < kMostBlocks ? blocks : kMostBlocks),
-             passes::kBlockThreads, 0, stream_of(launch().execution)>>>(args...);
+    const Index most = tuning_of(launch().execution.device).vendor.most_blocks_per_pass;
+    kernel<<<static_cast<unsigned>(std::min(blocks, most)), passes::kBlockThreads, 0,
+             stream_of(launch().execution)>>>(args...);
     check(cudaGetLastError(), "launching a kernel");
   }
 };

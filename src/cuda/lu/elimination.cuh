@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "cuda/lu/pivot_search.cuh"
+#include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
 #include "kernels/arena.h"
 #include "matstack/detail/equilibration.h"
@@ -20,14 +21,7 @@ namespace matstack::detail::cuda {
 template <class T, int N>
 struct RowLayout {
   static constexpr int kRowBytes = N * sizeof(T);
-  /// More rows to a thread share each broadcast and each pivot search, while registers last. Three
-  /// fill a team best where N is not a power of two.
-  static constexpr int kRows = [] {
-    if (N > kWarpSize) return 2;
-    if (N == 24) return kRowBytes <= 96 ? 3 : kRowBytes <= 192 ? 2 : 1;
-    if (N % 8 != 0) return kRowBytes <= 192 ? 3 : 2;
-    return kRowBytes <= 32 ? 4 : kRowBytes <= 128 ? 2 : 1;
-  }();
+  static constexpr int kRows = register_rows_per_thread(N, kRowBytes);
   static constexpr int kRegisters = kRows * kRowBytes / 4;
   static constexpr int kTeamSize = std::bit_ceil(static_cast<unsigned>((N - 1) / kRows + 1));
   using Team = WarpTeam<kTeamSize>;
@@ -89,7 +83,7 @@ class RowElimination {
   template <bool InvertL, int Width = N, class Chosen, class Known, class Eliminated>
   __device__ __forceinline__ void run(bool pivoting, Chosen chosen, Known known,
                                       Eliminated eliminated, int k = 0) {
-    constexpr int kNextWidth = InvertL ? 0 : Width - (N > 20 ? 8 : 4);
+    constexpr int kNextWidth = InvertL ? 0 : Width - register_row_step(N);
 #pragma unroll 1
     for (; k < tile_.size() - kNextWidth; ++k) {
       T column[kRows];
@@ -184,7 +178,7 @@ class RowElimination {
 template <int N = 8, class Launcher>
 void with_row_length(std::int64_t n, const Launcher& launcher) {
   if (n <= N) return launcher(Width<N>{});
-  if constexpr (N < kWarpSize) with_row_length<N + (N < 24 ? 4 : 8)>(n, launcher);
+  if constexpr (N < kWarpSize) with_row_length<N + register_row_step(N)>(n, launcher);
 }
 
 }  // namespace matstack::detail::cuda

@@ -1,31 +1,13 @@
-// Which kind of kernel takes a problem above the small sizes, by its size, type and count.
+// Which kind of kernel takes a problem, by its size, type and count and the card's tuning.
 #pragma once
 
 #include <cstdint>
 
 #include "core/execution.h"
+#include "cuda/tuning_fields.h"
 #include "kernels/problems.h"
 
 namespace matstack::detail::cuda {
-
-/// Beyond this, matrices are factored one after another.
-inline constexpr std::int64_t kLargestBatchedLu = 1024;
-
-/// The rows of the table.
-enum class Family {
-  matmul,
-  lu,
-  /// An LU that the vendor's routines cannot be trusted with, by panels and without them.
-  kept_lu,
-  unblocked_lu,
-  inverse,
-  substitution,
-  cholesky,
-  qr,
-  eigh,
-  generalised_eigh,
-  svd,
-};
 
 /// Whether a warp for each matrix still wins, a little above the small sizes.
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other);
@@ -40,7 +22,7 @@ struct BlockPlan {
   int most_threads;
   /// Tiles go to device memory rather than leave a multiprocessor fewer blocks than this.
   int least_resident;
-  /// Blocks to a multiprocessor once they do. More would push each other out of the cache.
+  /// The most blocks to a multiprocessor once tiles are in device memory.
   int most_overflowing;
   bool narrow_panels;
 };
@@ -50,10 +32,23 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a,
                       const Operand& other = {});
 
 /// The top left corner of a product that cuBLAS should take. The edges are products of their own.
-struct ProductCore {
+struct ProductCorner {
   std::int64_t rows;
   std::int64_t cols;
 };
-ProductCore vendor_core(const Launch& launch, const MatmulProblem& problem);
+ProductCorner vendor_corner(const Launch& launch, const MatmulProblem& problem);
+
+/// Some batched routines put the batch, or the right-hand sides, on a grid axis that is this short.
+inline constexpr std::int64_t kShortGridAxis = 65535;
+
+// On the vendor route, these say whether a batched routine beats a loop over `count` matrices.
+
+/// For getrf and potrf.
+bool batches_elimination(Device device, std::int64_t order, std::int64_t count);
+/// For trsm, with `sides` right-hand sides.
+bool batches_substitution(Device device, std::int64_t order, std::int64_t sides,
+                          std::int64_t count);
+/// For geqrf and orgqr.
+bool batches_householder(Device device, std::int64_t rows, std::int64_t cols, std::int64_t count);
 
 }  // namespace matstack::detail::cuda

@@ -1,0 +1,130 @@
+// What a card's table in tuning.h holds. Sizes are a matrix's longer side, and counts are of the
+// matrices in a launch.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/dtype.h"
+
+namespace matstack::detail::cuda {
+
+struct ByType {
+  int float32;
+  int float64;
+  int complex64;
+  int complex128;
+
+  [[nodiscard]] constexpr int of(DType dtype) const {
+    if (is_complex(dtype)) return dtype == DType::complex64 ? complex64 : complex128;
+    return dtype == DType::float32 ? float32 : float64;
+  }
+};
+
+constexpr ByType all_types(int value) { return {value, value, value, value}; }
+
+/// Problems that share a row of Crossovers, in the order of the rows.
+enum class Family {
+  matmul,
+  lu,
+  /// An LU whose factors are returned, which cuBLAS gets wrong after a zero pivot. It goes by
+  /// panels, as getrf does, or where those do not fit on chip by columns, as getf2 does.
+  lu_factors,
+  unblocked_lu_factors,
+  inverse,
+  substitution,
+  cholesky,
+  qr,
+  eigh,
+  generalised_eigh,
+  svd,
+};
+inline constexpr int kFamilies = static_cast<int>(Family::svd) + 1;
+
+/// Where a family passes from a warp for each matrix to a block, and from a block to the vendor.
+struct Crossovers {
+  /// Warps take every small problem too, whatever this says.
+  ByType largest_in_warps;
+  /// Blocks take matrices of up to this size, however few they are.
+  ByType largest_for_any_batch;
+  /// Beyond that, blocks need a batch of at least this percentage of the size.
+  int least_batch_percent;
+  ByType largest_in_blocks;
+  /// Tiles go to device memory rather than leave a multiprocessor fewer blocks than this.
+  ByType least_resident_blocks;
+};
+
+/// For the kernels that give each matrix a team within a warp.
+struct WarpTuning {
+  /// The shared memory for one warp's matrices. Smaller teams waste fewer threads on serial steps,
+  /// but take more of it, which leaves fewer warps to hide latency.
+  int shared_bytes;
+  int shared_bytes_for_small_teams;
+  /// Small blocks pack a multiprocessor's shared memory tightly, and free it when they finish.
+  int shared_bytes_per_block;
+  /// Teams grow if the batch is too short to give each multiprocessor this many warps.
+  int least_busy_warps;
+  /// Teams below this size do not, since their launch takes longer than their work.
+  int least_growing_team;
+  /// For the iteration of blocked/rotation_log.cuh.
+  int least_logging_team;
+};
+
+/// For the kernels that give each matrix a block.
+struct BlockTuning {
+  int most_threads_per_column;
+  /// A block takes several matrices, so as to lay out its tiles only once, if that leaves the
+  /// device this many waves of blocks.
+  int least_waves;
+  int most_matrices_per_block;
+  /// The largest complex128 matrix for which panels of half the width win.
+  int largest_with_narrow_panels;
+  /// Blocks to a multiprocessor when their tiles are in device memory. More would push each other
+  /// out of the cache, so there are half as many for large complex128 matrices.
+  int most_overflowing_blocks;
+  int largest_complex128_in_cache;
+  /// Tridiagonalisation passes over the whole matrix at every step, so beyond this it gets a
+  /// multiprocessor to itself.
+  int most_eigh_bytes_in_cache;
+};
+
+struct MatmulTuning {
+  /// A small product gets a block if it has this many multiply-adds and the batch is short.
+  int least_work_for_block;
+  int short_batch_per_multiprocessor;
+  /// A few rows or columns past cuBLAS's tiles cost it as much as whole tiles. Such an edge becomes
+  /// a product of its own, in matrices of up to `largest_split`.
+  int cublas_tile;
+  ByType widest_edge;
+  int largest_split;
+};
+
+/// The vendors' batched routines give each matrix one block, so they beat a loop over the batch
+/// once it is long enough to make up for that.
+struct VendorTuning {
+  /// getrf and potrf are batched up to this size, and beyond it up to so much for each matrix.
+  int largest_always_batched;
+  int batched_size_per_matrix;
+  /// trsm is batched from two matrices, but from this size on it needs a longer batch.
+  int least_large_trsm;
+  int least_batch_for_large_trsm;
+  /// geqrf and orgqr are batched up to this many elements for each matrix of the batch.
+  int batched_qr_elements_per_matrix;
+  int most_matrices_per_eigh;
+  /// Jacobi is the quicker way to singular vectors up to here, and converges less surely beyond.
+  int largest_jacobi_svd;
+  /// The kernels of cusolver/passes.cuh loop, so they need only enough to keep the device busy.
+  int most_blocks_per_pass;
+};
+
+struct Tuning {
+  /// Of the card on which it was measured: 90 for 9.0.
+  int compute_capability;
+  std::array<Crossovers, kFamilies> crossovers;
+  WarpTuning warps;
+  BlockTuning blocks;
+  MatmulTuning matmul;
+  VendorTuning vendor;
+};
+
+}  // namespace matstack::detail::cuda
