@@ -11,17 +11,24 @@
 
 namespace matstack::detail::cuda {
 
-/// `in_warps` takes a std::type_identity of the element type, and returns whether the problem
-/// fitted. With `nearly_small`, it is tried on a problem that is not small.
+/// False, with nothing launched, if none of our kernels takes the problem. `in_warps` takes a
+/// std::type_identity of the element type, and returns whether the problem fitted. With
+/// `nearly_small`, it is tried on a problem that is not small.
+template <class Problem, class InWarps>
+bool try_own_kernels(const Launch& launch, const Problem& problem, const InWarps& in_warps,
+                     bool nearly_small = false) {
+  const bool small = footprint(problem).small;
+  if ((small || nearly_small) && visit_floating(launch.dtype, in_warps)) return true;
+  if constexpr (requires { run_blocked(launch, problem); }) {
+    if (!small) return run_blocked(launch, problem);
+  }
+  return false;
+}
+
 template <class Problem, class InWarps>
 void route(const Launch& launch, const Problem& problem, const InWarps& in_warps,
            bool nearly_small = false) {
-  const bool small = footprint(problem).small;
-  if ((small || nearly_small) && visit_floating(launch.dtype, in_warps)) return;
-  if constexpr (requires { run_blocked(launch, problem); }) {
-    if (!small && run_blocked(launch, problem)) return;
-  }
-  run_on_vendor(launch, problem);
+  if (!try_own_kernels(launch, problem, in_warps, nearly_small)) run_on_vendor(launch, problem);
 }
 
 /// For a problem whose one kernel serves all the small sizes.

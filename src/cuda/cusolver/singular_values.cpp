@@ -1,16 +1,15 @@
-// The SVD, by Jacobi's method or by QR iteration, each of which is the other's second try.
+// The SVD, where our own kernels do not take it: by Jacobi's method (gesvdj) or by QR iteration
+// (gesvd), each of which is the other's second try.
 // cuSOLVER's gesvda and gesvdp are quicker, but the first works on AᴴA, and the second perturbs a
 // matrix that is nearly singular.
 #include <numeric>
 #include <vector>
 
-#include "cuda/backend.h"
 #include "cuda/cusolver/handles.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
-#include "cuda/routing.h"
+#include "cuda/own_svd.h"
 #include "cuda/tuning.h"
-#include "kernels/footprint.h"
 #include "vendor_route/operands.h"
 
 namespace matstack::detail::cuda::cusolver {
@@ -40,21 +39,6 @@ auto gesvd_arguments(Handles& handles, DType dtype, const Routines::Svd& svd, In
                     vh.at(k), a.cols, type);
 }
 
-/// Marks a call into our own kernels. They hand a problem back if the device has too little shared
-/// memory for it, and it must not then go round again.
-class Delegation {
- public:
-  Delegation() { under_way_ = true; }
-  Delegation(const Delegation&) = delete;
-  Delegation& operator=(const Delegation&) = delete;
-  ~Delegation() { under_way_ = false; }
-
-  static bool under_way() { return under_way_; }
-
- private:
-  static inline thread_local bool under_way_ = false;
-};
-
 }  // namespace
 
 bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
@@ -72,13 +56,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
   const int parts = parts_of(dtype());
   const SvdProblem own{operand_of(a, parts), operand_of(u, parts), operand_of(s, 1),
                        operand_of(vh, parts), operand_of(info, 1)};
-  const Launch chunk = vendor_route::with_count(launch(), count());
-  const bool suits = footprint(own).small || plan_blocks(Family::svd, chunk, own.a, own.u).suits;
-  if (suits && !Delegation::under_way()) {
-    const Delegation delegation;
-    run(chunk, own);
-    return false;
-  }
+  if (try_own_svd(vendor_route::with_count(launch(), count()), own)) return false;
   Handles handles(execution());
   clear(info);
   std::vector<Index> all(static_cast<std::size_t>(count()));
