@@ -8,7 +8,7 @@ import matstack as ms
 from support.checks import assert_at_most, assert_same_bits, tolerance, widen
 from support.matrices import gaussian, rep
 
-# On the CPU, a lone matrix above 32×32 goes to LAPACK, and a stack of them to our own kernel.
+# On the CPU, a lone matrix above order 32 goes to LAPACK, and a stack of them to our own kernel.
 alone_and_in_a_stack = pytest.mark.parametrize("count", [1, 16])
 
 

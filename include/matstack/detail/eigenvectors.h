@@ -78,7 +78,8 @@ MATSTACK_HD void normalise_eigenvectors(const Team& team, VectorView<Complex<V>>
     for (int k = 1; k < vectors.cols; ++k)
       vectors(i, k) = select(values[k].im < V(0), conj(vectors(i, k - 1)), vectors(i, k));
   });
-  clear_negative_zeros(team, vectors);
+  for_each(team, vectors,
+           [&](int i, int k) { vectors(i, k) = without_negative_zero(vectors(i, k)); });
 }
 
 }  // namespace MATSTACK_TARGET

@@ -1,31 +1,33 @@
 // The Schur form of a Hessenberg matrix, by Francis's double-shift QR iteration, as in LAPACK's
-// real lahqr. It differs in its test for deflation, and in a second kind of exceptional shift.
+// real lahqr. It differs in its test for deflation, in a second kind of exceptional shift, and in
+// chasing the bulge with rotations.
 //
 // Real and complex matrices take the same steps, in their own arithmetic, until no diagonal block
 // is larger than 2×2. Those blocks are then split in complex arithmetic. No product of two entries
 // is formed unscaled, so a graded matrix may use nearly the whole range.
 #pragma once
 
-#include "matstack/detail/householder.h"
+#include "matstack/detail/givens.h"
 #include "matstack/detail/rotation.h"
 #include "matstack/detail/two_by_two.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-/// h = Hᴴ·h·H and z = z·H, for the reflector that acts from row `first`. It skips the columns of
-/// `h` before `first` and the rows from `rows` on. `v` is conjugated on return.
-template <class Team, class T>
-MATSTACK_INLINE void reflect_both_sides(const Team& team, VectorView<T> v, T tau, int first,
-                                        int rows, Tile<T> h, Tile<T> z) {
-  reflect(team, v, conj(tau), h.from(first, first));
-  for (int i = 1; i < v.size; ++i) v[i] = conj(v[i]);
-  reflect(team, v, tau, h.head(rows, h.cols).from(0, first).transposed());
-  reflect(team, v, tau, z.from(0, first).transposed());
+/// h = G·h·Gᴴ and z = z·Gᴴ, for rotations that act from row `first`. It skips the columns of `h`
+/// before `first` and the rows from `rows` on.
+template <class Team, class T, int Count>
+MATSTACK_INLINE void rotate_both_sides(const Team& team, Givens<T> (&rotations)[Count], int first,
+                                       int rows, Tile<T> h, Tile<T> z) {
+  rotate_rows(team, rotations, h.from(first, first));
+  MATSTACK_UNROLL
+  for (int k = 0; k < Count; ++k) rotations[k] = rotations[k].conjugated();
+  rotate_rows(team, rotations, h.head(rows, h.cols).from(0, first).transposed());
+  rotate_rows(team, rotations, z.from(0, first).transposed());
 }
 
 /// `h` and `z` must have a column of zeros after their last, and `h` a row too, so that every
-/// reflector can have three elements.
+/// step can mix three rows.
 template <class T>
 class FrancisIteration {
  public:
@@ -207,12 +209,13 @@ class FrancisIteration {
       for (int k = 0; k < 3; ++k) {
         v[k] = select(active, select(chasing, bulge[k], v[k]), constant<T>(k == 0 ? 1 : 0));
       }
-      const Reflection<T> reflection = make_reflector<Tail::graded>(Solo{}, VectorView<T>{v, 3, 1});
+      Givens<T> rotations[2];
+      rotations[1] = Givens<T>::annihilate(v[1], v[2]);
+      rotations[0] = Givens<T>::annihilate(v[0], v[1]);
       for_each(team, 3, [&](int k) {
-        bulge[k] = select(chasing, k == 0 ? T(reflection.beta) : constant<T>(0), bulge[k]);
+        bulge[k] = select(chasing, k == 0 ? v[0] : constant<T>(0), bulge[k]);
       });
-      reflect_both_sides(team, VectorView<T>{v, 3, 1}, reflection.tau, i, i + 4 < n ? i + 4 : n, h_,
-                         z_);
+      rotate_both_sides(team, rotations, i, min(i + 4, n), h_, z_);
     }
   }
 
@@ -241,9 +244,9 @@ MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex
       first = select(offset.im > V(0), d + offset, first);
       second = select(offset.im > V(0), conj(first), second);
     }
-    C vector[2] = {select(active, offset, constant<C>(1)), h(i + 1, i)};
-    const C tau = make_reflector<Tail::graded>(Solo{}, VectorView<C>{vector, 2, 1}).tau;
-    reflect_both_sides(team, VectorView<C>{vector, 2, 1}, tau, i, i + 2, h, z);
+    C leading = offset;
+    Givens<C> rotation[] = {Givens<C>::annihilate(leading, h(i + 1, i))};
+    rotate_both_sides(team, rotation, i, i + 2, h, z);
     for_each(team, 1, [&](int) {
       h(i, i) = select(active, first, a);
       h(i + 1, i + 1) = select(active, second, d);

@@ -34,7 +34,7 @@ def lapack_factors(source):
     """From LAPACK, so that lu_solve is tested apart from lu_factor, and on the usual convention."""
     a = source.general()
     pivots = np.empty(a.shape[:-1], np.int32)
-    for index in np.ndindex(source.batch):
+    for index in np.ndindex(source.batch) if a.size else ():
         a[index], pivots[index] = scipy.linalg.lu_factor(a[index], check_finite=False)
     return a, pivots, source.right_hand_side()
 
