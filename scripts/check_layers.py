@@ -13,7 +13,7 @@ BELOW_BACK_ENDS = {PUBLIC, TILES, "src/kernels/", "src/core/"}
 MAY_INCLUDE = {
     PUBLIC: set(),
     PUBLIC_TOOLKIT: {PUBLIC},
-    TILES: {"src/kernels/arena.h"},
+    TILES: set(),
     DEVICE: {TILES},
     "src/kernels/": {TILES},
     "src/core/": {PUBLIC, TILES, "src/kernels/"},

@@ -18,7 +18,7 @@ class MatmulKernel {
         b_(arena.tile<T>(a_.cols, extent(problem.b.cols))),
         product_(arena.tile<T>(a_.rows, b_.cols)) {}
 
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.load(b_, problem.b);

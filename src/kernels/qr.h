@@ -1,30 +1,12 @@
-// Householder QR, and least squares by it.
+// The kernels for QR, and for least squares by it.
 #pragma once
 
 #include "kernels/problems.h"
 #include "kernels/results.h"
-#include "matstack/detail/householder.h"
-#include "matstack/detail/substitution.h"
-#include "matstack/detail/symmetry.h"
+#include "matstack/detail/qr.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-
-/// Makes one reflector for each of `taus`, and applies it to all the columns after its own. Leaves
-/// R on and above the diagonal, and the reflectors below.
-template <class Team, class T>
-MATSTACK_INLINE void factor_qr(const Team& team, Tile<T> a, VectorView<T> taus) {
-  for (int k = 0; k < taus.size; ++k) {
-    const VectorView<T> column = a.col(k).from(k);
-    const Reflection<T> reflection = make_reflector(team, column);
-    if (team.rank() == 0) {
-      column[0] = T(reflection.beta);
-      taus[k] = reflection.tau;
-    }
-    reflect(team, column, conj(reflection.tau), a.from(k, k + 1));
-  }
-  team.sync();
-}
 
 template <class T>
 class QrKernel {
@@ -38,25 +20,19 @@ class QrKernel {
         r_(arena.tile<T>(kStoresUpper ? 0 : extent(problem.r.rows), extent(problem.a.cols))),
         taus_(arena.vector<T>(both_.rows < r_.cols ? both_.rows : r_.cols)) {}
 
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const Tile<T> a = both_.head(both_.rows, r_.cols);
-    team.load(a, problem.a);
+    const Qr<T> qr{both_, r_.cols, taus_};
+    team.load(qr.input(), problem.a);
     team.loaded();
-    const RealOf<T> exponent = equilibrate(team, a);
-    factor_qr(team, a, taus_);
-    const Tile<T> upper = a.head(extent(problem.r.rows), a.cols);
-    rescale_upper(team, upper, -exponent);
+    const Tile<T> upper = qr.factor(team, extent(problem.r.rows));
     if constexpr (kStoresUpper) {
       team.store_upper(problem.r, upper);
     } else {
-      for_each(team, r_, [&](int i, int j) { r_(i, j) = i <= j ? a(i, j) : constant<T>(0); });
+      for_each(team, r_, [&](int i, int j) { r_(i, j) = i <= j ? upper(i, j) : constant<T>(0); });
       team.store(problem.r, r_);
     }
-    if (!problem.q.present()) return;
-    const Tile<T> q = both_.head(both_.rows, upper.rows);
-    expand_reflectors(team, q, taus_);
-    team.store(problem.q, q);
+    if (problem.q.present()) team.store(problem.q, qr.expand(team, upper.rows));
   }
 
  private:
@@ -69,62 +45,13 @@ class QrKernel {
   VectorView<T> taus_;
 };
 
-/// Reduces a least-squares problem to a square triangle. A wide matrix is factored as aᴴ = Q·R, and
-/// then x = Q·R⁻ᴴ·b.
 template <class T>
-class LeastSquaresTiles {
- public:
-  MATSTACK_INLINE LeastSquaresTiles(const Operand& a, bool wide, int columns, Arena& arena)
-      : wide_(wide),
-        taus_(arena.vector<T>(extent(a.rows < a.cols ? a.rows : a.cols))),
-        both_(arena.tile<T>(extent(a.rows + a.cols) - taus_.size, taus_.size + columns)) {}
-
-  [[nodiscard]] MATSTACK_INLINE int order() const { return taus_.size; }
-  /// Where `a` is to be loaded, or if it is wide its adjoint.
-  [[nodiscard]] MATSTACK_INLINE Tile<T> tall() const { return both_.head(both_.rows, order()); }
-  [[nodiscard]] MATSTACK_INLINE Tile<T> b() const { return wide_ ? reduced_b() : all_rows(); }
-  [[nodiscard]] MATSTACK_INLINE Tile<T> x() const { return wide_ ? all_rows() : reduced_b(); }
-
-  /// Leaves triangle()·y = sides(), whose solution is to replace sides().
-  template <class Team>
-  MATSTACK_INLINE void reduce(const Team& team) const {
-    factor_qr(team, wide_ ? tall() : both_, taus_);
-    // Conjugating both sides saves conjugating R, whose tile also holds the reflectors.
-    if (wide_) conjugate(team, reduced_b());
-  }
-
-  /// Lower triangular, with reflectors in the other half.
-  [[nodiscard]] MATSTACK_INLINE Tile<T> triangle() const {
-    const Tile<T> r = both_.head(order(), order());
-    return wide_ ? r.transposed() : r.reversed();
-  }
-  /// In the order of triangle()'s rows.
-  [[nodiscard]] MATSTACK_INLINE Tile<T> sides() const {
-    return wide_ ? reduced_b() : reduced_b().upside_down();
-  }
-
-  /// Turns y into x().
-  template <class Team>
-  MATSTACK_INLINE void expand(const Team& team) const {
-    if (!wide_) return;
-    const Tile<T> y = all_rows();
-    for_each(team, y,
-             [&](int i, int j) { y(i, j) = i < order() ? conj(y(i, j)) : constant<T>(0); });
-    for (int k = order() - 1; k >= 0; --k)
-      reflect(team, both_.col(k).from(k), taus_[k], y.from(k, 0));
-  }
-
- private:
-  [[nodiscard]] MATSTACK_INLINE Tile<T> all_rows() const { return both_.from(0, order()); }
-  [[nodiscard]] MATSTACK_INLINE Tile<T> reduced_b() const {
-    return all_rows().head(order(), both_.cols - order());
-  }
-
-  bool wide_;
-  VectorView<T> taus_;
-  /// The tall one of a and aᴴ, and beside it the right-hand sides.
-  Tile<T> both_;
-};
+MATSTACK_INLINE LeastSquares<T> lay_out_least_squares(const Operand& a, bool wide, int columns,
+                                                      Arena& arena) {
+  const int order = extent(a.rows < a.cols ? a.rows : a.cols);
+  return {wide, arena.vector<T>(order),
+          arena.tile<T>(extent(a.rows + a.cols) - order, order + columns)};
+}
 
 template <class T>
 class QrSolveKernel {
@@ -133,24 +60,22 @@ class QrSolveKernel {
   using V = RealOf<T>;
 
   MATSTACK_INLINE QrSolveKernel(const Problem& problem, Arena& arena)
-      : system_(problem.a, problem.a.rows < problem.a.cols, extent(problem.b.cols), arena) {}
+      : system_(lay_out_least_squares<T>(problem.a, problem.a.rows < problem.a.cols,
+                                         extent(problem.b.cols), arena)) {}
 
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(system_.tall(), problem.a.rows < problem.a.cols ? problem.a.adjoint() : problem.a);
     team.load(system_.b(), problem.b);
     team.loaded();
-    const V exponent = equilibrate(team, system_.tall()) - equilibrate(team, system_.b());
-    system_.reduce(team);
-    const V status = zero_pivot_status(team, system_.tall());
-    solve_lower(team, system_.triangle(), Diagonal::stored, system_.sides());
-    system_.expand(team);
-    store_solution(team, problem, system_.x(), exponent, status);
+    const V status = system_.solve(team);
+    team.store(problem.x, system_.x());
+    team.store_index(problem.status, status);
     store_rank(team, problem.rank, index_lane<V>(system_.order()), status);
   }
 
  private:
-  LeastSquaresTiles<T> system_;
+  LeastSquares<T> system_;
 };
 
 }  // namespace MATSTACK_TARGET

@@ -9,25 +9,21 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
 /// Stores a result, or NaN for a matrix that failed.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void store_result(const Team& team, const Operand& to, Tile<T> tile,
                                   RealOf<T> status) {
-  const auto failed = !is_zero(status);
-  if (team.any_of(failed)) {
-    for_each(team, tile,
-             [&](int i, int j) { tile(i, j) = select(failed, not_a_number<T>(), tile(i, j)); });
-  }
+  blank_if_failed(team, tile, status);
   team.store(to, tile);
 }
 
 /// Stores a rank, which is -1 for a matrix that failed.
-template <class Team, class V>
+template <AnyTeam Team, class V>
 MATSTACK_INLINE void store_rank(const Team& team, const Operand& to, V rank, V status) {
   team.store_index(to, select(is_zero(status), rank, V(-1)));
 }
 
-/// Stores a solution that is too large by 2^-exponent.
-template <class Team, class T, class Problem>
+/// Stores 2^exponent times `x` as the solution, and its status.
+template <AnyTeam Team, class T, class Problem>
 MATSTACK_INLINE void store_solution(const Team& team, const Problem& problem, Tile<T> x,
                                     RealOf<T> exponent, RealOf<T> status) {
   rescale(team, x, exponent);

@@ -9,17 +9,11 @@ inline namespace MATSTACK_TARGET {
 
 /// How a kernel lays out its tiles and solves on them. The GPU has a blocked one of the same form.
 template <class T>
-struct TileSubstitution {
+struct TileSubstitution : PlainSubstitution {
   MATSTACK_INLINE TileSubstitution(int /*rows*/, int /*cols*/, Arena& /*arena*/) {}
 
   MATSTACK_INLINE static Tile<T> tile(Arena& arena, int rows, int cols) {
     return arena.tile<T>(rows, cols);
-  }
-
-  template <class Team>
-  MATSTACK_INLINE static void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal,
-                                          Tile<T> b) {
-    detail::solve_lower(team, l, diagonal, b);
   }
 };
 

@@ -21,21 +21,16 @@ class TriangularSolveKernel {
         x_(Method::tile(arena, a_.rows, extent(problem.x.cols))),
         method_(x_.rows, x_.cols, arena) {}
 
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     const bool inverse = !problem.b.present();
     team.load(a_, problem.a);
     if (!inverse) team.load(x_, problem.b);
     team.loaded();
-    if (inverse) set_identity(team, x_);
-
-    const Tile<T> lower = problem.upper ? a_.reversed() : a_;
-    clear_above_diagonal(team, lower);
-    if (problem.unit_diagonal) for_each(team, a_.rows, [&](int i) { a_(i, i) = constant<T>(1); });
-    const V exponent = equilibrate(team, a_) - equilibrate(team, x_);
-    method_.solve_lower(team, lower, Diagonal::stored, problem.upper ? x_.upside_down() : x_);
-    if (inverse) clear_above_diagonal(team, problem.upper ? x_.transposed() : x_);
-    store_solution(team, problem, x_, exponent, zero_pivot_status(team, a_));
+    const Diagonal diagonal = problem.unit_diagonal ? Diagonal::unit : Diagonal::stored;
+    const V status = solve_triangular(method_, team, a_, problem.upper, diagonal, inverse, x_);
+    team.store(problem.x, x_);
+    team.store_index(problem.status, status);
   }
 
  private:

@@ -7,7 +7,8 @@
 
 #include <string>
 
-#include "kernels/eig.h"
+#include "kernels/problems.h"
+#include "matstack/detail/eig.h"
 #include "matstack/error.h"
 #include "vendor_route/scaling.h"
 
@@ -32,7 +33,7 @@ struct EigScratch {
         scaling(vendor.template allocate<Balanced<Real>>()),
         info(vendor.template allocate<std::int32_t>()) {}
 
-  [[nodiscard]] MATSTACK_INLINE EigTiles<T> tiles(Index k) const {
+  [[nodiscard]] MATSTACK_INLINE Eig<T> tiles(Index k) const {
     return {schur.tile(k).transposed(),
             vectors.tile(k).transposed(),
             work.tile(k).transposed(),
@@ -93,7 +94,7 @@ template <class T>
 struct UndoBalance {
   template <class Team>
   MATSTACK_INLINE void operator()(const Team& team, Index k) const {
-    const EigTiles<T> tiles = scratch.tiles(k);
+    const Eig<T> tiles = scratch.tiles(k);
     tiles.balance.undo(team, tiles.vectors());
   }
 
@@ -106,9 +107,9 @@ struct FinishAfterGeev {
 
   template <class Team>
   MATSTACK_INLINE void operator()(const Team& team, Index k) const {
-    const EigTiles<T> tiles = scratch.tiles(k);
+    const Eig<T> tiles = scratch.tiles(k);
     const auto load = [&](Tile<T> to) { scratch.copy_original(team, k, to); };
-    EigOutcome<Real> outcome{scratch.scaling(k).exponent, 0};
+    Normalised<Real> outcome{scratch.scaling(k).exponent, 0};
     bool failed = scratch.info(k) != 0 || misses_small_values(team, k);
     if (!failed && products.present()) {
       failed = tiles.mend_vectors(team, load, outcome.exponent, /*wanted=*/true,

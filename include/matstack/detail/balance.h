@@ -34,7 +34,7 @@ class Balance {
       : swaps_(swaps), exponents_(exponents) {}
 
   /// Starts from no swaps and no scales.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void reset(const Team& team) const {
     for_each(team, swaps_.size, [&](int i) {
       swaps_[i] = index_lane<V>(i);
@@ -43,7 +43,7 @@ class Balance {
   }
 
   /// Permutes a finite matrix, and finds the scales in the lanes of `scaled`.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE void find(const Team& team, Tile<T> a, Mask scaled) const {
     const V end = isolate_rows(team, a);
     const V begin = isolate_columns(team, a, end);
@@ -60,7 +60,7 @@ class Balance {
   /// Applies the scales, and one more to the whole matrix. That centres its magnitudes on 1, which
   /// keeps the small eigenvalues of a graded matrix in range, as far as the largest
   /// entry's exponent stays within `allowed`.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE Balanced<V> apply(const Team& team, Tile<T> a, ExponentRange<int> allowed) const {
     const ExponentRange<V> range = range_after_scaling(team, a);
     const V centred = range.most - half_exponent(range.least + range.most);
@@ -73,7 +73,7 @@ class Balance {
   }
 
   /// Of the non-zero entries, if the scales were applied.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE ExponentRange<V> range_after_scaling(const Team& team, Tile<T> a) const {
     ExponentRange<V> range{V(kBeyondAnyExponent), V(-kBeyondAnyExponent)};
     for_each(team, a, [&](int i, int j) {
@@ -86,7 +86,7 @@ class Balance {
   }
 
   /// Turns the balanced matrix's eigenvectors into the original's, of about the same lengths.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE void undo(const Team& team, Tile<T> vectors) const {
     const Mask was_scaled = spread() > V(0);
     for_each(team, team.any_of(was_scaled) ? vectors.cols : 0, [&](int k) {
@@ -160,7 +160,7 @@ class Balance {
 
   /// Moves rows with nothing off the diagonal to the bottom, where their eigenvalues are exact.
   /// That solves a triangular matrix in any order of rows. Returns how many rows remain.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE V isolate_rows(const Team& team, Tile<T> a) const {
     V coupled = index_lane<V>(a.rows);
     for (int last = a.rows - 1; last > 0; --last) {
@@ -184,7 +184,7 @@ class Balance {
 
   /// Moves such columns, of those before `end`, to the left. Otherwise rounding would fill them,
   /// and the scaling would magnify that. Returns how many were moved.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE V isolate_columns(const Team& team, Tile<T> a, V end) const {
     V begin(0);
     for (int first = 0; first + 1 < a.rows; ++first) {
@@ -209,7 +209,7 @@ class Balance {
 
   /// Of row i (`sign` is 1) or column i (-1) of the coupled part, with the scales so far. `reach`
   /// bounds their exponents.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE Square square_norm(const Team& team, VectorView<T> line, int i, V sign,
                                      Coupled coupled, V reach) const {
     constexpr auto kSafe = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent / 2 - 2>;
@@ -235,7 +235,7 @@ class Balance {
 
   /// Scales row and column i towards the same norm. The norms include the diagonal: without it,
   /// balancing a nearly triangular matrix spoils its eigenvectors (James, Langou and Lowery).
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_INLINE bool equalise(const Team& team, Tile<T> a, int i, Coupled coupled,
                                 V& reach) const {
     // A step must take a twentieth off the sum of the norms, so they must differ by more than 7/3.
@@ -258,7 +258,7 @@ class Balance {
 
   /// Chooses the scales of the isolated rows and columns so that no entry that joins them to the
   /// rest grows.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void scale_isolated(const Team& team, Coupled coupled) const {
     team.sync();
     const ExponentRange<V> range = range_of_scales();

@@ -1,29 +1,30 @@
-// Implicit QR iteration on a real upper bidiagonal matrix. Each lane has its own block and shift.
+// Implicit QR iteration on a real upper bidiagonal matrix: LAPACK's bdsqr, but to an accuracy
+// relative to the largest value. Each lane has its own block and shift.
 #pragma once
 
-#include "kernels/arena.h"
 #include "matstack/detail/rotation.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class V>
+template <class V, int N = kDynamic>
 class Bidiagonal {
  public:
-  MATSTACK_INLINE Bidiagonal(int n, Arena& arena)
-      : diagonal(arena.vector<V>(n)),
-        above(arena.vector<V>(n)),
-        left_(arena.vector<Rotation<V>>(n)),
-        right_(arena.vector<Rotation<V>>(n)) {}
+  using Lane = V;
+
+  /// All have an element for each row.
+  MATSTACK_INLINE Bidiagonal(VectorView<V> d, VectorView<V> e, VectorView<Rotation<V>> left_work,
+                             VectorView<Rotation<V>> right_work)
+      : diagonal(d), above(e), left_(left_work), right_(right_work) {}
 
   /// Drives `above` to zero, rotating the columns of `u` and `v` along. Returns the status.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_HD V diagonalise(const Team& team, Tile<T> u, Tile<T> v) const {
     return iterate(
         team, diagonal, above, [&](Progress<V>& progress) { return next_sweep(progress); },
         [&](Sweep sweep) {
-          rotate_columns(team, u, left_, sweep);
-          rotate_columns(team, v, right_, sweep);
+          rotate_columns(team, u, left_, widened<N>(sweep));
+          rotate_columns(team, v, right_, widened<N>(sweep));
         });
   }
 
@@ -54,7 +55,7 @@ class Bidiagonal {
     const V tolerance = progress.tolerance;
     // The block's first row, and the three entries of its last two columns and the one above them.
     V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1), prior_e(0), least_d(1);
-    const OpenBlock<V> block(above, progress.top, tolerance, [&](int i, Mask inside, V depth) {
+    const OpenBlock<V, N> block(above, progress.top, tolerance, [&](int i, Mask inside, V depth) {
       const Mask at_bottom = inside & (depth == V(1));
       last_d = select(at_bottom, diagonal[i + 1], last_d);
       prior_d = select(at_bottom, diagonal[i], prior_d);
@@ -72,21 +73,21 @@ class Bidiagonal {
     const Sweep sweep = block.span(active);
     progress.count(active);
     if (chase_zeros) {
-      unshifted_sweep(block, active, sweep, tolerance);
+      unshifted_sweep(block, active, widened<N>(sweep), tolerance);
     } else if (sweep.last > 0) {
       // The first column of BᵀB less Wilkinson's shift, with differences taken before squaring.
       const V half_gap = V(0.5) * ((prior_d - last_d) * (prior_d + last_d) +
                                    (prior_e - last_e) * (prior_e + last_e));
       const V offset = wilkinson_offset(half_gap, prior_d * last_e);
       const V shifted = (first_d - last_d) * (first_d + last_d) - last_e * last_e - offset;
-      shifted_sweep(block, active, sweep, shifted, first_d * first_e);
+      shifted_sweep(block, active, widened<N>(sweep), shifted, first_d * first_e);
       progress.top = sweep.last;
     }
     return sweep;
   }
 
   /// Golub and Kahan's step: chases the bulge that (x, y) starts down the block.
-  MATSTACK_INLINE void shifted_sweep(const OpenBlock<V>& block, Mask lanes, Sweep sweep, V x,
+  MATSTACK_INLINE void shifted_sweep(const OpenBlock<V, N>& block, Mask lanes, Sweep sweep, V x,
                                      V y) const {
     V index = index_lane<V>(sweep.first);
     V d = diagonal[sweep.first];
@@ -117,7 +118,7 @@ class Bidiagonal {
   }
 
   /// Demmel and Kahan's step, which takes a zero anywhere on the diagonal to the block's end.
-  MATSTACK_INLINE void unshifted_sweep(const OpenBlock<V>& block, Mask lanes, Sweep sweep,
+  MATSTACK_INLINE void unshifted_sweep(const OpenBlock<V, N>& block, Mask lanes, Sweep sweep,
                                        V tolerance) const {
     const auto flushed = [&](V d) { return select(abs(d) > tolerance, d, V(0)); };
     Rotation<V> right{V(1), V(0)};

@@ -2,8 +2,6 @@
 // written once. std::complex is unspecified for packs, and multiplies through a slow library call.
 #pragma once
 
-#include <type_traits>
-
 #include "matstack/detail/scalar.h"
 
 namespace matstack::detail {
@@ -11,7 +9,7 @@ inline namespace MATSTACK_TARGET {
 
 /// Over float and double, laid out and aligned like CUDA's complex types.
 template <class V>
-struct alignas(std::is_floating_point_v<V> ? 2 * sizeof(V) : alignof(V)) Complex {
+struct alignas(RealScalar<V> ? 2 * sizeof(V) : alignof(V)) Complex {
   V re;
   V im;
 
@@ -175,6 +173,31 @@ MATSTACK_INLINE T sub_product(T sum, T x, T y) {
     return {sum.re - x.re * y.re + x.im * y.im, sum.im - x.re * y.im - x.im * y.re};
   } else {
     return sum - x * y;
+  }
+}
+
+/// Whether a user's U can stand for the element T: it is T, or a class that holds T's two parts.
+template <class U, class T>
+concept StandsFor = kIsSame<U, T> ||(kIsComplex<T>&& __is_class(U) && sizeof(U) == sizeof(T));
+
+template <class T, StandsFor<T> U>
+MATSTACK_INLINE T read_as(const U& from) {
+  if constexpr (kIsSame<U, T>) {
+    return from;
+  } else {
+    const auto* const parts = reinterpret_cast<const RealOf<T>*>(&from);
+    return {parts[0], parts[1]};
+  }
+}
+
+template <class T, StandsFor<T> U>
+MATSTACK_INLINE void write_as(U& to, T value) {
+  if constexpr (kIsSame<U, T>) {
+    to = value;
+  } else {
+    auto* const parts = reinterpret_cast<RealOf<T>*>(&to);
+    parts[0] = value.re;
+    parts[1] = value.im;
   }
 }
 

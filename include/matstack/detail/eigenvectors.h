@@ -18,7 +18,7 @@ MATSTACK_INLINE V shrinking_exponent(Complex<V> sum, Complex<V> pivot) {
 
 /// Turns the Schur vectors into eigenvectors, using the triangle below the diagonal as scratch.
 /// Eigenvalues are taken to differ by at least `least_gap`, and by a rounding of themselves.
-template <class Team, class V>
+template <AnyTeam Team, class V>
 MATSTACK_HD void solve_for_eigenvectors(const Team& team, Tile<Complex<V>> schur,
                                         Tile<Complex<V>> vectors, VectorView<Complex<V>> work,
                                         V least_gap) {
@@ -55,7 +55,7 @@ MATSTACK_HD void solve_for_eigenvectors(const Team& team, Tile<Complex<V>> schur
 
 /// Gives each vector unit length, and makes its largest element real. For a matrix that `was_real`,
 /// real values get exactly real vectors, and conjugate values exactly conjugate ones.
-template <class Team, class V>
+template <AnyTeam Team, class V>
 MATSTACK_HD void normalise_eigenvectors(const Team& team, VectorView<Complex<V>> values,
                                         Tile<Complex<V>> vectors, bool was_real) {
   using C = Complex<V>;

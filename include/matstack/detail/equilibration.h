@@ -23,7 +23,8 @@ struct Equilibration {
   /// By how much the determinant of order n was multiplied.
   [[nodiscard]] MATSTACK_INLINE V determinant_exponent(int n) const {
     V sum = exponent * index_lane<V>(n);
-    for (int i = 0; i < rows.size; ++i) sum = sum + rows[i];
+    if (rows.size == 0) return sum;
+    for (int i = 0; i < n; ++i) sum = sum + rows[i];
     return sum;
   }
   /// By how much the solution is to be multiplied.
@@ -31,15 +32,16 @@ struct Equilibration {
 };
 
 /// Whether, in any lane, all of some row is below 1 / kExtreme. The diagonal nearly always says no.
-template <class V, class Team, class Matrix>
+template <class V, AnyTeam Team, class Matrix>
 MATSTACK_INLINE bool has_tiny_row(const Team& team, const Matrix& a) {
   const V tiny(1 / kExtreme<V>);
   V found(0);
   for_each(team, a.rows, [&](int i) {
     auto all_tiny = abs_max(a(i, i)) < tiny;
     if (!any(all_tiny)) return;
-    for (int j = 0; j < a.cols && any(all_tiny); ++j)
-      all_tiny = all_tiny & (abs_max(a(i, j)) < tiny);
+    for_steps(team, a.cols, [&](int j) {
+      if (any(all_tiny)) all_tiny = all_tiny & (abs_max(a(i, j)) < tiny);
+    });
     found = select(all_tiny, V(1), found);
   });
   return team.any_of(team_max(team, found) > V(0));
@@ -63,7 +65,7 @@ MATSTACK_INLINE V leading_exponent(int n, Entry entry, Exponent divisor) {
 /// A sparse row may be small only because its columns are, and scaling it would then spoil the
 /// choice of pivots. So two scalings are weighed: rows and then columns to a largest entry of 1, or
 /// columns and then rows. The better leaves the larger determinant. Only its rows' part is applied.
-template <class Team, class Matrix, class V>
+template <AnyTeam Team, class Matrix, class V>
 MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) {
   constexpr int kWideSpread = Limits<V>::max_exponent / 2;
   constexpr int kClearGain = 8;
@@ -115,14 +117,14 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
   const V size = min(half_exponent(team_max(team, width)), V(kMostSafeExponent<V>));
   for_each(team, n, [&](int i) {
     rows[i] = select(rows_first, size - rows[i], select(cols_first, -of_row(i, after_cols), V(0)));
-    for (int j = 0; j < n; ++j) a.set(i, j, times_power_of_two(a(i, j), rows[i]));
+    for_steps(team, n, [&](int j) { a.set(i, j, times_power_of_two(a(i, j), rows[i])); });
   });
   return true;
 }
 
 /// Multiplies row i of `b` by 2^exponents[i], and all by one more power of two that centres the
 /// result. Returns that one's exponent, which is 0 where all the others are.
-template <class Team, class Matrix, class V>
+template <AnyTeam Team, class Matrix, class V>
 MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, VectorView<V> exponents) {
   V reach(0);
   for_each(team, b.rows, [&](int i) { reach = max(reach, abs(exponents[i])); });
@@ -142,14 +144,14 @@ MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, VectorView<V> expone
   const V centring = -half_exponent(team_min(team, least) + most);
   const V overall = select(wanted, min(centring, V(kMostSafeExponent<V>) - most), V(0));
   for_each(team, b.rows, [&](int i) {
-    for (decltype(b.cols) j = 0; j < b.cols; ++j)
-      b.set(i, j, times_power_of_two(b(i, j), exponents[i] + overall));
+    for_steps(team, b.cols,
+              [&](auto j) { b.set(i, j, times_power_of_two(b(i, j), exponents[i] + overall)); });
   });
   return overall;
 }
 
 /// The part of equilibrate_system() that few matrices need.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD Equilibration<RealOf<T>> equilibrate_extreme_system(const Team& team, Tile<T> a,
                                                                 Tile<T> b, Tile<RealOf<T>> work) {
   using V = RealOf<T>;
@@ -161,7 +163,7 @@ MATSTACK_HD Equilibration<RealOf<T>> equilibrate_extreme_system(const Team& team
 
 /// Scales `a`, and the rows of `b` to match. `b` may have no rows. `work` is from
 /// equilibration_work(), of order 0 if the factors must be those of `a` itself.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE Equilibration<RealOf<T>> equilibrate_system(const Team& team, Tile<T> a, Tile<T> b,
                                                             Tile<RealOf<T>> work) {
   using V = RealOf<T>;
@@ -171,7 +173,7 @@ MATSTACK_INLINE Equilibration<RealOf<T>> equilibrate_system(const Team& team, Ti
 }
 
 /// Turns the scaled matrix's inverse into the given one's. Column j is the one for row origin(j).
-template <class Team, class T, class Origin>
+template <AnyTeam Team, class T, class Origin>
 MATSTACK_INLINE void unscale_inverse(const Team& team, Tile<T> x,
                                      const Equilibration<RealOf<T>>& scaling, Origin origin) {
   if (scaling.rows.size == 0) return rescale(team, x, scaling.exponent);

@@ -55,7 +55,7 @@ struct Givens {
 };
 
 /// Mixes the first Count + 1 rows of a tile. The last rotation acts first, on the last two.
-template <class Team, class T, int Count>
+template <AnyTeam Team, class T, int Count>
 MATSTACK_INLINE void rotate_rows(const Team& team, const Givens<T> (&rotations)[Count],
                                  Tile<T> tile) {
   for_each(team, tile.cols, [&](int j) {

@@ -7,7 +7,7 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
 /// h = Qᴴ·h·Q, with a real subdiagonal. Q's reflectors are left below that.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD void reduce_to_hessenberg(const Team& team, Tile<T> h, VectorView<T> taus,
                                       VectorView<T> work) {
   for (int k = 0; k + 1 < h.rows; ++k) {
@@ -24,7 +24,7 @@ MATSTACK_HD void reduce_to_hessenberg(const Team& team, Tile<T> h, VectorView<T>
 }
 
 /// x = Q·x, or Qᴴ·x, from what reduce_to_hessenberg() left.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void apply_hessenberg_basis(const Team& team, Tile<T> h, VectorView<T> taus,
                                             bool adjoint, VectorView<T> x) {
   for (int step = 0; step + 1 < h.rows; ++step) {

@@ -14,7 +14,7 @@ struct Reflection {
   RealOf<T> beta;
 };
 
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, VectorView<T> x) {
   RealOf<T> sum(0);
   for_each(team, x.size, [&](int i) { sum = sum + abs2(x[i]); });
@@ -24,8 +24,10 @@ MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, VectorView<T> x) {
 /// Whether a tail that is too small to square is dropped, or matters to a graded matrix.
 enum class Tail { negligible, graded };
 
-/// Replaces all but the first element of `x` with v. The first is left meaningless.
-template <Tail SmallTail = Tail::negligible, class Team, class T>
+/// Replaces all but the first element of `x` with v. The first is left meaningless. This is
+/// LAPACK's larfg, but it sums plain squares, and scales only if that sum is near the end of the
+/// range.
+template <Tail SmallTail = Tail::negligible, AnyTeam Team, class T>
 MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
   using V = RealOf<T>;
   constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
@@ -59,8 +61,8 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
   return {select(done, constant<T>(0), -gap / beta), beta * unscale};
 }
 
-/// c = (I - tau·v·vᴴ)·c. Pass conj(tau) to apply Hᴴ.
-template <class Team, class T>
+/// c = (I - tau·v·vᴴ)·c, as by larf. Pass conj(tau) to apply Hᴴ.
+template <AnyTeam Team, class T>
 MATSTACK_HD void reflect(const Team& team, VectorView<T> v, T tau, Tile<T> c) {
   for_each_block<T>(team, c.cols, [&]<int J>(int first, Width<J>) {
     T* const top = &c(0, first);
@@ -100,14 +102,15 @@ MATSTACK_HD void reflect(const Team& team, VectorView<T> v, T tau, Tile<T> c) {
   });
 }
 
-/// Turns the reflectors below the diagonal of `q` into their product, in place. Columns beyond the
-/// last reflector complete the basis.
-template <class Team, class T>
+/// Turns the reflectors below the diagonal of `q` into their product, in place, as org2r does.
+/// Columns beyond the last reflector complete the basis.
+template <AnyTeam Team, class T>
 MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, VectorView<T> taus) {
   const int count = taus.size;
   for_each(team, q.from(0, count),
            [&](int i, int j) { q(i, count + j) = constant<T>(i == count + j ? 1 : 0); });
-  for (int k = count - 1; k >= 0; --k) {
+  for_steps(team, count, [&](int step) {
+    const int k = count - 1 - step;
     const T tau = taus[k];
     const VectorView<T> column = q.col(k);
     reflect(team, column.from(k), tau, q.from(k, k + 1));
@@ -118,12 +121,12 @@ MATSTACK_HD void expand_reflectors(const Team& team, Tile<T> q, VectorView<T> ta
         column[i] = i == k ? constant<T>(1) - tau : constant<T>(0);
       }
     });
-  }
+  });
 }
 
 /// The same for a square `q`, from reflectors below the first subdiagonal of `stored`, as the
 /// two-sided reductions leave them. The two tiles may be one.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD void expand_shifted_reflectors(const Team& team, Tile<T> q, Tile<T> stored,
                                            VectorView<T> taus) {
   for_each(team, q.rows, [&](int i) {

@@ -32,7 +32,7 @@ class InverseIteration {
 
   /// Works in the lanes of `wanted`, and returns those in which a value has no good vector.
   /// `product(i, k)` is an element of a·vectors. A real matrix's values below the axis are skipped.
-  template <class Team, class Product>
+  template <AnyTeam Team, class Product>
   MATSTACK_INLINE Mask mend(const Team& team, Tile<C> vectors, Mask wanted, bool was_real,
                             Product product) const {
     const int n = a_.rows;
@@ -78,7 +78,7 @@ class InverseIteration {
   }
 
   /// Leaves the better vector in x_, and returns its squared residual at unit length.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE V iterate(const Team& team, VectorView<C> start, C value, V least_pivot) const {
     const int n = a_.rows;
     // The start may be exactly orthogonal to the answer, so it gets a little of every direction.
@@ -103,7 +103,7 @@ class InverseIteration {
   }
 
   /// x = (h - value)⁻¹·x, scaled to a largest element near 1.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void solve(const Team& team, Tile<C> h, C value, V least_pivot,
                              VectorView<C> x) const {
     const int n = h.rows;

@@ -1,4 +1,5 @@
-// Plane rotations, and what the QR iterations on bidiagonal and tridiagonal matrices share.
+// Plane rotations of normalised real matrices, and what the QR iterations on bidiagonal and
+// tridiagonal matrices share.
 #pragma once
 
 #include "matstack/detail/scaling.h"
@@ -37,7 +38,7 @@ struct Sweep {
   int last;
 };
 
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD void rotate_columns(const Team& team, Tile<T> tile,
                                 VectorView<Rotation<RealOf<T>>> rotations, Sweep sweep) {
   for_each_block<T>(team, tile.rows, [&]<int J>(int first_row, Width<J>) {
@@ -74,16 +75,25 @@ MATSTACK_INLINE T without_negative_zero(T x) {
   return x + constant<T>(0);
 }
 
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void clear_negative_zeros(const Team& team, Tile<T> tile) {
   if constexpr (LaneTraits<RealOf<T>>::lanes > 1) {
     for_each(team, tile, [&](int i, int j) { tile(i, j) = without_negative_zero(tile(i, j)); });
   }
 }
 
+/// A matrix of constant order N is always swept whole, with identities outside its open block.
+template <int N>
+MATSTACK_INLINE Sweep widened(Sweep sweep) {
+  return N == kDynamic ? sweep : Sweep{0, N - 1};
+}
+
 /// The lowest run of a matrix's off-diagonal that has not yet converged: rows `low` to `high`.
-template <class V>
+template <class V, int N = kDynamic>
 struct OpenBlock {
+  /// Whether loops run over just this matrix's block. Otherwise they run further, under masks.
+  static constexpr bool kAlone = LaneTraits<V>::lanes == 1 && N == kDynamic;
+
   V low = V(0);
   V high = V(0);
   MaskOf<V> exists = V(0) > V(0);
@@ -92,23 +102,23 @@ struct OpenBlock {
   /// run, and if so its place from the bottom, counted from 1.
   template <class Visit>
   MATSTACK_INLINE OpenBlock(VectorView<V> off, int top, V tolerance, Visit visit) {
-    if constexpr (LaneTraits<V>::lanes == 1) {
+    if constexpr (kAlone) {
       scan_alone(off, top, tolerance, visit);
     } else {
-      scan_in_step(off, top, tolerance, visit);
+      scan_in_step(off, N == kDynamic ? top : N - 1, tolerance, visit);
     }
   }
 
   /// Which of `lanes` rotate at a step of their span(). A lone lane's span is its run.
   [[nodiscard]] MATSTACK_INLINE MaskOf<V> rotating(MaskOf<V> lanes, V index) const {
-    if constexpr (LaneTraits<V>::lanes == 1)
+    if constexpr (kAlone)
       return true;
     else
       return lanes & covers(index);
   }
   /// Which of the `rotating` lanes are past their first step, given that the span is.
   [[nodiscard]] MATSTACK_INLINE MaskOf<V> chasing(MaskOf<V> rotating, V index) const {
-    if constexpr (LaneTraits<V>::lanes == 1)
+    if constexpr (kAlone)
       return true;
     else
       return rotating & (index > low);
@@ -130,7 +140,7 @@ struct OpenBlock {
   MATSTACK_INLINE void scan_in_step(VectorView<V> off, int top, V tolerance, Visit visit) {
     auto searching = !exists;
     V index = index_lane<V>(top);
-    for (int i = top - 1; i >= 0 && any(searching); --i) {
+    for (int i = top - 1; i >= 0 && (N != kDynamic || any(searching)); --i) {
       const MaskOf<V> inside = searching & (abs(off[i]) > tolerance);
       high = select(inside & !exists, index, high);
       index = index - V(1);
@@ -193,7 +203,7 @@ struct Progress {
 
 /// Iterates on a matrix of two diagonals until `next_sweep(progress)` is empty, and returns the
 /// status. That recurrence is serial, so one member runs it; then all `apply(sweep)` its rotations.
-template <class Team, class V, class NextSweep, class Apply>
+template <AnyTeam Team, class V, class NextSweep, class Apply>
 MATSTACK_INLINE V iterate(const Team& team, VectorView<V> diagonal, VectorView<V> off,
                           NextSweep next_sweep, Apply apply) {
   V norm(0);

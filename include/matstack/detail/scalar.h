@@ -2,12 +2,6 @@
 // thread, or a SIMD pack on the CPU, which offers these same functions.
 #pragma once
 
-#include <cmath>
-#include <concepts>
-#include <cstdint>
-#include <cstring>
-#include <limits>
-
 #include "matstack/detail/portable.h"
 
 namespace matstack::detail {
@@ -24,50 +18,75 @@ using ScalarOf = typename LaneTraits<V>::Scalar;
 template <class V>
 using MaskOf = typename LaneTraits<V>::Mask;
 
+template <class A, class B>
+inline constexpr bool kIsSame = false;
+template <class A>
+inline constexpr bool kIsSame<A, A> = true;
+
+template <class R>
+concept RealScalar = kIsSame<R, float> || kIsSame<R, double>;
+
+/// IEEE 754's two formats.
+template <class R>
+struct Format;
+template <>
+struct Format<float> {
+  using Bits = int;
+  static constexpr int fraction_bits = 23;
+  static constexpr int max_exponent = 127;
+};
+template <>
+struct Format<double> {
+  using Bits = decltype(0x100000000);  // The type that std::int64_t is.
+  static constexpr int fraction_bits = 52;
+  static constexpr int max_exponent = 1023;
+};
+template <RealScalar R>
+using BitsOf = typename Format<R>::Bits;
+
+template <class Scalar>
+MATSTACK_INLINE constexpr Scalar constant_power_of_two(int exponent) {
+  Scalar value = 1;
+  for (int i = 0; i < exponent; ++i) value *= 2;
+  for (int i = 0; i > exponent; --i) value /= 2;
+  return value;
+}
+/// 2^Exponent.
+template <class Scalar, int Exponent>
+inline constexpr Scalar kPowerOfTwo = constant_power_of_two<Scalar>(Exponent);
+
 template <class V>
 struct Limits {
   using Scalar = ScalarOf<V>;
-  static constexpr Scalar eps = std::numeric_limits<Scalar>::epsilon();
-  /// The least normal number.
-  static constexpr Scalar tiny = std::numeric_limits<Scalar>::min();
-  static constexpr Scalar infinity = std::numeric_limits<Scalar>::infinity();
-  static constexpr Scalar nan = std::numeric_limits<Scalar>::quiet_NaN();
-  static constexpr int fraction_bits = std::numeric_limits<Scalar>::digits - 1;
+  static constexpr int fraction_bits = Format<Scalar>::fraction_bits;
   /// Of the largest power of two. It is also the bias of the exponent field.
-  static constexpr int max_exponent = std::numeric_limits<Scalar>::max_exponent - 1;
+  static constexpr int max_exponent = Format<Scalar>::max_exponent;
+  static constexpr Scalar eps = kPowerOfTwo<Scalar, -fraction_bits>;
+  /// The least normal number.
+  static constexpr Scalar tiny = kPowerOfTwo<Scalar, 1 - max_exponent>;
+  static constexpr Scalar infinity = __builtin_huge_valf();
+  static constexpr Scalar nan = __builtin_nanf("");
 };
-
-/// 2^Exponent, as a constant.
-template <class Scalar, int Exponent>
-inline constexpr Scalar kPowerOfTwo = [] {
-  Scalar value = 1;
-  for (int i = 0; i < Exponent; ++i) value *= 2;
-  for (int i = 0; i > Exponent; --i) value /= 2;
-  return value;
-}();
-
-template <std::floating_point R>
-using BitsOf = std::conditional_t<sizeof(R) == 4, std::int32_t, std::int64_t>;
 
 template <class To, class From>
 MATSTACK_INLINE To bit_cast(const From& from) {
   To to;
-  memcpy(&to, &from, sizeof(To));
+  MATSTACK_LIBC(memcpy)(&to, &from, sizeof(To));
   return to;
 }
 
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R select(bool mask, R yes, R no) {
   return mask ? yes : no;
 }
 MATSTACK_INLINE bool any(bool mask) { return mask; }
 
 // An index that depends on the data is held in a real lane, so that its masks need no conversion.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE int least_index(R index) {
   return static_cast<int>(index);
 }
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE int greatest_index(R index) {
   return static_cast<int>(index);
 }
@@ -77,15 +96,15 @@ MATSTACK_INLINE V index_lane(int index) {
   return V(static_cast<ScalarOf<V>>(index));
 }
 
-MATSTACK_INLINE float abs(float x) { return ::fabsf(x); }
-MATSTACK_INLINE double abs(double x) { return ::fabs(x); }
-MATSTACK_INLINE float sqrt(float x) { return ::sqrtf(x); }
-MATSTACK_INLINE double sqrt(double x) { return ::sqrt(x); }
-MATSTACK_INLINE float log(float x) { return ::logf(x); }
-MATSTACK_INLINE double log(double x) { return ::log(x); }
+MATSTACK_INLINE float abs(float x) { return MATSTACK_LIBC(fabsf)(x); }
+MATSTACK_INLINE double abs(double x) { return MATSTACK_LIBC(fabs)(x); }
+MATSTACK_INLINE float sqrt(float x) { return MATSTACK_LIBC(sqrtf)(x); }
+MATSTACK_INLINE double sqrt(double x) { return MATSTACK_LIBC(sqrt)(x); }
+MATSTACK_INLINE float log(float x) { return MATSTACK_LIBC(logf)(x); }
+MATSTACK_INLINE double log(double x) { return MATSTACK_LIBC(log)(x); }
 
 /// 1/x to about an ulp, for an x that is infinite, or normal with a normal reciprocal.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R reciprocal(R x) {
 #if defined(__CUDA_ARCH__)
   R estimate;
@@ -103,7 +122,7 @@ MATSTACK_INLINE R reciprocal(R x) {
 }
 
 /// 1/sqrt(x) to about an ulp, for a normal x.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R inverse_sqrt(R x) {
 #if defined(__CUDA_ARCH__)
   if constexpr (sizeof(R) == 4) {
@@ -122,7 +141,7 @@ MATSTACK_INLINE R inverse_sqrt(R x) {
 }
 
 /// The larger; `kept` if `candidate` is NaN.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R max(R kept, R candidate) {
 #if defined(__CUDA_ARCH__)
   if constexpr (sizeof(R) == 4) return ::fmaxf(kept, candidate);
@@ -130,30 +149,26 @@ MATSTACK_INLINE R max(R kept, R candidate) {
   return candidate > kept ? candidate : kept;
 }
 /// The smaller; `kept` if `candidate` is NaN.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R min(R kept, R candidate) {
   return candidate < kept ? candidate : kept;
 }
 
-template <std::same_as<int> I>
-MATSTACK_INLINE I min(I x, I y) {
-  return x < y ? x : y;
-}
-template <std::same_as<int> I>
-MATSTACK_INLINE I max(I x, I y) {
-  return x > y ? x : y;
-}
+template <class I>
+requires kIsSame<I, int> MATSTACK_INLINE I min(I x, I y) { return x < y ? x : y; }
+template <class I>
+requires kIsSame<I, int> MATSTACK_INLINE I max(I x, I y) { return x > y ? x : y; }
 
 /// floor(log2|x|), read from the exponent field: -max_exponent for zero and subnormal numbers, and
 /// max_exponent + 1 for infinity and NaN.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R exponent_of(R x) {
   const auto field = static_cast<int>(bit_cast<BitsOf<R>>(abs(x)) >> Limits<R>::fraction_bits);
   return static_cast<R>(field - Limits<R>::max_exponent);
 }
 
 /// The normal power of two that comes nearest to taking |x| into [1/4, 1/2).
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R scale_to_quarter(R x) {
   // For the largest x the difference of the exponent fields wraps, into a negative number.
   constexpr R kMost = kPowerOfTwo<R, Limits<R>::max_exponent - 2>;
@@ -162,7 +177,7 @@ MATSTACK_INLINE R scale_to_quarter(R x) {
 }
 
 /// 2^exponent, for a whole exponent in the range of normal numbers.
-template <std::floating_point R>
+template <RealScalar R>
 MATSTACK_INLINE R power_of_two(R exponent) {
   const BitsOf<R> field = static_cast<int>(exponent) + Limits<R>::max_exponent;
   return bit_cast<R>(field << Limits<R>::fraction_bits);

@@ -11,7 +11,7 @@ inline constexpr int kStatusNoConvergence = -1;
 inline constexpr int kStatusNonFinite = -2;
 
 /// Folds `measure` of every element with `combine`, for which `identity` changes nothing.
-template <class Team, class T, class Measure, class Combine>
+template <AnyTeam Team, class T, class Measure, class Combine>
 MATSTACK_INLINE RealOf<T> fold(const Team& team, Tile<T> tile, RealOf<T> identity, Measure measure,
                                Combine combine) {
   RealOf<T> total = identity;
@@ -24,14 +24,14 @@ MATSTACK_INLINE RealOf<T> fold(const Team& team, Tile<T> tile, RealOf<T> identit
 }
 
 /// Of any real or imaginary part. NaN is ignored.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE RealOf<T> largest_magnitude(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
   return fold(
       team, tile, V(0), [](T x) { return abs_max(x); }, [](V x, V y) { return max(x, y); });
 }
 
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD MaskOf<RealOf<T>> has_nan(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
   return is_nan(fold(
@@ -45,7 +45,7 @@ MATSTACK_INLINE RealOf<T> finite_probe(T x) {
   return kIsComplex<T> ? real(x) * V(0) + imag(x) * V(0) : real(x) * V(0);
 }
 
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE MaskOf<RealOf<T>> has_non_finite(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
   return is_nan(fold(
@@ -53,7 +53,7 @@ MATSTACK_INLINE MaskOf<RealOf<T>> has_non_finite(const Team& team, Tile<T> tile)
 }
 
 /// Multiplies by 2^exponent.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void rescale(const Team& team, Tile<T> tile, RealOf<T> exponent) {
   if (!team.any_of(!is_zero(exponent))) return;
   for_each(team, tile,
@@ -61,7 +61,7 @@ MATSTACK_INLINE void rescale(const Team& team, Tile<T> tile, RealOf<T> exponent)
 }
 
 /// The same, on and above the diagonal.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void rescale_upper(const Team& team, Tile<T> tile, RealOf<T> exponent) {
   if (!team.any_of(!is_zero(exponent))) return;
   for_each(team, tile, [&](int i, int j) {
@@ -70,7 +70,7 @@ MATSTACK_INLINE void rescale_upper(const Team& team, Tile<T> tile, RealOf<T> exp
 }
 
 /// For elimination: the exponent to scale by, which is 0 unless the matrix is huge or tiny.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile,
                                         ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
   using V = RealOf<T>;
@@ -85,7 +85,7 @@ MATSTACK_INLINE RealOf<T> safe_exponent(const Team& team, Tile<T> tile,
 }
 
 /// Scales by safe_exponent(), and returns it.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE RealOf<T> equilibrate(const Team& team, Tile<T> tile,
                                       ScalarOf<RealOf<T>> limit = kExtreme<RealOf<T>>) {
   const RealOf<T> exponent = safe_exponent(team, tile, limit);
@@ -93,6 +93,7 @@ MATSTACK_INLINE RealOf<T> equilibrate(const Team& team, Tile<T> tile,
   return exponent;
 }
 
+/// What every factorisation keeps beside its tiles.
 template <class V>
 struct Normalised {
   /// The matrix was multiplied by 2^exponent.
@@ -121,7 +122,7 @@ class Normaliser {
 
 /// For iterations, which square their data: takes the largest magnitude to about 1. A matrix that
 /// is not finite fails, and is zeroed so that it converges at once.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD Normalised<RealOf<T>> normalise(const Team& team, Tile<T> tile) {
   using V = RealOf<T>;
   const auto failed = has_non_finite(team, tile);
@@ -136,6 +137,23 @@ MATSTACK_HD Normalised<RealOf<T>> normalise(const Team& team, Tile<T> tile) {
 template <class V>
 MATSTACK_INLINE V first_failure(V earlier, V later) {
   return select(is_zero(earlier), later, earlier);
+}
+
+/// Fills a failed matrix's result with NaN.
+template <AnyTeam Team, class T>
+MATSTACK_INLINE void blank_if_failed(const Team& team, Tile<T> result, RealOf<T> status) {
+  const auto failed = !is_zero(status);
+  if (!team.any_of(failed)) return;
+  for_each(team, result,
+           [&](int i, int j) { result(i, j) = select(failed, not_a_number<T>(), result(i, j)); });
+}
+
+/// The last step of every algorithm: multiplies a result by 2^exponent, or blanks it.
+template <AnyTeam Team, class T>
+MATSTACK_INLINE void finish_result(const Team& team, Tile<T> result, RealOf<T> exponent,
+                                   RealOf<T> status) {
+  rescale(team, result, exponent);
+  blank_if_failed(team, result, status);
 }
 
 }  // namespace MATSTACK_TARGET

@@ -16,7 +16,7 @@ inline namespace MATSTACK_TARGET {
 
 /// h = G·h·Gᴴ and z = z·Gᴴ, for rotations that act from row `first`. It skips the columns of `h`
 /// before `first` and the rows from `rows` on.
-template <class Team, class T, int Count>
+template <AnyTeam Team, class T, int Count>
 MATSTACK_INLINE void rotate_both_sides(const Team& team, Givens<T> (&rotations)[Count], int first,
                                        int rows, Tile<T> h, Tile<T> z) {
   rotate_rows(team, rotations, h.from(first, first));
@@ -41,7 +41,7 @@ class FrancisIteration {
         stall_{.high = index_lane<V>(h.rows)} {}
 
   /// Returns the status.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE V run(const Team& team) {
     while (true) {
       deflate(team);
@@ -125,7 +125,7 @@ class FrancisIteration {
   }
 
   /// Zeroes what is negligible below the diagonal, and marks the runs of two or more that remain.
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void deflate(const Team& team) const {
     const VectorView<T> below = h_.from(1, 0).diagonal().head(progress_.top);
     for_each(team, below.size, [&](int i) {
@@ -191,7 +191,7 @@ class FrancisIteration {
     v[2] = below * h_(i + 2, i + 1);
   }
 
-  template <class Team>
+  template <AnyTeam Team>
   MATSTACK_INLINE void sweep(const Team& team, const OpenBlock<V>& block, Mask lanes,
                              const Shifts& shifts) const {
     const int n = h_.rows;
@@ -228,7 +228,7 @@ class FrancisIteration {
 
 /// Makes `h` triangular by splitting its 2×2 blocks. If the matrix was real, a complex pair comes
 /// out exactly conjugate, the one above the axis first, and all other values exactly real.
-template <class Team, class V>
+template <AnyTeam Team, class V>
 MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex<V>> z,
                               bool was_real) {
   using C = Complex<V>;

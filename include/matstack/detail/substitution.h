@@ -1,4 +1,4 @@
-// Triangular solves on tiles.
+// Triangular solves on tiles, as by BLAS's trsm. They divide safely by tiny and huge pivots.
 #pragma once
 
 #include "matstack/detail/products.h"
@@ -11,7 +11,7 @@ inline namespace MATSTACK_TARGET {
 enum class Diagonal { stored, unit };
 
 /// b = l⁻¹·b, reading only the lower triangle.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_HD void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal, Tile<T> b) {
   const bool unit = diagonal == Diagonal::unit;
   // Many right-hand sides are shared out by column. With few, that would leave members idle, or on
@@ -43,13 +43,22 @@ MATSTACK_HD void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal, Til
 }
 
 /// b = u⁻¹·b, reading only the upper triangle.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE void solve_upper(const Team& team, Tile<T> u, Diagonal diagonal, Tile<T> b) {
   solve_lower(team, u.reversed(), diagonal, b.upside_down());
 }
 
+/// A way to run solve_lower(). The GPU has a blocked one of the same form.
+struct PlainSubstitution {
+  template <AnyTeam Team, class T>
+  MATSTACK_INLINE static void solve_lower(const Team& team, Tile<T> l, Diagonal diagonal,
+                                          Tile<T> b) {
+    detail::solve_lower(team, l, diagonal, b);
+  }
+};
+
 /// Solves with the lower triangle of `factors`, and then with the upper one.
-template <class Method, class Team, class T>
+template <class Method, AnyTeam Team, class T>
 MATSTACK_INLINE void solve_lower_and_upper(const Method& method, const Team& team, Tile<T> factors,
                                            Diagonal lower, Diagonal upper, Tile<T> b) {
   MATSTACK_NO_UNROLL
@@ -61,7 +70,7 @@ MATSTACK_INLINE void solve_lower_and_upper(const Method& method, const Team& tea
 }
 
 /// The position, counted from 1, of the first element for which `is_bad(i)` holds; or 0.
-template <class V, class Team, class Test>
+template <class V, AnyTeam Team, class Test>
 MATSTACK_INLINE V first_position(const Team& team, int count, Test is_bad) {
   const V none = index_lane<V>(count + 1);
   V first = none;
@@ -72,13 +81,30 @@ MATSTACK_INLINE V first_position(const Team& team, int count, Test is_bad) {
 }
 
 /// The first zero on the diagonal. A matrix that holds a NaN passes it on, and is no failure.
-template <class Team, class T>
+template <AnyTeam Team, class T>
 MATSTACK_INLINE RealOf<T> zero_pivot_status(const Team& team, Tile<T> factors) {
   using V = RealOf<T>;
   const VectorView<T> diagonal = factors.diagonal();
   const V status =
       first_position<V>(team, diagonal.size, [&](int i) { return is_zero(diagonal[i]); });
   return team.any_of(status > V(0)) ? select(has_nan(team, factors), V(0), status) : status;
+}
+
+/// x = a⁻¹·x for a triangular `a`, which is destroyed, as by LAPACK's trtrs. If `inverts`, x
+/// becomes a⁻¹ instead. Returns the status.
+template <class Method, AnyTeam Team, class T>
+MATSTACK_INLINE RealOf<T> solve_triangular(const Method& method, const Team& team, Tile<T> a,
+                                           bool upper, Diagonal diagonal, bool inverts, Tile<T> x) {
+  if (inverts) set_identity(team, x);
+  const Tile<T> lower = upper ? a.reversed() : a;
+  clear_above_diagonal(team, lower);
+  if (diagonal == Diagonal::unit) for_each(team, a.rows, [&](int i) { a(i, i) = constant<T>(1); });
+  const RealOf<T> exponent = equilibrate(team, a) - equilibrate(team, x);
+  method.solve_lower(team, lower, Diagonal::stored, upper ? x.upside_down() : x);
+  if (inverts) clear_above_diagonal(team, upper ? x.transposed() : x);
+  const RealOf<T> status = zero_pivot_status(team, a);
+  finish_result(team, x, exponent, status);
+  return status;
 }
 
 }  // namespace MATSTACK_TARGET

@@ -6,6 +6,13 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+template <class T>
+MATSTACK_INLINE void exchange_if(MaskOf<RealOf<T>> mask, T& x, T& y) {
+  const T held = x;
+  x = select(mask, y, x);
+  y = select(mask, held, y);
+}
+
 /// Exchanges one row with a partner in [first, last), or with itself.
 template <class V>
 class RowSwap {
@@ -25,7 +32,7 @@ class RowSwap {
     }
   }
 
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_HD void apply(const Team& team, Tile<T> tile) const {
     for_each_block<T>(team, tile.cols, [&]<int J>(int first, Width<J>) {
       const Tile<T> block = tile.from(0, first);
@@ -65,7 +72,7 @@ class RowSwap {
 };
 
 /// The first index at or after `first` whose `rank_of` is the greatest.
-template <class Team, class T, class Rank>
+template <AnyTeam Team, class T, class Rank>
 MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, VectorView<T> values, int first,
                                             Rank rank_of) {
   using V = RealOf<T>;
@@ -88,19 +95,34 @@ MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, VectorView<T> valu
 
 enum class Order { ascending, descending };
 
-/// Sorts `values`, and the columns of both tiles with them. A tile may have no rows.
-template <class Team, class T>
+/// Sorts `values`, and the columns of both tiles with them. A tile may have no rows. A constant
+/// count N is sorted by exchanging neighbours, so that no index depends on the values.
+template <int N = kDynamic, AnyTeam Team, class T>
 MATSTACK_HD void sort_with_columns(const Team& team, VectorView<RealOf<T>> values, Order order,
                                    Tile<T> first, Tile<T> second) {
   using V = RealOf<T>;
   const V sign(order == Order::descending ? 1 : -1);
-  for (int i = 0; i + 1 < values.size; ++i) {
-    const V partner = index_of_greatest(team, values, i, [&](V value) { return sign * value; });
-    if (!team.any_of(partner > index_lane<V>(i))) continue;
-    const RowSwap<V> swap(i, partner, i + 1, values.size);
-    swap.apply(team, values.as_column());
-    swap.apply(team, first.transposed());
-    swap.apply(team, second.transposed());
+  if constexpr (N != kDynamic) {
+    MATSTACK_UNROLL
+    for (int end = N - 1; end > 0; --end) {
+      MATSTACK_UNROLL
+      for (int j = 0; j < end; ++j) {
+        const auto misplaced = sign * values[j + 1] > sign * values[j];
+        exchange_if(misplaced, values[j], values[j + 1]);
+        for (int i = 0; i < first.rows; ++i) exchange_if(misplaced, first(i, j), first(i, j + 1));
+        for (int i = 0; i < second.rows; ++i)
+          exchange_if(misplaced, second(i, j), second(i, j + 1));
+      }
+    }
+  } else {
+    for (int i = 0; i + 1 < values.size; ++i) {
+      const V partner = index_of_greatest(team, values, i, [&](V value) { return sign * value; });
+      if (!team.any_of(partner > index_lane<V>(i))) continue;
+      const RowSwap<V> swap(i, partner, i + 1, values.size);
+      swap.apply(team, values.as_column());
+      swap.apply(team, first.transposed());
+      swap.apply(team, second.transposed());
+    }
   }
 }
 

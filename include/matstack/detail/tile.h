@@ -6,7 +6,10 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class T>
+/// An extent that is known only at run time.
+inline constexpr int kDynamic = -1;
+
+template <class T, int Rows = kDynamic, int Cols = kDynamic>
 struct Tile;
 
 template <class T>
@@ -24,7 +27,7 @@ struct VectorView {
 };
 
 template <class T>
-struct Tile {
+struct Tile<T, kDynamic, kDynamic> {
   T* data;
   int rows;
   int cols;
@@ -55,6 +58,9 @@ struct Tile {
   [[nodiscard]] MATSTACK_INLINE Tile transposed() const {
     return {data, cols, rows, col_stride, row_stride};
   }
+  [[nodiscard]] MATSTACK_INLINE Tile transposed_if(bool wanted) const {
+    return wanted ? transposed() : *this;
+  }
   [[nodiscard]] MATSTACK_INLINE Tile upside_down() const {
     return {data + (rows - 1) * row_stride, rows, cols, -row_stride, col_stride};
   }
@@ -62,6 +68,20 @@ struct Tile {
   [[nodiscard]] MATSTACK_INLINE Tile reversed() const {
     return upside_down().transposed().upside_down().transposed();
   }
+};
+
+/// A tile of constant extents, with contiguous rows. An algorithm that is given one unrolls its
+/// loops and indexes only by constants, so that a GPU thread can hold it in registers. That suits
+/// the smallest sizes alone. Its parts are ordinary tiles.
+template <class T, int Rows, int Cols>
+struct Tile : Tile<T> {
+  static constexpr int rows = Rows;
+  static constexpr int cols = Cols;
+
+  MATSTACK_INLINE explicit Tile(T* first, int pitch = Cols)
+      : Tile<T>{first, Rows, Cols, pitch, 1} {}
+  /// Of a tile that has these extents.
+  MATSTACK_INLINE explicit Tile(Tile<T> same) : Tile(same.data, same.row_stride) {}
 };
 
 }  // namespace MATSTACK_TARGET

@@ -1,27 +1,27 @@
-// Implicit QR iteration on a real symmetric tridiagonal matrix. Each lane has its own block and
-// shift.
+// Implicit QR iteration with Wilkinson's shift on a real symmetric tridiagonal matrix: LAPACK's
+// steqr, but always downwards and with one tolerance. Each lane has its own block and shift.
 #pragma once
 
-#include "kernels/arena.h"
 #include "matstack/detail/rotation.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class V>
+template <class V, int N = kDynamic>
 class Tridiagonal {
  public:
-  MATSTACK_INLINE Tridiagonal(int n, Arena& arena)
-      : diagonal(arena.vector<V>(n)),
-        off(arena.vector<V>(n)),
-        rotations_(arena.vector<Rotation<V>>(n)) {}
+  using Lane = V;
+
+  /// All have an element for each row.
+  MATSTACK_INLINE Tridiagonal(VectorView<V> d, VectorView<V> e, VectorView<Rotation<V>> work)
+      : diagonal(d), off(e), rotations_(work) {}
 
   /// Drives `off` to zero, rotating the columns of `vectors` along. Returns the status.
-  template <class Team, class T>
+  template <AnyTeam Team, class T>
   MATSTACK_HD V diagonalise(const Team& team, Tile<T> vectors) const {
     return iterate(
         team, diagonal, off, [&](Progress<V>& progress) { return next_sweep(progress); },
-        [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, sweep); });
+        [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, widened<N>(sweep)); });
   }
 
   /// The same, for vectors that are not in a tile: `apply(rotations, sweep)` gets each sweep.
@@ -50,21 +50,22 @@ class Tridiagonal {
   MATSTACK_INLINE Sweep next_sweep(Progress<V>& progress) const {
     // The block's first row, and its last 2×2.
     V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1);
-    const OpenBlock<V> block(off, progress.top, progress.tolerance,
-                             [&](int i, Mask inside, V depth) {
-                               const Mask at_bottom = inside & (depth == V(1));
-                               last_d = select(at_bottom, diagonal[i + 1], last_d);
-                               prior_d = select(at_bottom, diagonal[i], prior_d);
-                               last_e = select(at_bottom, off[i], last_e);
-                               first_d = select(inside, diagonal[i], first_d);
-                               first_e = select(inside, off[i], first_e);
-                             });
+    const OpenBlock<V, N> block(off, progress.top, progress.tolerance,
+                                [&](int i, Mask inside, V depth) {
+                                  const Mask at_bottom = inside & (depth == V(1));
+                                  last_d = select(at_bottom, diagonal[i + 1], last_d);
+                                  prior_d = select(at_bottom, diagonal[i], prior_d);
+                                  last_e = select(at_bottom, off[i], last_e);
+                                  first_d = select(inside, diagonal[i], first_d);
+                                  first_e = select(inside, off[i], first_e);
+                                });
     const Mask active = block.exists & progress.may_continue();
     const Sweep sweep = block.span(active);
     progress.count(active);
     progress.top = sweep.last;
+    if (N != kDynamic && sweep.last == 0) return sweep;
     const V offset = wilkinson_offset(V(0.5) * (prior_d - last_d), last_e);
-    chase_bulge(block, active, sweep, first_d - last_d - offset, first_e);
+    chase_bulge(block, active, widened<N>(sweep), first_d - last_d - offset, first_e);
     const Mask is_pair = active & (block.high - block.low == V(1));
     if (any(is_pair)) finish_pair(block, is_pair, prior_d, last_e, last_d, offset);
     return sweep;
@@ -72,7 +73,7 @@ class Tridiagonal {
 
   /// The shift of a 2×2 block [[a, b], [b, d]] is exact, so its sweep has diagonalised it. As in
   /// LAPACK's lae2, the smaller value comes from the determinant, and is zero if that is.
-  MATSTACK_INLINE void finish_pair(const OpenBlock<V>& block, Mask lanes, V a, V b, V d,
+  MATSTACK_INLINE void finish_pair(const OpenBlock<V, N>& block, Mask lanes, V a, V b, V d,
                                    V offset) const {
     const V upper = a - offset;
     const V lower = d + offset;
@@ -80,7 +81,7 @@ class Tridiagonal {
     const V larger = select(upper_is_larger, upper, lower);
     // A fused difference would leave the rounding error of equal products.
     const V smaller = select(a * d == b * b, V(0), (a * d - b * b) * reciprocal(larger));
-    const Sweep span = block.span(lanes);
+    const Sweep span = widened<N>(block.span(lanes));
     for (int i = span.first; i < span.last; ++i) {
       const Mask here = block.rotating(lanes, index_lane<V>(i));
       diagonal[i] = select(here, select(upper_is_larger, larger, smaller), diagonal[i]);
@@ -90,7 +91,7 @@ class Tridiagonal {
   }
 
   /// (x, y) is the first column of the shifted block.
-  MATSTACK_INLINE void chase_bulge(const OpenBlock<V>& block, Mask lanes, Sweep sweep, V x,
+  MATSTACK_INLINE void chase_bulge(const OpenBlock<V, N>& block, Mask lanes, Sweep sweep, V x,
                                    V y) const {
     V index = index_lane<V>(sweep.first);
     V d = diagonal[sweep.first];

@@ -4,14 +4,11 @@
 
 #include "kernels/problems.h"
 #include "kernels/results.h"
-#include "matstack/detail/products.h"
-#include "matstack/detail/scaling.h"
-#include "matstack/detail/symmetry.h"
+#include "matstack/detail/cholesky.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-/// An N of 0 is any size. Others are unrolled.
 template <class T, int N>
 class PackedCholeskyKernel {
  public:
@@ -23,54 +20,27 @@ class PackedCholeskyKernel {
 
   template <class Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const Tile<T> a = N > 0 ? Tile<T>{a_.data, N, N, N, 1} : a_;
+    const Tile<T, N, N> a = with_constant_pitch();
     team.load(a, problem.a);
     for (int k = 0; k < a.rows; ++k) a(k, k) = T(real(a(k, k)));
-    // The diagonal of a positive definite matrix bounds the rest of it.
-    const V exponent = half_exponent(safe_exponent(team, a.diagonal().as_column()));
-    rescale(team, a, exponent + exponent);
-    V status(0);
-    if constexpr (N > 0) {
-      MATSTACK_UNROLL
-      for (int k = 0; k < N; ++k) factor_column(a, k, status);
-    } else {
-      for (int k = 0; k < a.rows; ++k) factor_column(a, k, status);
-    }
-    rescale(team, a, -exponent);
-    store_result(team, problem.factor, a, status);
+    auto [exponent, status] = eliminate_cholesky<Above::zeros>(team, a);
+    finish_result(team, a, -exponent, status);
+    team.store(problem.factor, a);
     if (any(!is_zero(status))) {
-      // Anything not finite makes some pivot fail, so only now is it worth looking for.
+      // Only now is it worth looking for values that are not finite.
       team.load(a, problem.a);
-      mirror_lower(team, a);
-      status = select(has_non_finite(team, a), V(kStatusNonFinite), status);
+      status = first_failure(mirror_and_check(team, a), status);
     }
     team.store_index(problem.status, status);
   }
 
  private:
-  MATSTACK_INLINE static void factor_column(Tile<T> a, int k, V& status) {
-    const VectorView<T> column = a.col(k).from(k);
-    const auto step = [](T sum, T own, T other) { return sub_product(sum, other, conj(own)); };
-    if constexpr (N > 0) {
-      MATSTACK_UNROLL
-      for (int i = k; i < N; ++i) {
-        MATSTACK_UNROLL
-        for (int j = 0; j < k; ++j) a(i, k) = step(a(i, k), a(k, j), a(i, j));
-      }
+  /// The arena pads no row that is this short.
+  [[nodiscard]] MATSTACK_INLINE Tile<T, N, N> with_constant_pitch() const {
+    if constexpr (N == kDynamic) {
+      return a_;
     } else {
-      combine_rows(
-          Solo{}, a.row(k).head(k), a.from(k, 0).transposed(), [&](int i) { return column[i]; },
-          step, [&](int i, T sum) { column[i] = sum; });
-    }
-    const V square = real(column[0]);
-    const auto usable = (square > V(0)) & (square < V(Limits<V>::infinity));
-    status = first_failure(status, select(usable, V(0), index_lane<V>(k + 1)));
-    const V root = sqrt(select(usable, square, V(1)));
-    const V scale = V(1) / root;
-    column[0] = T(root);
-    for (int i = 1; i < column.size; ++i) {
-      column[i] = column[i] * scale;
-      a(k, k + i) = constant<T>(0);
+      return Tile<T, N, N>(a_.data);
     }
   }
 
@@ -78,7 +48,7 @@ class PackedCholeskyKernel {
 };
 
 template <class T>
-using AnyCholeskyKernel = PackedCholeskyKernel<T, 0>;
+using AnyCholeskyKernel = PackedCholeskyKernel<T, kDynamic>;
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

@@ -6,8 +6,8 @@
 #include "cpu/per_core/householder.h"
 #include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
+#include "kernels/diagonals.h"
 #include "kernels/problems.h"
-#include "matstack/detail/tridiagonal.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -115,7 +115,7 @@ class EighKernel {
         spare_(PaddedMatrix<T>::allocate(arena, n_, n_)),
         factor_(problem.b, arena),
         tridiagonaliser_(n_, arena),
-        tridiagonal_(n_, arena),
+        tridiagonal_(lay_out_diagonals<Tridiagonal<V>>(n_, arena)),
         rotations_(group, with_vectors_ ? n_ : 0, arena),
         sort_order_(n_, arena),
         block_(n_, n_, arena) {}

@@ -5,7 +5,7 @@
 #include "cpu/per_core/householder.h"
 #include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
-#include "matstack/detail/bidiagonal.h"
+#include "kernels/diagonals.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -28,7 +28,7 @@ class SvdGroup {
         taus_(arena.vector<T>(group * 2 * cols)),
         u_(PaddedMatrix<T>::allocate(arena, rows, u_cols)),
         v_(PaddedMatrix<T>::allocate(arena, with_vectors_ ? cols : 0, cols)),
-        bidiagonal_(cols, arena),
+        bidiagonal_(lay_out_diagonals<Bidiagonal<V>>(cols, arena)),
         signs_(arena.vector<V>(cols)),
         left_(group, v_.rows, arena),
         right_(group, v_.rows, arena),

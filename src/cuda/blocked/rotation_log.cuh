@@ -10,6 +10,7 @@
 #include "cuda/block_driver.cuh"
 #include "cuda/warp_driver.cuh"
 #include "kernels/arena.h"
+#include "kernels/diagonals.h"
 #include "matstack/detail/rotation.h"
 
 namespace matstack::detail::cuda {
@@ -90,7 +91,8 @@ class LoggingKernel {
  public:
   using Problem = RotationLog<V>;
 
-  MATSTACK_INLINE LoggingKernel(const Problem& log, Arena& arena) : matrix_(log.order, arena) {}
+  MATSTACK_INLINE LoggingKernel(const Problem& log, Arena& arena)
+      : matrix_(lay_out_diagonals<Diagonals>(log.order, arena)) {}
 
   __device__ __forceinline__ void run(const WarpTeam<>& team, const Problem& log) const {
     const std::int64_t own = team.matrix();
@@ -136,7 +138,7 @@ class Replay {
   MATSTACK_INLINE Replay(const RotationLog<V>& log, Arena& arena)
       : slab_(arena.tile<T>(log.sides > 0 ? log.order : 0, kRows).transposed()),
         window_(arena.vector<Rotation<V>>(log.sides > 0 ? 2 * log.order + kWarpSize : 0)),
-        matrix_(log.order, arena),
+        matrix_(lay_out_diagonals<Diagonals>(log.order, arena)),
         sorted_(arena.vector<int>(log.order)) {}
 
   MATSTACK_INLINE static int slabs_in(const Operand& vectors) {

@@ -13,8 +13,8 @@ class SvdReducer {
   using Problem = Reduction<SvdProblem, RealOf<T>>;
 
   MATSTACK_INLINE SvdReducer(const Problem& problem, Arena& arena)
-      : svd_(extent(problem.given.a.rows), problem.log.order, extent(problem.given.u.cols), arena) {
-  }
+      : svd_(lay_out_svd<T>(extent(problem.given.a.rows), problem.log.order,
+                            extent(problem.given.u.cols), arena)) {}
 
   __device__ __forceinline__ void run(const BlockTeam& team, const Problem& problem) const {
     team.load(svd_.input(), problem.given.a);
@@ -28,7 +28,7 @@ class SvdReducer {
   }
 
  private:
-  SvdTiles<T> svd_;
+  Svd<T> svd_;
 };
 
 }  // namespace
