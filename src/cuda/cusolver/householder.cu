@@ -1,12 +1,11 @@
-// The matrices stay in global memory, where the caches serve them. A warp works on one column at a
-// time, and its lane l touches only rows l, l + 32, ... of the part from the diagonal down.
+// The unblocked QR of LAPACK's geqr2 and ung2r. The matrices stay in global memory, where the
+// caches serve them. A warp works on one column at a time, with its lanes on adjacent rows.
 #include "core/visit.h"
 #include "cuda/access.cuh"
 #include "cuda/check.h"
 #include "cuda/cusolver/householder.h"
 #include "cuda/tuning.h"
-#include "matstack/detail/range.h"
-#include "matstack/detail/team.h"
+#include "matstack/detail/householder.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {
@@ -23,37 +22,8 @@ __device__ T* element(const AnyMatrices& matrices, Index i, Index j = 0) {
   return static_cast<T*>(matrices.at(blockIdx.x, i, j));
 }
 
-/// Finds H = I - tau·v·vᴴ with Hᴴ·x = (beta, 0, ...), and returns tau. Leaves beta in x[0], where
-/// v has a 1, and the rest of v below it.
-template <class T>
-__device__ T make_reflector(T* x, Index length) {
-  using Real = RealOf<T>;
-  const T head = x[0];
-  Real largest = 0;
-  for (Index i = lane_index(); i < length; i += kWarpSize) {
-    largest = detail::max(largest, abs_max(x[i]));
-  }
-  // Scaled, because what is left of a dependent column can be too small to square.
-  const Real exponent = unit_exponent(team_max(WholeWarp{}, largest));
-  const Real to_unit = power_of_two(exponent);
-  Real tail = 0;
-  for (Index i = lane_index(); i < length; i += kWarpSize) {
-    if (i > 0) tail += abs2(x[i] * to_unit);
-  }
-  tail = team_sum(WholeWarp{}, tail);
-  const T alpha = head * to_unit;
-  if (tail == 0 && imag(alpha) == 0) return constant<T>(0);
-
-  const Real beta = -with_sign_of(detail::sqrt(abs2(alpha) + tail), real(alpha));
-  const Divisor<T> pivot(alpha - T(beta));
-  __syncwarp();  // every lane has read the head
-  for (Index i = lane_index(); i < length; i += kWarpSize) {
-    x[i] = i == 0 ? T(beta * power_of_two(-exponent)) : pivot.divide(x[i] * to_unit);
-  }
-  return (T(beta) - alpha) / beta;
-}
-
-/// Applies I - tau·v·vᴴ, with v in column j, to the columns after it.
+/// Applies I - tau·v·vᴴ, with v in column j, to the columns after it, as larf does. The shared
+/// reflect() gives each thread a column, which in this layout would not coalesce.
 template <class T>
 __device__ void reflect_later_columns(const AnyMatrices& a, Index j, T tau) {
   const T* const stored = element<T>(a, j, j);
@@ -75,10 +45,14 @@ __device__ void reflect_later_columns(const AnyMatrices& a, Index j, T tau) {
 template <class T>
 __global__ void __launch_bounds__(kMostHouseholderWarps* kWarpSize)
     factor(AnyMatrices a, AnyMatrices tau) {
-  for (Index j = 0; j < tau.rows; ++j) {
+  for (int j = 0; j < tau.rows; ++j) {
     if (warp_index() == 0) {
-      const T own_tau = make_reflector(element<T>(a, j, j), a.rows - j);
-      if (lane_index() == 0) *element<T>(tau, j) = own_tau;
+      const VectorView<T> column{element<T>(a, j, j), static_cast<int>(a.rows - j), 1};
+      const Reflection<T> reflection = make_reflector(WholeWarp{}, column);
+      if (lane_index() == 0) {
+        column[0] = T(reflection.beta);
+        *element<T>(tau, j) = reflection.tau;
+      }
     }
     __syncthreads();
     reflect_later_columns(a, j, conj(*element<T>(tau, j)));
