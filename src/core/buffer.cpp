@@ -4,14 +4,13 @@
 #include <new>
 #include <utility>
 
+#include "core/cache_line.h"
 #include "core/execution.h"
 #include "core/gpu_memory.h"
 #include "matstack/error.h"
 
 namespace matstack::detail {
 namespace {
-
-constexpr std::align_val_t kCacheLine{64};
 
 /// Faulting in small pages takes longer than most operations on them. A refusal does no harm.
 void ask_for_huge_pages(void* data, std::size_t bytes) {
@@ -28,7 +27,7 @@ class DefaultAllocator final : public Allocator {
     if constexpr (kWithCuda) {
       if (device.is_cuda()) return cuda::allocate(bytes, device, stream);
     }
-    void* const data = ::operator new(bytes, kCacheLine, std::nothrow);
+    void* const data = ::operator new (bytes, std::align_val_t{kCacheLine}, std::nothrow);
     ask_for_huge_pages(data, bytes);
     return data;
   }
@@ -38,7 +37,7 @@ class DefaultAllocator final : public Allocator {
     if constexpr (kWithCuda) {
       if (device.is_cuda()) return cuda::deallocate(data, device, stream);
     }
-    ::operator delete(data, kCacheLine);
+    ::operator delete (data, std::align_val_t{kCacheLine});
   }
 };
 

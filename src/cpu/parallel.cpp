@@ -8,6 +8,7 @@
 #include <memory>
 #include <thread>
 
+#include "core/cache_line.h"
 #include "core/caller.h"
 #include "cpu/thread_pool.h"
 #include "matstack/config.h"
@@ -19,7 +20,6 @@ constexpr double kLeastNanosecondsPerThread = 15e3;
 constexpr double kMostNanosecondsPerChunk = 250e3;
 constexpr double kChunksPerThread = 8;
 constexpr std::size_t kStackScratchBytes = 32 << 10;
-constexpr std::size_t kCacheLine = 64;
 
 /// Scratch for each worker: its own stack if that is enough, so a small call allocates nothing.
 class WorkerScratch {

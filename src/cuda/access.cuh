@@ -1,4 +1,4 @@
-// How teams of either kind reach device memory and each other.
+// What WarpTeam and BlockTeam share: shuffles, quick division, and 16-byte loads and stores.
 #pragma once
 
 #include <cstdint>
@@ -51,7 +51,7 @@ struct WholeWarp {
   __device__ static int rank() { return static_cast<int>(threadIdx.x % kWarpSize); }
   __device__ static int size() { return kWarpSize; }
   __device__ static void sync() { __syncwarp(); }
-  /// There is one matrix, and its members all hold the same mask.
+  /// A warp works on one matrix, so all its lanes hold the same mask.
   __device__ static bool any_of(bool mask) { return mask; }
   template <class T>
   __device__ static T from_leader(T value) {
@@ -67,7 +67,7 @@ struct WholeWarp {
   }
 };
 
-/// The widest access to shared memory.
+/// The elements of one 16-byte load or store, which is the widest that there is.
 template <class T>
 struct alignas(16) Packet {
   static constexpr int kSize = 16 / sizeof(T);

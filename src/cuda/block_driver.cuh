@@ -21,13 +21,14 @@ inline constexpr int kMostBlocks = 1 << 20;
 /// Whether tiles that do not fit on chip may live in device memory.
 enum class Overflow { never, allowed };
 
-/// Some of a launch's matrices.
-struct Span {
+/// Consecutive matrices of a launch.
+struct BatchRange {
   std::int64_t first;
   std::int64_t count;
 };
 
 struct BlockLayout {
+  /// Tiles that would end beyond this many bytes of shared memory go to `overflow`.
   int capacity = 0;
   char* overflow = nullptr;
   /// Bytes from one block's overflow to the next's.
@@ -37,14 +38,14 @@ struct BlockLayout {
 template <class T, class Kernel, Overflow Spill>
 __global__ void __launch_bounds__(kMostBlockThreads<T>, kResidentThreads<T> / kMostBlockThreads<T>)
     run_blocks(const __grid_constant__ typename Kernel::Problem problem,
-               const __grid_constant__ Grid grid, Span span, BlockLayout layout) {
+               const __grid_constant__ Grid grid, BatchRange range, BlockLayout layout) {
   extern __shared__ __align__(16) char shared_memory[];
   char* const overflow = layout.overflow + std::int64_t{blockIdx.x} * layout.overflow_pitch;
   Arena arena = Spill == Overflow::never ? Arena(shared_memory)
                                          : Arena(shared_memory, layout.capacity, overflow);
   const Kernel kernel(problem, arena);
-  for (std::int64_t matrix = blockIdx.x; matrix < span.count; matrix += gridDim.x) {
-    kernel.run(BlockTeam(grid, span.first + matrix), problem);
+  for (std::int64_t matrix = blockIdx.x; matrix < range.count; matrix += gridDim.x) {
+    kernel.run(BlockTeam(grid, range.first + matrix), problem);
     __syncthreads();
   }
 }
@@ -52,7 +53,7 @@ __global__ void __launch_bounds__(kMostBlockThreads<T>, kResidentThreads<T> / kM
 /// False, with nothing launched, if the plan is against it or the kernel does not fit on chip.
 template <class T, class Kernel, Overflow Spill = Overflow::allowed>
 bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem,
-                   const BlockPlan& plan, Span span) {
+                   const BlockPlan& plan, BatchRange range) {
   if (!plan.suits || plan.least_threads > kMostBlockThreads<T>) return false;
   const DeviceLimits limits = limits_of(launch.execution.device);
   const int available = limits.shared_bytes_per_block - kStaticSharedBytes;
@@ -62,7 +63,7 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
     return arena;
   };
   const int per_multiprocessor = static_cast<int>(
-      std::min<std::int64_t>((span.count - 1) / limits.multiprocessors + 1, kResidentThreads<T>));
+      std::min<std::int64_t>((range.count - 1) / limits.multiprocessors + 1, kResidentThreads<T>));
   BlockLayout layout;
   if (Spill == Overflow::allowed) {
     // Everything but the tiles stays on chip, so its room is set aside first.
@@ -84,7 +85,7 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
   const BlockTuning& tuning = tuning_of(launch.execution.device).blocks;
   const int per_block = std::clamp(per_multiprocessor / resident / tuning.least_waves, 1,
                                    tuning.most_matrices_per_block);
-  std::int64_t blocks = std::min<std::int64_t>((span.count - 1) / per_block + 1, kMostBlocks);
+  std::int64_t blocks = std::min<std::int64_t>((range.count - 1) / per_block + 1, kMostBlocks);
   if (layout.overflow_pitch > 0) {
     resident = std::min(resident, plan.most_overflowing);
     const int affordable = std::max(1, kMostOverflowBytes / layout.overflow_pitch);
@@ -98,7 +99,7 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
   const auto kernel = run_blocks<T, Kernel, Spill>;
   allow_shared_bytes(reinterpret_cast<const void*>(kernel), available);
   kernel<<<static_cast<unsigned>(blocks), warps * kWarpSize, arena.bytes_used(),
-           stream_of(launch.execution)>>>(problem, launch.grid, span, layout);
+           stream_of(launch.execution)>>>(problem, launch.grid, range, layout);
   check(cudaGetLastError(), "launching a kernel");
   return true;
 }

@@ -18,14 +18,14 @@ class BlockTeam {
   __device__ static int size() { return static_cast<int>(blockDim.x); }
   __device__ static int rank() { return static_cast<int>(threadIdx.x); }
   __device__ static void sync() { __syncthreads(); }
-  /// There is one matrix, and its members all hold the same mask.
+  /// A block works on one matrix, so all its threads hold the same mask.
   __device__ static bool any_of(bool mask) { return mask; }
 
   template <class T>
   __device__ static T from_leader(T value) {
-    if (rank() == 0) *mailboxes<T>() = value;
+    if (rank() == 0) *warp_slots<T>() = value;
     sync();
-    value = *mailboxes<T>();
+    value = *warp_slots<T>();
     sync();
     return value;
   }
@@ -33,7 +33,7 @@ class BlockTeam {
   template <class T, class Combine>
   __device__ static T reduce(T value, Combine combine) {
     value = WholeWarp::reduce(value, combine);
-    T* const partial = mailboxes<T>();
+    T* const partial = warp_slots<T>();
     if (rank() % kWarpSize == 0) partial[rank() / kWarpSize] = value;
     sync();
     value = partial[0];
@@ -50,7 +50,7 @@ class BlockTeam {
   }
 
   /// The tile may be used after loaded(). Elements that are not `wanted(i, j)` are left
-  /// meaningless. In each row, those come after the others.
+  /// undefined. In each row, they must all come after the wanted ones.
   template <class T, class Wanted>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from, Wanted wanted) const {
     load_from(tile, from, from.offset(grid_, matrix_), wanted);
@@ -160,12 +160,12 @@ class BlockTeam {
            (!operand.conjugate && has_whole_elements<T>(operand) && steps % 2 == 0);
   }
 
-  /// One for each warp.
+  /// Shared memory with a slot for each warp, through which the warps combine their values.
   template <class T>
-  __device__ static T* mailboxes() {
-    return reinterpret_cast<T*>(mailbox_memory());
+  __device__ static T* warp_slots() {
+    return reinterpret_cast<T*>(slot_memory());
   }
-  __device__ static double2* mailbox_memory() {
+  __device__ static double2* slot_memory() {
     __shared__ double2 memory[kWarpSize];
     return memory;
   }

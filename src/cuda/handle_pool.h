@@ -1,5 +1,5 @@
-// Vendors' handles and pinned memory are slow to make and unsafe to share, so they are lent in
-// turn.
+// Vendors' handles and pinned memory are slow to make and unsafe to share, so a pool lends each to
+// one caller at a time.
 #pragma once
 
 #include <mutex>
@@ -7,15 +7,15 @@
 
 namespace matstack::detail::cuda {
 
-/// The sole use of a `Set` for a device. A new one is value-initialised. None is ever destroyed: by
-/// the time statics are, the driver may be gone.
+/// Holds one of a device's `Set`s, and returns it to the pool when it ends. A new Set is
+/// value-initialised. None is ever destroyed: by the time statics are, the driver may be gone.
 template <class Set>
-class Lent {
+class Lease {
  public:
-  explicit Lent(int device) : entry_(take(device)) {}
-  Lent(const Lent&) = delete;
-  Lent& operator=(const Lent&) = delete;
-  ~Lent() {
+  explicit Lease(int device) : entry_(take(device)) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
     const std::lock_guard lock(mutex_);
     entry_->next_idle = std::exchange(idle_, entry_);
   }
@@ -43,7 +43,8 @@ class Lent {
   Entry* entry_;
 };
 
-/// A failed call must not leave half a handle in the pool.
+/// Returns the handle that `create(&handle)` makes. A failed call must not leave half a handle in
+/// the pool.
 template <class Handle, class Create>
 Handle created(const Create& create) {
   Handle handle = nullptr;

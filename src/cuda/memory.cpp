@@ -13,7 +13,7 @@ namespace matstack::detail::cuda {
 namespace {
 
 /// CUDA's default pool unmaps its free memory at every wait, and mapping it again takes longer than
-/// most operations. Ours keeps one part in this many of the device's.
+/// most operations. Ours keeps up to the device's memory divided by this.
 constexpr std::uint64_t kKeptShare = 16;
 
 /// Null on a device that has no pools, as some virtual ones do not.

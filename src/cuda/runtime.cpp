@@ -14,18 +14,18 @@
 namespace matstack::detail::cuda {
 namespace {
 
-struct Census {
+struct DeviceCount {
   int devices = 0;
   cudaError_t code = cudaSuccess;
 };
 
-const Census& census() {
-  static const Census taken = [] {
+const DeviceCount& count_devices() {
+  static const DeviceCount counted = [] {
     int found = 0;
     const cudaError_t code = cudaGetDeviceCount(&found);
-    return Census{code == cudaSuccess ? found : 0, code};
+    return DeviceCount{code == cudaSuccess ? found : 0, code};
   }();
-  return taken;
+  return counted;
 }
 
 std::string version_name(int version) {
@@ -68,10 +68,10 @@ void check(cudaError_t code, const char* doing) {
   throw Error("CUDA error: " + message);
 }
 
-int device_count() { return census().devices; }
+int device_count() { return count_devices().devices; }
 
 std::string describe_devices() {
-  const auto [devices, code] = census();
+  const auto [devices, code] = count_devices();
   const std::string found = "CUDA finds " + std::to_string(devices) + " devices here";
   const char* const advice = ". Check the driver and CUDA_VISIBLE_DEVICES";
   if (code == cudaSuccess) return found + advice;

@@ -37,7 +37,7 @@ std::shared_ptr<int> borrow_error_flag(const Execution& execution) {
         "checking for failures waits for the GPU, which a CUDA graph capture forbids. Use "
         "check=False or with_status in Python, or unchecked() in C++");
   }
-  const auto loan = std::make_shared<Lent<PinnedInt>>(execution.device.index());
+  const auto loan = std::make_shared<Lease<PinnedInt>>(execution.device.index());
   int*& error_flag = (*loan)->value;
   if (error_flag == nullptr) {
     error_flag = created<int*>([](int** memory) {

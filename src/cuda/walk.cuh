@@ -1,4 +1,4 @@
-// Shares out the elements of a matrix among a team.
+// Shares out the elements of a matrix among a team, so that its accesses coalesce.
 #pragma once
 
 #include <cstdint>

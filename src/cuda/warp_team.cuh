@@ -182,8 +182,8 @@ class WarpTeam {
     return operand.col_stride == kParts<T> && operand.row_stride == shape.cols * kParts<T>;
   }
 
-  /// If there is a run, by rows or by columns, calls `move(slot, element, below_diagonal)` along
-  /// it.
+  /// If the warp's matrices are one run in row- or column-major order, calls `move(slot, element,
+  /// below_diagonal)` for each element of it. Otherwise it returns false.
   template <class T, class Move>
   __device__ __forceinline__ bool move_dense(Tile<T> tile, const Operand& operand,
                                              Move move) const {

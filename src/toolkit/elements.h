@@ -31,7 +31,8 @@ class Constant {
   std::uint64_t words_[2] = {};
 };
 
-/// A line for each point of the grid, down the operand's rows. A map's lines have one element.
+/// A typed operand, as a stack of lines: each is one of its matrices, which has a single column. A
+/// map's lines have one element.
 struct Elements {
   /// Where this is absent, every element is `constant`.
   Operand operand;

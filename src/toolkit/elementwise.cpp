@@ -8,7 +8,7 @@ namespace {
 
 using Operands = std::initializer_list<ArrayOrNumber>;
 
-/// That of the first array. Numbers alone take the widest kind among them.
+/// The type of the first array, or if all are numbers, that of the widest kind among them.
 DType common_dtype(Operands operands, Kinds kinds) {
   DType dtype = (kinds & kBoolean) != 0   ? DType::boolean
                 : (kinds & kInteger) != 0 ? DType::int64

@@ -13,12 +13,12 @@ namespace matstack::detail::toolkit {
 Kinds kinds_of(const Function& function);
 DType result_dtype(const Function& function, DType dtype);
 
-/// `dtype` is the function's T. The inputs broadcast to `out`, and may overlap it. For a function
-/// with no result, `out` has a shape but no data.
+/// The function is called at `dtype`. The inputs broadcast to `out`, and may overlap it. For a
+/// function with no result, `out` has a shape but no data.
 void map(const Request& request, const Function& function, DType dtype,
          std::vector<Argument> inputs, const Array& out);
 
-/// From any type to that of `out`.
+/// Converts from any type to that of `out`.
 void convert_into(const Request& request, const Argument& from, const Array& out);
 Tensor converted(const Request& request, const Array& array, DType dtype);
 
@@ -34,7 +34,7 @@ Tensor reduce(const Request& request, const Reducer& reducer, const Array& x, co
 Tensor scan(const Request& request, const Scanner& scanner, const Array& x, const Argument& keys,
             int axis);
 
-/// The stable order along the last axis of new int64 keys, which it spoils.
+/// The stable order along the last axis of new int64 keys, which it overwrites.
 Tensor order_of(const Request& request, const Tensor& keys);
 
 }  // namespace matstack::detail::toolkit

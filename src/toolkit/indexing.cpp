@@ -50,7 +50,7 @@ class Indices {
   }
 
   [[nodiscard]] const Array& values() const { return values_; }
-  /// Of the elements that they pick.
+  /// The shape of the elements that the indices pick.
   [[nodiscard]] const Dims& shape() const { return shape_; }
 
  private:

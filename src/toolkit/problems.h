@@ -14,7 +14,7 @@ inline constexpr int kMostInputs = 3;
 
 struct MapProblem {
   const Function* function;
-  /// The function's T.
+  /// The element type at which the function is called.
   DType dtype;
   Elements inputs[kMostInputs];
   /// May be one of the inputs exactly. Absent for a function with no result.
@@ -37,7 +37,7 @@ struct ScanProblem {
   Elements out;
 };
 
-/// Both are int64, and contiguous line after line. The sort is stable, and may spoil the keys.
+/// Both are int64, and contiguous line after line. The sort is stable, and may overwrite the keys.
 struct SortProblem {
   Operand keys;
   Operand order;

@@ -1,8 +1,8 @@
 // Every way to reduce a line. A reducer turns each pair of elements into a state with `lift`, joins
 // states in any order with `combine`, beginning from `start`, and ends with `finish`.
 //
-// One that vectorises badly may name a quick `Screen`. The CPU runs that over a block first, and is
-// done with the block if `absorb` can make use of the screen's state.
+// One that vectorises badly may name a quick `Prefilter`. The CPU runs that over a block first, and
+// is done with the block if `absorb` can make use of the prefilter's state.
 #pragma once
 
 #include <variant>
@@ -110,7 +110,7 @@ struct PositionOfExtreme {
   static constexpr Kinds kKinds = kOrdered;
   static constexpr int kInputs = 1;
   static constexpr std::int64_t kNowhere = std::numeric_limits<std::int64_t>::max();
-  using Screen = Extreme<Greatest>;
+  using Prefilter = Extreme<Greatest>;
 
   template <class T>
   MATSTACK_INLINE static bool beats(T x, T y) {
@@ -119,7 +119,7 @@ struct PositionOfExtreme {
 
   template <class T>
   MATSTACK_INLINE Placed<T> start() const {
-    return {Screen{}.template start<T>(), kNowhere};
+    return {Prefilter{}.template start<T>(), kNowhere};
   }
   template <class T>
   MATSTACK_INLINE Placed<T> lift(T x, T, std::int64_t position) const {
@@ -231,9 +231,10 @@ struct Variance : OfDifferences {
   }
 };
 
-/// Blue's method: huge and tiny numbers are scaled, and their squares summed apart.
+/// Blue's method (1978), as in LAPACK's nrm2: huge and tiny numbers are scaled, and their squares
+/// summed apart.
 struct EuclideanDistance : OfDifferences {
-  using Screen = SumOfSquares;
+  using Prefilter = SumOfSquares;
   struct State {
     double tiny, usual, huge;
   };

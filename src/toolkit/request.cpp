@@ -12,7 +12,7 @@
 namespace matstack::detail::toolkit {
 namespace {
 
-/// Slicer needs two more.
+/// The engines add two axes, to pass an array as a stack of matrices, and the core allows 32.
 constexpr int kMostAxes = 30;
 
 std::string names_of(Kinds kinds) {
@@ -54,7 +54,7 @@ std::optional<Constant> constant_of(const Number& number, DType dtype) {
 
 Argument Argument::positions_in(const Array& given) {
   Argument result(given);
-  // In bytes, the distance that Slicer moves the data by is the offset.
+  // With elements of one byte, the distance by which Slicer moves the pointer is the offset itself.
   result.array.dtype = DType::boolean;
   result.source = Source::positions;
   return result;

@@ -23,7 +23,7 @@ struct Argument {
   /// The offset in scalars of each element of `given`, as an int64.
   static Argument positions_in(const Array& given);
 
-  /// A constant's has only a type.
+  /// For a constant, only its `dtype` is set.
   Array array;
   Constant constant;
   Source source;
@@ -31,9 +31,10 @@ struct Argument {
 
 /// The type in which a Number holds its value.
 DType dtype_of_number(const Number& number);
-/// With six digits.
+/// The value for an error message, with six significant digits.
 std::string text_of(double value);
 
+/// One call of a toolkit function.
 class Request : public Checks {
  public:
   using Checks::Checks;
@@ -45,7 +46,7 @@ class Request : public Checks {
 
   void require_kind(const char* name, DType dtype, Kinds kinds) const;
   void require_matrices(const char* name, const Array& array) const;
-  /// From 0.
+  /// Checks an axis, which may count from the end, and returns it counted from 0.
   [[nodiscard]] int axis(int given, const Dims& shape) const;
   [[nodiscard]] Dims broadcast_with(const Dims& shape, const char* name, const Array& array) const;
   void require_fit(const char* name, const Array& array, const Dims& shape) const;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/cache_line.h"
 #include "cpu/lanes/native.h"
 #include "kernels/arena.h"
 #include "kernels/operand.h"
@@ -12,8 +13,6 @@
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
-
-inline constexpr int kCacheLine = 64;
 
 /// Asks for `count` runs of `length` scalars.
 template <class S>

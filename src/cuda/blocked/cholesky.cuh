@@ -1,4 +1,6 @@
-// Cholesky's factorisation from 33×33 on.
+// Cholesky's factorisation from 33×33 on. LAPACK's potrf is left-looking, but this is
+// right-looking: it factors a panel in registers, and then takes its product from the rest of the
+// lower triangle.
 #pragma once
 
 #include "cuda/blocked/triangular.cuh"
@@ -7,7 +9,7 @@
 
 namespace matstack::detail::cuda {
 
-/// In the form that the Cholesky kernels expect.
+/// The method that CholeskySolveKernel and BlockedCholeskyKernel factor and solve with.
 template <class T, int W>
 class BlockedCholesky : public BlockedSubstitution<T, W> {
  public:

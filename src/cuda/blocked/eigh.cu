@@ -9,6 +9,7 @@
 namespace matstack::detail::cuda {
 namespace {
 
+/// The first of rotation_log.cuh's launches for eigh: LAPACK's hetrd, and ungtr for the vectors.
 template <class T>
 class EighReducer {
  public:

@@ -1,4 +1,7 @@
-// Householder reflectors, made and applied a panel at a time.
+// Householder reflectors, made and applied a panel at a time, as in LAPACK's geqrf and ungqr. Where
+// larft forms the triangular factor of the compact WY form, this solves with its inverse, which is
+// only the reflectors' inner products: the UT transform of Joffrain, Low, Quintana-Ortí, van de
+// Geijn and Van Zee (2006).
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
@@ -13,7 +16,7 @@ class BlockedReflectors {
   MATSTACK_INLINE BlockedReflectors(int rows, int cols, Arena& arena)
       : panels_(rows, W + cols, arena), taus_(arena.vector<T>(W)) {}
 
-  /// Like factor_qr().
+  /// geqrf: leaves R above the diagonal and the reflectors below it.
   __device__ __forceinline__ void factor(const BlockTeam& team, Tile<T> a,
                                          VectorView<T> taus) const {
     for (int first = 0; first < taus.size; first += W) {
@@ -31,8 +34,8 @@ class BlockedReflectors {
     }
   }
 
-  /// Makes `q` the product of the reflectors in `stored`, which may be the same tile. Reflector k
-  /// has its 1 in row k + shift of column k.
+  /// ungqr: makes `q` the product of the reflectors in `stored`, which may be the same tile.
+  /// Reflector k has its 1 in row k + shift of column k.
   __device__ __forceinline__ void expand(const BlockTeam& team, Tile<T> q, Tile<T> stored,
                                          VectorView<T> taus, int shift) const {
     for (int first = (q.cols - 1) / W * W; first >= 0; first -= W) {
@@ -53,7 +56,8 @@ class BlockedReflectors {
   /// The order in which reflectors act: forwards for Qᴴ, and backwards for Q.
   enum class Direction { forwards, backwards };
 
-  /// A group of lanes takes each column. The warp that finishes the next one makes its reflector.
+  /// geqr2. A group of lanes takes each column. The warp that finishes the next one makes its
+  /// reflector.
   __device__ __forceinline__ static void factor_panel(const BlockTeam& team, Tile<T> a,
                                                       VectorView<T> taus) {
     const int shift = ::min(31 - __clz(team.size() / W), 5);
@@ -97,7 +101,8 @@ class BlockedReflectors {
     }
   }
 
-  /// Fills the tall panel with whole vectors in the order that they act, and with zeros to spare.
+  /// Copies the reflectors to the tall panel in the order that they act, with their leading zeros
+  /// and ones written out. Columns that are left over get zeros.
   __device__ __forceinline__ void take_reflectors(const BlockTeam& team, Tile<T> stored,
                                                   VectorView<T> taus, Direction direction) const {
     const bool forwards = direction == Direction::forwards;
@@ -116,7 +121,7 @@ class BlockedReflectors {
     team.sync();
   }
 
-  /// Each reflector's weights are corrected for those before it, by their inner products.
+  /// larfb. Each reflector's weights are corrected for those before it, by their inner products.
   __device__ __forceinline__ void apply(const BlockTeam& team, Tile<T> c) const {
     panels_.template project<true>(c, 0);
     team.sync();

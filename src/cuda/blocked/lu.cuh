@@ -1,5 +1,7 @@
-// The LU family from 33×33 on. Each step factors a panel, makes all its swaps at once in the other
-// columns, solves for their entries in its rows, and updates the rest by a product.
+// The LU family from 33×33 on, right-looking as LAPACK's getrf is. Each step factors a panel, makes
+// all its swaps at once in the other columns, solves for their entries in its rows, and updates the
+// rest by a product. Unlike gesv and getri, it carries the right-hand sides, or L⁻¹, through the
+// same steps, which saves the forward substitution.
 #pragma once
 
 #include "cuda/blocked/panel_lu.cuh"
@@ -10,7 +12,7 @@
 namespace matstack::detail::cuda {
 
 /// What elimination leaves below the diagonal: nothing of use, L, or L⁻¹.
-enum class Below { scrap, factor, inverse };
+enum class Below { unused, factor, inverse };
 
 template <class T, int W, Below Lower>
 class BlockedLu {
@@ -51,14 +53,14 @@ class BlockedLu {
       panel_.factor(columns, multipliers, pivoting, swaps_.from(first), first,
                     origins_.from(::min(first, origins_.size)));
       team.sync();
-      if constexpr (Lower != Below::scrap) {
+      if constexpr (Lower != Below::unused) {
         // For L⁻¹ these columns start again as the identity's, and are then updated like the rest.
         Walk(multipliers).share<2>(team, [&](int i, int j) {
           if (Lower == Below::factor && i > j) columns(i, j) = multipliers(i, j);
           if (Lower == Below::inverse && i >= width) columns(i, j) = constant<T>(0);
         });
       }
-      const int start = Lower == Below::scrap ? first + width : 0;
+      const int start = Lower == Below::unused ? first + width : 0;
       for (int j = start + team.rank(); j < both_.cols; j += team.size()) {
         finish_column(first, width, j);
       }
@@ -76,7 +78,7 @@ class BlockedLu {
   /// Makes the panel's swaps in column j, and solves for its entries in the panel's rows.
   __device__ __forceinline__ void finish_column(int first, int width, int j) const {
     const VectorView<T> column = both_.col(j).from(first);
-    const int in_panel = Lower != Below::scrap && j >= first && j < first + width ? j - first : -1;
+    const int in_panel = Lower != Below::unused && j >= first && j < first + width ? j - first : -1;
     if (in_panel >= 0 && Lower != Below::inverse) return;
     PanelLine<T, W> x;
     if (in_panel < 0) {
@@ -126,7 +128,7 @@ class BlockedSolveKernel {
   }
 
  private:
-  BlockedLu<T, W, Below::scrap> lu_;
+  BlockedLu<T, W, Below::unused> lu_;
   Tile<RealOf<T>> work_;
 };
 

@@ -1,4 +1,4 @@
-// Products whose sizes leave cuBLAS's fixed tiles half empty. The result is cut into equal parts, a
+// gemm for sizes that leave cuBLAS's fixed tiles half empty. The result is cut into equal parts, a
 // block sums each in registers, and the operands stream through two pairs of panels.
 #include <algorithm>
 #include <limits>
@@ -21,7 +21,8 @@ constexpr int kMostThreads = (kMostPartSide<T> * kMostPartSide<T> / (kPatchSide 
                               31) /
                              32 * 32;
 
-struct Parts {
+/// The size of each part of a product, and how many there are each way.
+struct Partition {
   int rows;
   int cols;
   int down;
@@ -31,7 +32,7 @@ struct Parts {
 template <class T>
 __global__ void __launch_bounds__(kMostThreads<T>, 2)
     multiply_parts(const __grid_constant__ MatmulProblem problem, const __grid_constant__ Grid grid,
-                   Parts parts) {
+                   Partition parts) {
   extern __shared__ __align__(16) char shared_memory[];
   constexpr int kCols = Patch<T>::kCols;
   const Operand& a = problem.a;
@@ -97,7 +98,7 @@ bool multiply_in_parts(const Launch& launch, const MatmulProblem& problem) {
     const auto side_of = [](std::int64_t size) {
       return whole_patches(extent((size - 1) / ((size - 1) / kMostPartSide<T> + 1) + 1));
     };
-    Parts parts{.rows = side_of(problem.product.rows), .cols = side_of(problem.product.cols)};
+    Partition parts{.rows = side_of(problem.product.rows), .cols = side_of(problem.product.cols)};
     parts.down = extent(problem.product.rows - 1) / parts.rows + 1;
     parts.across = extent(problem.product.cols - 1) / parts.cols + 1;
     const std::int64_t blocks = launch.grid.count * parts.down * parts.across;

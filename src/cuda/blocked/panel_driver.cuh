@@ -6,12 +6,12 @@
 
 namespace matstack::detail::cuda {
 
-/// The widest type also has narrow panels. They leave room for more small matrices at once, and
-/// still fit beside the largest.
+/// complex128 also has panels of half the width. They leave room for more small matrices at once,
+/// and still fit beside the largest.
 template <template <class, int> class Kernel, class Problem>
 bool run_in_panels(const Launch& launch, const Problem& problem, const BlockPlan& plan) {
   return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
-    const Span all{0, launch.grid.count};
+    const BatchRange all{0, launch.grid.count};
     const auto wide = [&] {
       return launch_blocks<T, Kernel<T, kPanelWidth>>(launch, problem, plan, all);
     };

@@ -1,5 +1,6 @@
-// Factors a panel in registers, by the method of row_elimination.cuh but across several warps. Rows
-// never move: each thread tracks the places that the swaps would have given its own.
+// Factors a panel, as getf2 does for getrf, but in registers: it is lu/elimination.cuh across
+// several warps. Rows never move: each thread tracks the places that the swaps would have given its
+// own.
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
@@ -17,7 +18,7 @@ class PanelLu {
 
   MATSTACK_INLINE PanelLu(int rows, Arena& arena)
       : most_warps_((rows - 1) / (kMostRows * kWarpSize) + 1),
-        offers_(arena.vector<Offer>(2 * most_warps_).data),
+        candidates_(arena.vector<PivotRow>(2 * most_warps_).data),
         sources_(arena.vector<int>(W, sizeof(Packet<int>)).data),
         destinations_(arena.vector<int>(W, sizeof(Packet<int>)).data) {}
 
@@ -26,9 +27,9 @@ class PanelLu {
   __device__ __forceinline__ void factor(Tile<T> a, Tile<T> lower, bool pivoting,
                                          VectorView<V> swaps, int first,
                                          VectorView<int> origins) const {
-    const Task task{a, lower, pivoting, swaps, first, origins};
-    if (kMostRows > 1 && a.rows > kWarpSize) return factor_rows<kMostRows>(task);
-    factor_rows<1>(task);
+    const Arguments arguments{a, lower, pivoting, swaps, first, origins};
+    if (kMostRows > 1 && a.rows > kWarpSize) return factor_rows<kMostRows>(arguments);
+    factor_rows<1>(arguments);
   }
 
   /// After factor(), makes the swaps in another column, but leaves its top in `top` instead.
@@ -51,14 +52,14 @@ class PanelLu {
   static constexpr int kMostRows = panel_rows_per_thread(sizeof(T) * W);
 
   /// A warp's best pivot row, from the pivot on.
-  struct alignas(Packet<T>) Offer {
+  struct alignas(Packet<T>) PivotRow {
     PanelLine<T, W> row;
     Eliminator<T> eliminator;
     BitsOf<V> key;
     int place;
   };
 
-  struct Task {
+  struct Arguments {
     Tile<T> a;
     Tile<T> lower;
     bool pivoting;
@@ -68,9 +69,9 @@ class PanelLu {
   };
 
   template <int Rows>
-  struct Held {
+  struct HeldRows {
     PanelLine<T, W> entries[Rows];
-    /// -1 past the last row.
+    /// Where the swaps so far would have put each row, or -1 past the last.
     int places[Rows];
     int first;
     int warps;
@@ -82,9 +83,9 @@ class PanelLu {
   };
 
   template <int Rows>
-  __device__ __forceinline__ void factor_rows(const Task& task) const {
-    const Tile<T> a = task.a;
-    Held<Rows> held;
+  __device__ __forceinline__ void factor_rows(const Arguments& arguments) const {
+    const Tile<T> a = arguments.a;
+    HeldRows<Rows> held;
     held.warps = (a.rows - 1) / (Rows * kWarpSize) + 1;
     if (held.warps == 1 && held.is_idle()) return;
     held.first = BlockTeam::rank() / kWarpSize * Rows * kWarpSize + WholeWarp::rank();
@@ -98,16 +99,16 @@ class PanelLu {
           &a(::min(held.index(r), a.rows - 1), 0),
           [&](int j, T entry) { held.entries[r][j] = entry; }, a.cols);
     }
-    eliminate<W>(task, held, 0, ::min(a.cols, W / 2));
-    eliminate<W / 2>(task, held, W / 2, a.cols);
+    eliminate<W>(arguments, held, 0, ::min(a.cols, W / 2));
+    eliminate<W / 2>(arguments, held, W / 2, a.cols);
 
     int origins[Rows];
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       if (held.places[r] < 0) continue;
-      visit_packets<W>(&task.lower(held.index(r), 0),
+      visit_packets<W>(&arguments.lower(held.index(r), 0),
                        [&](int j, T entry) { held.entries[r][j] = entry; });
-      if (task.origins.size > 0) origins[r] = task.origins[held.index(r)];
+      if (arguments.origins.size > 0) origins[r] = arguments.origins[held.index(r)];
     }
     held.wait();
 #pragma unroll
@@ -121,27 +122,27 @@ class PanelLu {
       // A row that stays in the top is rewritten there afterwards, so it need not move.
       if (own < W) destinations_[own] = place < W ? own : place;
       if (place == own) continue;
-      write_packets<W>(&task.lower(place, 0), held.entries[r]);
-      if (task.origins.size > 0) task.origins[place] = origins[r];
+      write_packets<W>(&arguments.lower(place, 0), held.entries[r]);
+      if (arguments.origins.size > 0) arguments.origins[place] = origins[r];
     }
   }
 
   /// Steps `k` to `last`, on rows of which `Width` entries are left.
   template <int Width, int Rows>
-  __device__ __forceinline__ void eliminate(const Task& task, Held<Rows>& held, int k,
+  __device__ __forceinline__ void eliminate(const Arguments& arguments, HeldRows<Rows>& held, int k,
                                             int last) const {
 #pragma unroll 1
     for (; k < last; ++k) {
       // Two sets, since the next step's may be written while this one's is being read.
-      Offer* const offers = offers_ + k % 2 * most_warps_;
+      PivotRow* const candidates = candidates_ + k % 2 * most_warps_;
       if (!held.is_idle()) {
-        offer_best<Width>(held, k, task.pivoting ? task.a.rows : k + 1,
-                          offers[BlockTeam::rank() / kWarpSize]);
+        propose_pivot<Width>(held, k, arguments.pivoting ? arguments.a.rows : k + 1,
+                             candidates[BlockTeam::rank() / kWarpSize]);
       }
       held.wait();
       if (held.is_idle()) continue;
 
-      const Offer& best = best_of(offers, held.warps);
+      const PivotRow& best = best_of(candidates, held.warps);
       const int partner = best.place;
       const Eliminator<T> eliminator = best.eliminator;
       T multipliers[Rows];
@@ -158,18 +159,18 @@ class PanelLu {
       for (int r = 0; r < Rows; ++r) {
         int& place = held.places[r];
         place = place == partner ? k : place == k ? partner : place;
-        if (place > k) task.lower(held.index(r), k) = multipliers[r];
+        if (place > k) arguments.lower(held.index(r), k) = multipliers[r];
       }
       const int j = BlockTeam::rank();
-      if (k + j < task.a.cols) task.a(k, k + j) = best.row[j];
-      if (j == 0) task.swaps[k] = index_lane<V>(task.first + partner);
+      if (k + j < arguments.a.cols) arguments.a(k, k + j) = best.row[j];
+      if (j == 0) arguments.swaps[k] = index_lane<V>(arguments.first + partner);
     }
   }
 
-  /// The candidates are the rows whose places are in [first, last).
+  /// Writes the warp's best pivot row, of those whose places are in [first, last).
   template <int Width, int Rows>
-  __device__ __forceinline__ static void offer_best(const Held<Rows>& held, int first, int last,
-                                                    Offer& offer) {
+  __device__ __forceinline__ static void propose_pivot(const HeldRows<Rows>& held, int first,
+                                                       int last, PivotRow& candidate) {
     BitsOf<V> key = -1;
     int chosen = 0;
     T pivot = held.entries[0][0];
@@ -185,22 +186,22 @@ class PanelLu {
     // Every lane makes one, since that overlaps with the search.
     const Eliminator<T> eliminator(pivot);
     if (!holds_greatest<kWarpSize>(key)) return;
-    offer.eliminator = eliminator;
-    offer.key = key;
+    candidate.eliminator = eliminator;
+    candidate.key = key;
 #pragma unroll
     for (int r = 0; r < Rows; ++r) {
       if (r != chosen) continue;
-      write_packets<Width>(offer.row, held.entries[r]);
-      offer.place = held.places[r];
+      write_packets<Width>(candidate.row, held.entries[r]);
+      candidate.place = held.places[r];
     }
   }
 
-  __device__ __forceinline__ static const Offer& best_of(const Offer* offers, int count) {
-    if (count == 1) return *offers;
-    const Offer* best = offers;
+  __device__ __forceinline__ static const PivotRow& best_of(const PivotRow* candidates, int count) {
+    if (count == 1) return *candidates;
+    const PivotRow* best = candidates;
     BitsOf<V> key = best->key;
 #pragma unroll 1
-    for (const Offer* other = offers + 1; other < offers + count; ++other) {
+    for (const PivotRow* other = candidates + 1; other < candidates + count; ++other) {
       if (other->key > key) {
         best = other;
         key = other->key;
@@ -210,7 +211,7 @@ class PanelLu {
   }
 
   int most_warps_;
-  Offer* offers_;
+  PivotRow* candidates_;
   /// Where each of the panel's top rows comes from, and where each goes.
   int* sources_;
   int* destinations_;

@@ -9,7 +9,8 @@
 
 namespace matstack::detail::cuda {
 
-/// A thread sums a patch of at most this side. Tiles are padded to whole patches across.
+/// A Patch has this many rows, and at most as many columns. Tiles are padded to whole patches
+/// across.
 inline constexpr int kPatchSide = 4;
 
 MATSTACK_INLINE int whole_patches(int extent) {
@@ -28,7 +29,8 @@ MATSTACK_INLINE Tile<T> aligned_tile(Arena& arena, int rows, int cols) {
 template <class T, int W>
 using PanelLine = T[W];
 
-/// One thread's share of a product.
+/// The columns of the block of a product that one thread sums in registers, which BLIS calls a
+/// micro-tile.
 template <class T>
 class Patch {
  public:
@@ -67,7 +69,7 @@ class Patch {
   int offsets_[kPackets];
 };
 
-/// Which patches of a square a product must reach.
+/// Whether a product updates a whole square, as gemm does, or its lower triangle, as herk does.
 enum class Reach { all, lower };
 
 /// A tall panel of W columns, and a wide one of as many rows. W is kPanelWidth, or half that.

@@ -1,7 +1,7 @@
-// QR iteration in three launches. Its recurrence is serial, and a block that held a whole matrix
-// while one thread ran it would leave the multiprocessor idle. So blocks only reduce the matrices
-// to two diagonals; a few lanes for each iterate on those, and log their rotations; and then warps
-// replay the logs, each on a few rows of the vectors.
+// The QR iteration of LAPACK's steqr and bdsqr, in three launches. Its recurrence is serial, and a
+// block that held a whole matrix while one thread ran it would leave the multiprocessor idle. So
+// blocks only reduce the matrices to two diagonals; a few lanes for each iterate on those, and log
+// their rotations; and then warps replay the logs, each on a few rows of the vectors.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ constexpr int log_capacity(int order, std::size_t real_bytes) {
   return order * (order + 8) * (real_bytes == 4 ? 9 : 10) / 8 + 2;
 }
 
-/// What passes between the launches, for the matrices of a span.
+/// What passes between the launches, for the matrices of a range.
 template <class V>
 struct RotationLog {
   struct Summary {
@@ -32,7 +32,7 @@ struct RotationLog {
   };
 
   int order;
-  /// 0 without vectors.
+  /// The sets of vectors: 2 for the SVD, 1 for eigh, and 0 if only values are wanted.
   int sides;
   /// Entries in each side's log. A sweep is its first and last index, and then its rotations. An
   /// empty sweep ends the log.
@@ -78,7 +78,7 @@ struct Reduction {
   std::int64_t first;
 };
 
-/// Where the last launch stores its results. `vectors` has a tile's worth for each side.
+/// Where the last launch stores its results. `vectors` is U and V, or the eigenvectors alone.
 struct Spectrum {
   Operand values;
   Operand vectors[2];
@@ -279,15 +279,15 @@ bool launch_logged(const Launch& launch, const Given& given, const BlockPlan& pl
   const auto replay = replay_logs<T, Diagonals>;
   allow_shared_bytes(reinterpret_cast<const void*>(replay), available);
   for (std::int64_t first = 0; first < count; first += each) {
-    const Span span{first, std::min(each, count - first)};
-    if (!launch_blocks<T, Reducer>(launch, {given, log, first}, plan, span)) return false;
+    const BatchRange range{first, std::min(each, count - first)};
+    if (!launch_blocks<T, Reducer>(launch, {given, log, first}, plan, range)) return false;
     // Taken only now, so that it can reuse the memory into which the blocks overflowed.
-    const Buffer entries(span.count * log_bytes, launch.execution);
+    const Buffer entries(range.count * log_bytes, launch.execution);
     log.entries = static_cast<Rotation<V>*>(entries.data());
-    const Launch serial{launch.execution, launch.dtype, {span.count, 1, {span.count}}};
+    const Launch serial{launch.execution, launch.dtype, {range.count, 1, {range.count}}};
     launch_teams<V, LoggingKernel<V, Diagonals>>(
         serial, log, tuning_of(launch.execution.device).warps.least_logging_team);
-    replay<<<static_cast<unsigned>(span.count * parts), kWarpSize, arena.bytes_used(),
+    replay<<<static_cast<unsigned>(range.count * parts), kWarpSize, arena.bytes_used(),
              stream_of(launch.execution)>>>(log, results, launch.grid, first, parts);
     check(cudaGetLastError(), "launching a kernel");
   }

@@ -7,6 +7,7 @@
 namespace matstack::detail::cuda {
 namespace {
 
+/// The first of rotation_log.cuh's launches for the SVD: LAPACK's gebd2, and ungbr for the vectors.
 template <class T>
 class SvdReducer {
  public:

@@ -1,4 +1,5 @@
-// Blocked triangular solves.
+// BLAS's trsm by panels: substitution in a diagonal block, and then a product for the rows below
+// it. The diagonal blocks are never inverted, which would lose accuracy.
 #pragma once
 
 #include "cuda/blocked/panels.cuh"
@@ -82,7 +83,7 @@ class BlockedSubstitution {
   Panels<T, W> panels;
 
  private:
-  /// For a few columns, which would leave a product's patches empty. A lane takes each row.
+  /// trsv, for columns too few to fill a product's patches. A lane takes each row.
   __device__ __forceinline__ static void solve_in_warp(Tile<T> l, Diagonal diagonal,
                                                        VectorView<T> x) {
     const int lane = WholeWarp::rank();

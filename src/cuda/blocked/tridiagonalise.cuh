@@ -1,5 +1,6 @@
-// Householder tridiagonalisation by a block. Each step's update of the matrix waits for the next
-// step's reflector, so that one pass both updates the matrix and multiplies by it.
+// Householder tridiagonalisation by a block, as LAPACK's hetd2. That passes over the matrix twice
+// at each step, for hemv and her2. Here a step's update waits for the next step's reflector, so
+// that one pass both updates the matrix and multiplies by it.
 #pragma once
 
 #include "cuda/blocked/panels.cuh"

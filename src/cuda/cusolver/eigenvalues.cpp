@@ -1,4 +1,5 @@
-// Hermitian eigenproblems, with Jacobi's method as the second try, and general ones.
+// Hermitian eigenproblems by divide and conquer (syevd), with Jacobi's method (syevj) as the second
+// try, and general ones by geev.
 #include <algorithm>
 
 #include "cuda/check.h"

@@ -9,7 +9,8 @@
 
 namespace matstack::detail::cuda::cusolver {
 
-// The wait adds little, since the iterations wait for themselves. A graph capture forbids it.
+// This waits for the stream, which adds little since cuSOLVER's iterations do so too. A graph
+// capture forbids the wait, and so gets no second try.
 bool Routines::needs_second_try(const Integers& info) {
   if (is_workspace_query()) return false;
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
@@ -28,7 +29,7 @@ std::vector<Index> Routines::take_failures(const Integers& info) {
   return failures;
 }
 
-// One Newton-Schulz step: q becomes q·(3 - qᴴq) / 2.
+// One Newton-Schulz step towards the polar factor: q becomes q·(3 - qᴴq) / 2.
 void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
   const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());
   const std::size_t column_bytes = cols * size_of(dtype());

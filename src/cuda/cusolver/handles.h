@@ -9,7 +9,7 @@
 
 namespace matstack::detail::cuda::cusolver {
 
-/// The sole use of a set of handles for the execution's device, which must be current. Each is made
+/// Leases a set of handles for the execution's device, which must be current. Each is made
 /// at first need, and comes set to the execution's stream.
 class Handles {
  public:
@@ -31,7 +31,7 @@ class Handles {
   };
 
   cudaStream_t stream_;
-  Lent<Set> set_;
+  Lease<Set> set_;
 };
 
 }  // namespace matstack::detail::cuda::cusolver

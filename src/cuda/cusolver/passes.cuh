@@ -132,9 +132,9 @@ inline constexpr int kTile = kWarpSize;
 
 MATSTACK_INLINE Index tiles_along(Index extent) { return (extent + kTile - 1) / kTile; }
 
-/// Reads along rows and writes down columns, turning each tile in shared memory.
+/// Reads along rows and writes down columns, transposing each tile in shared memory.
 template <class T>
-__global__ void copy_turning(Index count, Strided from, Strided to) {
+__global__ void copy_transposing(Index count, Strided from, Strided to) {
   constexpr int kWarps = kBlockThreads / kWarpSize;
   __shared__ T tile[kTile][kTile + 1];
   const Index rows = to.operand.rows;
@@ -161,7 +161,8 @@ __global__ void copy_turning(Index count, Strided from, Strided to) {
   }
 }
 
-/// Each place follows the swaps backwards, so that no thread waits for another.
+/// Turns getrf's swaps into a permutation. Each place follows them backwards to its row, so that
+/// no thread waits for another.
 struct TraceRow {
   Matrices<std::int32_t> swaps;
   Matrices<std::int32_t> order;

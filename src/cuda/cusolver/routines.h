@@ -65,7 +65,7 @@ class Routines : public vendor_route::Chunk {
   std::vector<Index> take_failures(const Integers& info);
 
   void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
-  /// Of the workspace for the top left corner.
+  /// The elements of workspace that gesvdj wants for a matrix of this size.
   int gesvdj_length(Handles& handles, const Svd& svd, Index rows, Index cols);
   void svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const Index> matrices);
   void svd_by_qr_iteration(Handles& handles, const Svd& svd, std::span<const Index> matrices);

@@ -19,7 +19,7 @@ bool jacobi_comes_first(Device device, const AnyMatrices& a, const AnyMatrices& 
   return u.present() && a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
 }
 
-/// One matrix in `memory`, which all of a chunk's share.
+/// Describes `memory` as one matrix that stands for every matrix of a chunk.
 AnyMatrices shared_like(const AnyMatrices& a, Index rows, const AlignedBuffer& memory) {
   AnyMatrices result = a;
   result.data = memory.data();

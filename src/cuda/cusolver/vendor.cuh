@@ -97,7 +97,7 @@ class Vendor : public Routines {
     const Index cols = to.operand.cols;
     if (runs_along_rows(from.operand) && std::min(rows, cols) >= passes::kTile / 4) {
       const Index tiles = count() * passes::tiles_along(rows) * passes::tiles_along(cols);
-      start(passes::copy_turning<T>, tiles, count(), from, to);
+      start(passes::copy_transposing<T>, tiles, count(), from, to);
     } else {
       const passes::Segments segments({rows, cols}, count(), 1);
       start(passes::copy<T>, segments.blocks(), segments, from, to);

@@ -1,4 +1,4 @@
-// Gaussian elimination with a few rows in each thread's registers.
+// Gaussian elimination, as LAPACK's getf2, but with a few rows in each thread's registers.
 //
 // Registers can only be indexed by constants, and unrolling every step would overflow the
 // instruction cache. So each step shifts the rows left as it updates them, which costs nothing, and

@@ -1,4 +1,5 @@
-// The LU family's kernels for sizes that need more than one thread.
+// The LU family's kernels for sizes that need more than one thread: LAPACK's gesv and getrf, and an
+// inverse, all over the elimination in registers of elimination.cuh.
 #pragma once
 
 #include "cuda/lu/elimination.cuh"
@@ -13,9 +14,10 @@ struct alignas(kIsComplex<T> ? alignof(T) : 2 * sizeof(T)) Pivot {
   Divisor<T> divisor;
 };
 
-// Vectors come first and have their greatest length, which makes every offset a constant.
+// These kernels lay out their vectors first, with room for N elements whatever the size, which
+// makes every offset into shared memory a constant.
 
-/// One right-hand side, which rides along with the rows.
+/// gesv for one right-hand side, which is eliminated along with the rows, so L is never stored.
 template <class T, int N>
 class RegisterVectorSolveKernel {
  public:
@@ -79,7 +81,8 @@ class RegisterVectorSolveKernel {
   AlignedRows<T, N> a_;
 };
 
-/// Elimination leaves U and L⁻¹. Then each thread takes columns of L⁻¹, and solves with U.
+/// Elimination leaves U and L⁻¹. Then each thread takes columns of L⁻¹, and solves with U. getri
+/// does the opposite: it inverts U, and solves with L.
 template <class T, int N>
 class RegisterInverseKernel {
  public:
@@ -149,7 +152,7 @@ class RegisterInverseKernel {
   AlignedRows<T, N> a_;
 };
 
-/// In the form that FactorKernel and FactorAndSolveKernel expect.
+/// getrf's factors and swaps, in the form that FactorKernel and FactorAndSolveKernel expect.
 template <class T, int N>
 class RegisterFactors {
  public:

@@ -1,4 +1,5 @@
-// Finds a pivot among the few candidates that each thread of a group holds.
+// Finds a pivot among the few candidates that each thread of a group holds. Like BLAS's iamax, it
+// ranks complex numbers by |re| + |im|. Unlike it, it always takes a NaN for the greatest.
 #pragma once
 
 #include <bit>
@@ -103,7 +104,8 @@ class Candidates {
   static constexpr int kTagBits = std::bit_ceil(unsigned{Size * Count}) - 1;
   static constexpr int kRetired = std::numeric_limits<int>::min();
 
-  /// In the winner's lane. The others get -1, which is no row's: a retired one has no tag.
+  /// Compares whole magnitudes, and returns the winner's key in its lane. The other lanes get -1,
+  /// which is no row's key.
   template <class T>
   __device__ __forceinline__ int key_of_greatest(const T (&entries)[Count],
                                                  const int (&keys)[Count]) const {

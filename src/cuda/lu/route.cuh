@@ -1,4 +1,5 @@
-// The LU family's choice of kernel for warps. Its files compile side by side.
+// The LU family's choice of kernel for warps. Its kernels are slow to compile, so they are shared
+// out among several files.
 #pragma once
 
 #include "cuda/lu/kernels.cuh"
@@ -25,7 +26,7 @@ void route_lu(const Launch& launch, const Problem& problem) {
   });
 }
 
-/// False for a problem that is not of those sizes.
+/// For the sizes a little above 32×32. False, with nothing launched, for any other.
 bool solve_in_long_rows(const Launch& launch, const SolveProblem& problem);
 
 void invert(const Launch& launch, const SolveProblem& problem);

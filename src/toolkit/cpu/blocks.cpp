@@ -11,7 +11,7 @@ namespace {
 
 /// Calls `take(index in the block, offset in scalars, stride, count)` for each evenly spaced part.
 template <class Take>
-void for_each_stretch(const Operand& operand, const Grid& grid, const Block& block, Take take) {
+void for_each_run(const Operand& operand, const Grid& grid, const Block& block, Take take) {
   const std::int64_t down = block.position * operand.row_stride;
   if (!block.across) {
     return take(0, operand.offset(grid, block.line) + down, operand.row_stride, block.count);
@@ -20,7 +20,7 @@ void for_each_stretch(const Operand& operand, const Grid& grid, const Block& blo
   const std::int64_t extent = grid.extents[inner];
   std::int64_t skipped = block.line % extent;
   std::int64_t start = 0;
-  // Stretches can be short, so only every lap of the next axis pays for an offset's divisions.
+  // Runs can be short, so an offset's divisions are done only when the next axis wraps round.
   std::int64_t steps_left = 0;
   for (int done = 0; done < block.count; skipped = 0) {
     if (steps_left-- > 0) {
@@ -49,9 +49,9 @@ BlockAccess::BlockAccess(const Elements& elements, const Grid& grid, void* scrat
   });
 }
 
-std::optional<Lattice> BlockAccess::lattice(const Block& block) const {
+std::optional<StridedLines> BlockAccess::strided_lines(const Block& block) const {
   const Operand& operand = elements_.operand;
-  if (!operand.present()) return Lattice{buffer_, 0, 0};
+  if (!operand.present()) return StridedLines{buffer_, 0, 0};
   if (operand.conjugate || elements_.origin != nullptr) return std::nullopt;
   const int inner = grid_.rank - 1;
   const std::int64_t extent = grid_.extents[inner];
@@ -67,12 +67,12 @@ std::optional<Lattice> BlockAccess::lattice(const Block& block) const {
       ((operand.step(inner) | operand.row_stride) & shift) != 0) {
     return std::nullopt;
   }
-  return Lattice{first, operand.step(inner) >> shift, operand.row_stride >> shift};
+  return StridedLines{first, operand.step(inner) >> shift, operand.row_stride >> shift};
 }
 
 void* BlockAccess::in_place(const Block& block) const {
   if (!elements_.operand.present()) return buffer_;
-  const std::optional<Lattice> own = lattice(block);
+  const std::optional<StridedLines> own = strided_lines(block);
   const bool contiguous = own && (block.across ? own->to_next_line : own->to_next_position) == 1;
   return contiguous ? const_cast<void*>(own->first) : nullptr;
 }
@@ -82,14 +82,14 @@ const void* BlockAccess::load(const Block& block) const {
   if (elements_.origin != nullptr) {
     auto* const to = static_cast<std::int64_t*>(buffer_);
     const std::int64_t first = elements_.first_position();
-    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+    for_each_run(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
       for (int i = 0; i < count; ++i) to[done + i] = first + offset + i * stride;
     });
     return buffer_;
   }
   detail::visit(elements_.dtype, [&]<class T>(std::type_identity<T>) {
     T* const to = static_cast<T*>(buffer_);
-    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+    for_each_run(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
       constexpr int kLeastToVectorise = 16;
       if (count >= kLeastToVectorise && stride == 0) {
         const T repeated = read_element<T>(operand, offset);
@@ -110,7 +110,7 @@ void BlockAccess::store(const Block& block) const {
   const Operand operand = elements_.operand;
   detail::visit(elements_.dtype, [&]<class T>(std::type_identity<T>) {
     const T* const from = static_cast<const T*>(buffer_);
-    for_each_stretch(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
+    for_each_run(operand, grid_, block, [&](int done, auto offset, auto stride, int count) {
       for (int i = 0; i < count; ++i) write_element(operand, offset + i * stride, from[done + i]);
     });
   });

@@ -29,7 +29,7 @@ struct Block {
 };
 
 /// Whole lines that can be read where they lie. The steps count elements.
-struct Lattice {
+struct StridedLines {
   const void* first;
   std::int64_t to_next_line;
   std::int64_t to_next_position;
@@ -54,7 +54,7 @@ class BlockAccess {
   }
 
   /// The elements from the block's first onwards, unless they are uneven or need converting.
-  [[nodiscard]] std::optional<Lattice> lattice(const Block& block) const;
+  [[nodiscard]] std::optional<StridedLines> strided_lines(const Block& block) const;
 
   /// Calls `fill(T*)`.
   template <class T = void, class Fill>

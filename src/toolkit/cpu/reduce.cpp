@@ -2,6 +2,7 @@
 // without changing its bits.
 #include <algorithm>
 
+#include "core/cache_line.h"
 #include "cpu/parallel.h"
 #include "toolkit/cpu/blocks.h"
 #include "toolkit/problems.h"
@@ -12,7 +13,6 @@ namespace {
 
 /// The processor's own prefetching starts afresh at each page, and then lags.
 void prefetch(const void* base, std::size_t offset, std::size_t bytes) {
-  constexpr std::size_t kCacheLine = 64;
   const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(base) + offset;
   for (std::size_t at = 0; at < bytes; at += kCacheLine) {
     __builtin_prefetch(reinterpret_cast<const void*>(first + at));
@@ -33,10 +33,10 @@ template <class R, class T, class Second>
 StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, Second y,
                          const Block& block) {
   using State = StateOf<R, T>;
-  if constexpr (requires { typename R::Screen; }) {
-    const typename R::Screen screen;
-    const auto screened = fold_along(screen, screen.template start<T>(), x, y, block);
-    if (reducer.absorb(earlier, screened, x, block.position)) return earlier;
+  if constexpr (requires { typename R::Prefilter; }) {
+    const typename R::Prefilter prefilter;
+    const auto rough = fold_along(prefilter, prefilter.template start<T>(), x, y, block);
+    if (reducer.absorb(earlier, rough, x, block.position)) return earlier;
     for (int i = 0; i < block.count; ++i) {
       earlier = reducer.combine(earlier, reducer.lift(x[i], y[i], block.position + i));
     }
@@ -77,7 +77,7 @@ StateOf<R, T> fold_along(const R& reducer, StateOf<R, T> earlier, const T* x, Se
 
 /// Reduces whole lines in turn. With constant lengths and steps, several share a vector.
 template <class R, class T>
-void fold_lines(const R& reducer, StateOf<R, T>* states, Lattice x, Lattice y, int count,
+void fold_lines(const R& reducer, StateOf<R, T>* states, StridedLines x, StridedLines y, int count,
                 int length) {
   using State = StateOf<R, T>;
   const auto fold = [=](int known_length, std::int64_t to_next_line, std::int64_t step) {
@@ -121,7 +121,8 @@ struct Loops {
                const void* next_x);
   /// Null for a reducer that ignores y, or seldom has the same one all along a line.
   void (*fold_with_one)(const Reducer&, void* state, const void* x, const void* y, const Block&);
-  void (*fold_lines)(const Reducer&, void* states, Lattice x, Lattice y, int count, int length);
+  void (*fold_lines)(const Reducer&, void* states, StridedLines x, StridedLines y, int count,
+                     int length);
   void (*combine)(const Reducer&, void* states, const void* others, int count);
   void (*finish)(const Reducer&, const void* states, void* out, int count);
 };
@@ -167,7 +168,8 @@ Loops loops_of() {
         });
       },
       with_one,
-      [](const Reducer& chosen, void* states, Lattice x, Lattice y, int count, int length) {
+      [](const Reducer& chosen, void* states, StridedLines x, StridedLines y, int count,
+         int length) {
         fold_lines<R, T>(std::get<R>(chosen), static_cast<State*>(states), x, y, count, length);
       },
       [](const Reducer& chosen, void* memory, const void* others, int count) {
@@ -245,7 +247,7 @@ class Engine {
   void fold_part(const BlockAccess& x, const BlockAccess& y, const Block& lines, std::int64_t part,
                  void* states) const {
     if (across_ && !problem_.x.interleaves(launch_.grid) && length_ <= kLongestShortLine) {
-      const auto first = x.lattice(lines), second = y.lattice(lines);
+      const auto first = x.strided_lines(lines), second = y.strided_lines(lines);
       if (first && second) {
         return loops_.fold_lines(*problem_.reducer, states, *first, *second, lines.count,
                                  static_cast<int>(length_));

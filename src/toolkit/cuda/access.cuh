@@ -10,7 +10,7 @@ namespace matstack::detail::toolkit {
 
 inline constexpr int kThreads = 256;
 
-/// One copy of the divisions for each kernel, however many lines it finds.
+/// Not inlined, so that a kernel holds one copy of the divisions, however many offsets it needs.
 static __device__ __noinline__ std::int64_t offset_on_many_axes(const Operand& operand,
                                                                 const Grid& grid,
                                                                 std::int64_t line) {

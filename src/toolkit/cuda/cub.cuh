@@ -14,7 +14,7 @@ template <class Routine>
 void call_cub(const Execution& execution, const char* doing, const Routine& routine) {
   std::size_t bytes = 0;
   cuda::check(routine(nullptr, bytes, cuda::stream_of(execution)), doing);
-  // Null scratch would make the second call another question.
+  // CUB would take null scratch for another query of its size.
   const Buffer scratch(std::max<std::size_t>(bytes, 1), execution);
   cuda::check(routine(scratch.data(), bytes, cuda::stream_of(execution)), doing);
 }

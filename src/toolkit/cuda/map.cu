@@ -14,15 +14,16 @@ namespace {
 template <class F, class T>
 constexpr int kPerThread = F::kCost == Cost::memory && sizeof(T) < 16 ? 4 : 1;
 
-/// A division would cost more than an element's trip to memory, so this multiplies.
-class Extent {
+/// Divides by one multiplication (Granlund and Montgomery, 1994), since a 64-bit division would
+/// cost more than an element's trip to memory.
+class LongDivisor {
  public:
-  Extent() = default;
-  explicit Extent(std::uint64_t size)
+  LongDivisor() = default;
+  explicit LongDivisor(std::uint64_t size)
       : shift_(static_cast<int>(std::bit_width(size - 1))),
         factor_(static_cast<std::uint64_t>((__uint128_t{1} << (63 + shift_)) / size) + 1) {}
 
-  [[nodiscard]] __device__ std::int64_t times_in(std::int64_t number) const {
+  [[nodiscard]] __device__ std::int64_t quotient(std::int64_t number) const {
     return static_cast<std::int64_t>(__umul64hi(2 * number, factor_) >> shift_);
   }
 
@@ -33,10 +34,10 @@ class Extent {
 
 struct DividedGrid : Grid {
   explicit DividedGrid(const Grid& grid) : Grid(grid) {
-    for (int axis = 1; axis < rank; ++axis) divisors[axis] = Extent(extents[axis]);
+    for (int axis = 1; axis < rank; ++axis) divisors[axis] = LongDivisor(extents[axis]);
   }
 
-  Extent divisors[kGridAxes];
+  LongDivisor divisors[kGridAxes];
 };
 
 /// Where a thread's elements are in each input, and last in the output. In the grid they lie a
@@ -62,7 +63,7 @@ struct Places {
     for (int axis = grid.rank - 1; axis > 0; --axis) {
 #pragma unroll
       for (int i = 0; i < Count; ++i) {
-        const std::int64_t outer = grid.divisors[axis].times_in(rest[i]);
+        const std::int64_t outer = grid.divisors[axis].quotient(rest[i]);
         advance(i, axis, rest[i] - outer * grid.extents[axis]);
         rest[i] = outer;
       }

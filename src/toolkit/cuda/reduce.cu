@@ -12,14 +12,14 @@ namespace matstack::detail {
 namespace toolkit {
 namespace {
 
-using TeamSize = ThreadMap<kThreads>;
+using ReductionMap = ThreadMap<kThreads>;
 
 template <class T>
 constexpr int kLoadsInFlight = sizeof(T) <= 4 ? 8 : 4;
 constexpr int kLeastPerThread = 8;
 
-/// Joining threads takes time, so plenty of lines get a warp each.
-TeamSize thread_map_for(std::int64_t lines, std::int64_t length, bool across) {
+/// Joining threads' states takes time, so when there are many lines, each gets at most a warp.
+ReductionMap thread_map_for(std::int64_t lines, std::int64_t length, bool across) {
   constexpr int kWarp = 32;
   constexpr std::int64_t kPlentyOfThreads = 1 << 20;
   const int most = across ? kThreads / team_size_for(lines, kWarp)
@@ -29,7 +29,7 @@ TeamSize thread_map_for(std::int64_t lines, std::int64_t length, bool across) {
 
 /// Every thread of the block must call it. The first thread of each line gets the answer.
 template <class R, class State>
-__device__ State join_threads(const R& reducer, const TeamSize& thread_map, State state) {
+__device__ State join_threads(const R& reducer, const ReductionMap& thread_map, State state) {
   __shared__ State states[kThreads];
   const int step = thread_map.across ? thread_map.lines() : 1;
   for (int half = thread_map.threads_per_line / 2; half > 0; half /= 2) {
@@ -41,15 +41,15 @@ __device__ State join_threads(const R& reducer, const TeamSize& thread_map, Stat
   return state;
 }
 
-/// Every `step`-th element of a line, for elements that can be loaded as they lie.
+/// Reads every `step`-th element of a line, if each can be loaded whole and unchanged.
 template <class T>
-class Walk {
+class LineReader {
  public:
   __device__ static bool suits(const Elements& elements) {
     return elements.operand.present() && (!kIsComplex<T> || is_whole<T>(elements.operand));
   }
 
-  __device__ Walk(const Elements& elements, std::int64_t offset, std::int64_t step)
+  __device__ LineReader(const Elements& elements, std::int64_t offset, std::int64_t step)
       : next_(static_cast<const RealOf<T>*>(elements.operand.data) + offset),
         stride_(step * elements.operand.row_stride) {}
 
@@ -64,7 +64,7 @@ class Walk {
   std::int64_t stride_;
 };
 
-/// Stands in for the Walk along a line whose elements are all the same.
+/// Stands in for the LineReader along a line whose elements are all the same.
 template <class T>
 struct Repeated {
   T value;
@@ -72,9 +72,9 @@ struct Repeated {
 };
 
 template <class R, class T, class Second>
-__device__ __forceinline__ StateOf<R, T> fold_walks(const R& reducer, Walk<T> xs, Second ys,
-                                                    std::int64_t at, int step,
-                                                    std::int64_t length) {
+__device__ __forceinline__ StateOf<R, T> fold_readers(const R& reducer, LineReader<T> xs, Second ys,
+                                                      std::int64_t at, int step,
+                                                      std::int64_t length) {
   constexpr int kLoads = kLoadsInFlight<T>;
   auto state = reducer.template start<T>();
   for (; at < length; at += kLoads * step) {
@@ -106,15 +106,15 @@ __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProb
   if (at >= length) return state;
   const std::int64_t x_start = line_offset(first, grid, line);
   const std::int64_t y_start = R::kInputs == 2 ? line_offset(second, grid, line) : x_start;
-  if (Walk<T>::suits(first)) {
-    const Walk<T> xs(first, x_start + at * first.operand.row_stride, step);
+  if (LineReader<T>::suits(first)) {
+    const LineReader<T> xs(first, x_start + at * first.operand.row_stride, step);
     if (R::kInputs == 1 || !second.operand.present() || second.operand.row_stride == 0) {
       const Repeated<T> ys{R::kInputs == 1 ? T{} : load<T>(second, y_start)};
-      return fold_walks(reducer, xs, ys, at, step, length);
+      return fold_readers(reducer, xs, ys, at, step, length);
     }
-    if (Walk<T>::suits(second)) {
-      const Walk<T> ys(second, y_start + at * second.operand.row_stride, step);
-      return fold_walks(reducer, xs, ys, at, step, length);
+    if (LineReader<T>::suits(second)) {
+      const LineReader<T> ys(second, y_start + at * second.operand.row_stride, step);
+      return fold_readers(reducer, xs, ys, at, step, length);
     }
   }
 #pragma unroll 1
@@ -131,7 +131,7 @@ __device__ __forceinline__ StateOf<R, T> fold(const R& reducer, const ReduceProb
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     reduce_parts(const R reducer, const __grid_constant__ ReduceProblem problem,
-                 const __grid_constant__ Grid grid, const TeamSize thread_map,
+                 const __grid_constant__ Grid grid, const ReductionMap thread_map,
                  StateOf<R, T>* saved) {
   const std::int64_t line = thread_map.line();
   auto state = reducer.template start<T>();
@@ -152,7 +152,7 @@ __global__ void __launch_bounds__(kThreads)
 template <class R, class T>
 __global__ void __launch_bounds__(kThreads)
     join_parts(const R reducer, const __grid_constant__ Elements out,
-               const __grid_constant__ Grid grid, const TeamSize thread_map,
+               const __grid_constant__ Grid grid, const ReductionMap thread_map,
                const StateOf<R, T>* saved, int parts) {
   const std::int64_t line = thread_map.line();
   auto state = reducer.template start<T>();
@@ -170,7 +170,7 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   using State = StateOf<R, T>;
   const Grid& grid = launch.grid;
   const std::int64_t length = problem.x.operand.rows;
-  const TeamSize thread_map = thread_map_for(grid.count, length, problem.x.interleaves(grid));
+  const ReductionMap thread_map = thread_map_for(grid.count, length, problem.x.interleaves(grid));
   const std::int64_t groups = divide_up(grid.count, thread_map.lines());
   // Several waves, so that the last one, which is partly empty, matters little.
   const std::int64_t wanted_blocks = 32 * cuda::limits_of(launch.execution.device).multiprocessors;
@@ -184,7 +184,7 @@ void reduce_lines(const R& reducer, const Launch& launch, const ReduceProblem& p
   const dim3 blocks(static_cast<unsigned>(groups), parts);
   reduce_parts<R, T><<<blocks, kThreads, 0, stream>>>(reducer, problem, grid, thread_map, saved);
   if (parts == 1) return;
-  const TeamSize last = thread_map_for(grid.count, parts, false);
+  const ReductionMap last = thread_map_for(grid.count, parts, false);
   const auto last_blocks = static_cast<unsigned>(divide_up(grid.count, last.lines()));
   join_parts<R, T>
       <<<last_blocks, kThreads, 0, stream>>>(reducer, problem.out, grid, last, saved, parts);

@@ -20,38 +20,38 @@ constexpr int kScanThreads = 512;
 template <class T>
 constexpr int kPerThread = sizeof(T) < 4 ? 8 : 32 / sizeof(T);
 
-/// Some consecutive elements of a line.
+/// The combination of some consecutive elements of a line, for a segmented scan.
 template <class S, class T>
-struct Stretch {
-  /// Of those since the key last changed.
+struct PartialScan {
+  /// It covers only the elements since the key last changed.
   StateOf<S, T> value = S{}.template start<T>();
   bool restarts = false;
 
-  [[nodiscard]] __device__ Stretch then(const Stretch& later) const {
+  [[nodiscard]] __device__ PartialScan then(const PartialScan& later) const {
     return {later.restarts ? later.value : S{}.combine(value, later.value),
             restarts || later.restarts};
   }
 
-  [[nodiscard]] __device__ Stretch from_rank(int rank, int team_size) const {
+  [[nodiscard]] __device__ PartialScan from_rank(int rank, int team_size) const {
     return {cuda::broadcast_in_warp(value, rank, team_size),
             cuda::broadcast_in_warp(int{restarts}, rank, team_size) != 0};
   }
 
-  /// Appends the `own` stretch of each thread in turn. Returns what came before this thread's.
-  __device__ Stretch extend(Stretch own, int rank, int team_size) {
+  /// Appends each thread's `own` in turn. Returns what came before this thread's.
+  __device__ PartialScan extend(PartialScan own, int rank, int team_size) {
     for (int distance = 1; distance < team_size; distance *= 2) {
-      const Stretch earlier = own.from_rank(rank - distance, team_size);
+      const PartialScan earlier = own.from_rank(rank - distance, team_size);
       if (rank >= distance) own = earlier.then(own);
     }
     own = then(own);
-    const Stretch previous = own.from_rank(rank - 1, team_size);
-    const Stretch before = rank == 0 ? *this : previous;
+    const PartialScan previous = own.from_rank(rank - 1, team_size);
+    const PartialScan before = rank == 0 ? *this : previous;
     *this = own.from_rank(team_size - 1, team_size);
     return before;
   }
 };
 
-/// The thread_map's lines are parts: the first of every line, then the second, and so on.
+/// The thread map's lines are parts: the first of every line, then the second, and so on.
 struct ScanPlan {
   ThreadMap<kScanThreads> thread_map;
   int parts;
@@ -127,7 +127,7 @@ class Mover {
 template <class S, class T>
 __global__ void __launch_bounds__(kScanThreads, 2)
     scan_parts(const __grid_constant__ ScanProblem problem, const __grid_constant__ Grid grid,
-               const ScanPlan plan, Stretch<S, T>* totals, bool finish) {
+               const ScanPlan plan, PartialScan<S, T>* totals, bool finish) {
   __shared__ T tile[Mover<T>::kTileSize];
   __shared__ bool restarts[Mover<T>::kTileSize];
   Mover<T> mover(problem, grid, plan);
@@ -140,15 +140,15 @@ __global__ void __launch_bounds__(kScanThreads, 2)
   const bool keyed = problem.keys.operand.present();
   const auto element = [&](int i) {
     const T x = tile[first_slot + i];
-    return Stretch<S, T>{S{}.lift(x, x, 0), keyed && restarts[first_slot + i]};
+    return PartialScan<S, T>{S{}.lift(x, x, 0), keyed && restarts[first_slot + i]};
   };
   const bool exists = along.line() < grid.count * plan.parts;
 
-  Stretch<S, T> so_far;
+  PartialScan<S, T> so_far;
   if (finish && plan.parts > 1) {
     const int part = exists ? static_cast<int>(along.line() / grid.count) : 0;
     const int share = (part + team_size - 1) / team_size;
-    Stretch<S, T> own;
+    PartialScan<S, T> own;
     for (int earlier = rank * share; earlier < ::min(part, (rank + 1) * share); ++earlier) {
       own = own.then(totals[along.line() - (part - earlier) * grid.count]);
     }
@@ -159,10 +159,10 @@ __global__ void __launch_bounds__(kScanThreads, 2)
     mover.deliver(done, tile, restarts);
     mover.fetch(done + step);
     __syncthreads();
-    Stretch<S, T> own = element(0);
+    PartialScan<S, T> own = element(0);
 #pragma unroll
     for (int i = 1; i < kPerThread<T>; ++i) own = own.then(element(i));
-    Stretch<S, T> running = so_far.extend(own, rank, team_size);
+    PartialScan<S, T> running = so_far.extend(own, rank, team_size);
 #pragma unroll
     for (int i = 0; i < kPerThread<T>; ++i) {
       running = running.then(element(i));
@@ -176,12 +176,12 @@ __global__ void __launch_bounds__(kScanThreads, 2)
 
 template <class T>
 ScanPlan plan_scan(const Launch& launch, const Elements& x) {
-  constexpr int kCacheLineBytes = 128;
+  constexpr int kGpuCacheLine = 128;
   constexpr std::int64_t kMostParts = 2048;
   constexpr std::int64_t kLeastSteps = 8;
   const std::int64_t length = x.operand.rows;
   const bool across = x.interleaves(launch.grid);
-  const int most_threads = across ? kScanThreads * sizeof(T) / kCacheLineBytes : cuda::kWarpSize;
+  const int most_threads = across ? kScanThreads * sizeof(T) / kGpuCacheLine : cuda::kWarpSize;
   const int team_size =
       team_size_for(divide_up(length, kPerThread<T>), std::min(most_threads, cuda::kWarpSize));
   const std::int64_t step = team_size * kPerThread<T>;
@@ -229,12 +229,12 @@ void scan_lines(const Launch& launch, const ScanProblem& problem) {
 
   const ScanPlan plan = plan_scan<T>(launch, problem.x);
   const std::int64_t all_parts = launch.grid.count * plan.parts;
-  const Buffer totals(plan.parts > 1 ? all_parts * sizeof(Stretch<S, T>) : 0, launch.execution);
+  const Buffer totals(plan.parts > 1 ? all_parts * sizeof(PartialScan<S, T>) : 0, launch.execution);
   const auto blocks = static_cast<unsigned>(divide_up(all_parts, plan.thread_map.lines()));
   for (const bool finish : {false, true}) {
     if (!finish && plan.parts == 1) continue;
     scan_parts<S, T><<<blocks, kScanThreads, 0, cuda::stream_of(launch.execution)>>>(
-        problem, launch.grid, plan, static_cast<Stretch<S, T>*>(totals.data()), finish);
+        problem, launch.grid, plan, static_cast<PartialScan<S, T>*>(totals.data()), finish);
   }
   cuda::check(cudaGetLastError(), "launching a scan");
 }

@@ -1,4 +1,4 @@
-// How a block's threads lie over lines.
+// Which line each thread of a block works on, and its rank among that line's threads.
 #pragma once
 
 #include <algorithm>
@@ -16,19 +16,19 @@ struct ThreadMap {
   /// Whether neighbouring threads take neighbouring lines, rather than neighbouring elements.
   bool across;
 
-  [[nodiscard]] __host__ __device__ int lines() const { return over(Threads, threads_per_line); }
+  [[nodiscard]] __host__ __device__ int lines() const { return divide(Threads, threads_per_line); }
   [[nodiscard]] __device__ int rank() const {
-    return across ? over(threadIdx.x, lines()) : threadIdx.x & (threads_per_line - 1);
+    return across ? divide(threadIdx.x, lines()) : threadIdx.x & (threads_per_line - 1);
   }
   [[nodiscard]] __device__ int line_in_block() const {
-    return across ? threadIdx.x & (lines() - 1) : over(threadIdx.x, threads_per_line);
+    return across ? threadIdx.x & (lines() - 1) : divide(threadIdx.x, threads_per_line);
   }
   [[nodiscard]] __device__ std::int64_t line() const {
     return std::int64_t{blockIdx.x} * lines() + line_in_block();
   }
 
-  /// A division would cost as much as a short line.
-  [[nodiscard]] __host__ __device__ static int over(int number, int power_of_two) {
+  /// It shifts, since a real division would cost as much as the work on a short line.
+  [[nodiscard]] __host__ __device__ static int divide(int number, int power_of_two) {
     return number >> ::cuda::std::countr_zero(static_cast<unsigned>(power_of_two));
   }
 };

@@ -30,7 +30,7 @@ extensions. A sparse matrix stays sparse, except in .npy. IN may also be a .mtx.
   --max-bytes N     the most memory that the array may take (by default 4 GiB)
 )";
 
-struct Request {
+struct Conversion {
   std::filesystem::path in;
   std::filesystem::path out;
   ms::ReadOptions read;
@@ -43,23 +43,23 @@ struct Request {
   std::exit(2);
 }
 
-Request parse_arguments(int argc, char** argv) {
+Conversion parse_arguments(int argc, char** argv) {
   constexpr std::array<option, 5> kOptions{{{"variable", required_argument, nullptr, 'v'},
                                             {"mat-version", required_argument, nullptr, 'm'},
                                             {"max-bytes", required_argument, nullptr, 'b'},
                                             {"help", no_argument, nullptr, 'h'}}};
-  Request request;
+  Conversion conversion;
   for (int code = 0; (code = getopt_long(argc, argv, "h", kOptions.data(), nullptr)) != -1;) {
     const std::string value = optarg != nullptr ? optarg : "";
     if (code == 'v') {
-      request.read.variable = request.write.variable = value;
+      conversion.read.variable = conversion.write.variable = value;
     } else if (code == 'm') {
       if (value != "5" && value != "7.3") exit_with_usage("--mat-version must be 5 or 7.3");
-      request.write.mat_version = value == "5" ? ms::MatVersion::v5 : ms::MatVersion::v7_3;
+      conversion.write.mat_version = value == "5" ? ms::MatVersion::v5 : ms::MatVersion::v7_3;
     } else if (code == 'b') {
       const char* const end = value.data() + value.size();
-      const auto parsed = std::from_chars(value.data(), end, request.read.max_bytes);
-      if (parsed.ec != std::errc{} || parsed.ptr != end || request.read.max_bytes < 0) {
+      const auto parsed = std::from_chars(value.data(), end, conversion.read.max_bytes);
+      if (parsed.ec != std::errc{} || parsed.ptr != end || conversion.read.max_bytes < 0) {
         exit_with_usage("--max-bytes must be a whole number of bytes");
       }
     } else if (code == 'h') {
@@ -70,42 +70,45 @@ Request parse_arguments(int argc, char** argv) {
     }
   }
   if (argc - optind != 2) exit_with_usage("expected two files");
-  request.in = argv[optind];
-  request.out = argv[optind + 1];
-  return request;
+  conversion.in = argv[optind];
+  conversion.out = argv[optind + 1];
+  return conversion;
 }
 
 /// A SparseMatrix holds no integers, so they go to Matrix Market without becoming one.
-void convert_sparse_integers(const Request& request) {
-  const files::Entries entries = files::naming(request.in, [&] {
+void convert_sparse_integers(const Conversion& conversion) {
+  const files::Entries entries = files::naming(conversion.in, [&] {
     return files::merged_integers(
-        std::get<files::Entries>(files::read_stored(request.in, request.read)));
+        std::get<files::Entries>(files::read_stored(conversion.in, conversion.read)));
   });
-  files::naming(request.out, [&] {
-    files::Replacement file(request.out);
+  files::naming(conversion.out, [&] {
+    files::Replacement file(conversion.out);
     files::write_matrix_market(file, entries);
     file.commit();
   });
 }
 
-void convert_sparse(const Request& request, const ms::VariableInfo& matrix, files::Format target) {
+void convert_sparse(const Conversion& conversion, const ms::VariableInfo& matrix,
+                    files::Format target) {
   if (target == files::Format::matrix_market && matrix.dtype == ms::DType::int64) {
-    return convert_sparse_integers(request);
+    return convert_sparse_integers(conversion);
   }
   if (target == files::Format::mat) {
-    files::naming(request.out, [&] {
-      files::require_within_limit({matrix.shape[1]}, files::kMatOffsetBytes, request.read,
+    files::naming(conversion.out, [&] {
+      files::require_within_limit({matrix.shape[1]}, files::kMatOffsetBytes, conversion.read,
                                   "the columns' offsets");
     });
   }
-  ms::write_sparse(request.out, ms::read_sparse(request.in, request.read), request.write);
+  ms::write_sparse(conversion.out, ms::read_sparse(conversion.in, conversion.read),
+                   conversion.write);
 }
 
-void convert(Request request) {
-  const std::vector<ms::VariableInfo> arrays = files::naming(
-      request.in, [&] { return files::describe_file(request.in, request.read.max_bytes); });
+void convert(Conversion conversion) {
+  const std::vector<ms::VariableInfo> arrays = files::naming(conversion.in, [&] {
+    return files::describe_file(conversion.in, conversion.read.max_bytes);
+  });
   const auto chosen = arrays.size() == 1 ? arrays.begin()
-                                         : std::ranges::find(arrays, request.read.variable,
+                                         : std::ranges::find(arrays, conversion.read.variable,
                                                              &ms::VariableInfo::name);
   // If there is no such array, read_dense() says why.
   const bool is_found = chosen != arrays.end();
@@ -113,14 +116,16 @@ void convert(Request request) {
   if (is_found && !chosen->name.empty()) {
     // Problem.A becomes A, and c{2} becomes c.
     const std::string field = chosen->name.substr(chosen->name.find_last_of('.') + 1);
-    request.write.variable = field.substr(0, field.find('{'));
+    conversion.write.variable = field.substr(0, field.find('{'));
   }
 
-  const auto target = files::naming(request.out, [&] { return files::format_of(request.out); });
+  const auto target =
+      files::naming(conversion.out, [&] { return files::format_of(conversion.out); });
   if (is_found && chosen->is_sparse && target != files::Format::npy) {
-    convert_sparse(request, *chosen, target);
+    convert_sparse(conversion, *chosen, target);
   } else {
-    ms::write_dense(request.out, ms::read_dense(request.in, request.read), request.write);
+    ms::write_dense(conversion.out, ms::read_dense(conversion.in, conversion.read),
+                    conversion.write);
   }
 }
 

@@ -63,7 +63,7 @@ struct Divide : Binary<kFloating> {
            is_moderate(y.im) bitand ((y.re != 0) bitor (y.im != 0));
   }
 
-  /// Smith's method.
+  /// Smith's complex division (1962).
   MATSTACK_INLINE static Complex<double> shortcut(Complex<double> x, Complex<double> y) {
     // Turning both by a right angle makes the divisor's real part the larger.
     const bool turn = math::fabs(y.re) < math::fabs(y.im);

@@ -6,13 +6,13 @@
 
 namespace matstack::detail::toolkit {
 
-/// Box and Muller's method.
+/// Box and Muller's method (1958).
 MATSTACK_HD inline double standard_normal(RandomStream& random) {
   const double radius = math::sqrt(-2 * math::log(random.next()));
   return radius * math::cos(2 * kPi * random.next());
 }
 
-/// Marsaglia and Tsang's method.
+/// Marsaglia and Tsang's method (2000).
 MATSTACK_HD inline double standard_gamma(RandomStream& random, double concentration) {
   const bool small = concentration < 1;
   const double lowered = small ? math::pow(random.next(), 1 / concentration) : 1;
@@ -40,7 +40,7 @@ MATSTACK_INLINE double count_by_inversion(RandomStream& random, double mass, Rat
   }
 }
 
-/// Hörmann's transformed rejection, with his names for the constants of the hat.
+/// Hörmann's transformed rejection (1993), with his names for the constants of the hat.
 struct Hat {
   double a, b, centre, height, squeeze, most;
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/cache_line.h"
 #include "core/dtype.h"
 #include "core/scratch.h"
 #include "cpu/parallel.h"
@@ -17,14 +18,13 @@
 namespace matstack::detail::toolkit {
 namespace {
 
-constexpr std::size_t kCacheLine = 64;
 /// Rows that go through every panel together, while their entries are in the cache.
 constexpr std::int64_t kTileRows = 64;
 /// Dense matrices that have to be copied go a few columns at a time, in rounds. These limit each
 /// row of the copy, and its whole size, unless the sparse matrix is larger still.
 constexpr std::int64_t kStagedRowBytes = 128;
 constexpr std::int64_t kStagedBytes = 8 << 20;
-/// To pass over an entry that belongs to another thread.
+/// The cost of passing over an entry that belongs to another thread.
 constexpr double kScanNanoseconds = 1;
 
 bool has_contiguous_rows(const Array& matrix) {

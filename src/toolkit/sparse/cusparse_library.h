@@ -18,7 +18,7 @@ void check_cusparse(cusparseStatus_t status, const char* routine);
 #define MATSTACK_CUSPARSE(name, ...) \
   check_cusparse(MATSTACK_CUSPARSE_ROUTINE(name)(__VA_ARGS__), #name)
 
-/// The sole use of a handle for the execution's device, which must be current. It comes set to the
+/// Leases a handle for the execution's device, which must be current. It comes set to the
 /// execution's stream.
 class CusparseHandle {
  public:
@@ -31,7 +31,7 @@ class CusparseHandle {
     cusparseHandle_t handle;
   };
 
-  cuda::Lent<Set> set_;
+  cuda::Lease<Set> set_;
   cudaStream_t stream_;
 };
 

@@ -58,7 +58,7 @@ void SparseRequest::reject_element(const char* name, std::int64_t position, std:
 }
 
 Tensor SparseRequest::make_offsets(std::int64_t rows) const {
-  // The largest count cannot take one more, and is refused as it is.
+  // Adding 1 to the largest int64 would overflow, and that size is refused anyway.
   const bool largest = rows == std::numeric_limits<std::int64_t>::max();
   Tensor offsets = make(DType::int64, {largest ? rows : rows + 1});
   assign(offsets, 0, {context()});
