@@ -7,6 +7,8 @@
 #include <random>
 #include <vector>
 
+#include "operands.h"
+
 namespace bench {
 
 /// Column-major.
@@ -19,10 +21,9 @@ class Dense {
       : rows_(rows), cols_(cols), elements_(data, data + rows * cols) {}
 
   static Dense gaussian(int rows, int cols, bool complex, std::mt19937& random) {
-    std::normal_distribution<double> normal;
-    return {rows, cols, [&](int, int) {
-              return Element{normal(random), complex ? normal(random) : 0};
-            }};
+    const auto count = static_cast<std::size_t>(rows) * cols;
+    if (complex) return {bench::gaussian<Element>(count, random).data(), rows, cols};
+    return {bench::gaussian<double>(count, random).data(), rows, cols};
   }
   static Dense identity(int n, double scale) {
     return {n, n, [&](int i, int j) { return i == j ? scale : 0; }};

@@ -1,14 +1,15 @@
 """How matstack's time on a GPU changes with size, shape and batch, beside PyTorch's."""
 
 import argparse
-import functools
 import itertools
 from typing import Any
 
 import torch
-from scaling import DTYPES, OPS, Call, fastest
 
 import matstack as ms
+from matstack._bench.operands import make_operands
+from matstack._bench.problems import DTYPES, OPS
+from matstack._bench.timer import Call, fastest
 
 # Four for each multiprocessor of an H100.
 FEWEST_IN_A_STACK = 528
@@ -16,15 +17,16 @@ STACK_BYTES = 2**26
 
 
 def operands(op: str, dtype: str, count: int, rows: int, columns: int | None = None) -> Any:
-    draw = functools.partial(torch.randn, count, dtype=getattr(torch, dtype))
-    columns = columns or rows
-    a = draw(rows, columns)
-    if op == "cholesky":
-        a = ms.matmul(a, a.mH) + rows * torch.eye(rows)
-    elif op == "eigh":
-        a = a + a.mH
-    second = {"matmul": (columns, columns), "solve": (rows, 1), "lstsq": (rows, 1)}.get(op)
-    return (a, draw(*second)) if second else (a,)
+    """Few of the matrices are distinct, since the reports draw thousands of stacks on the host."""
+    return make_operands(
+        op,
+        dtype,
+        count,
+        rows,
+        columns,
+        most_distinct=48,
+        from_numpy=lambda x: torch.from_numpy(x).cuda(),
+    )
 
 
 def waited(module: Any, op: str, arrays: Any, **options: Any) -> Call:
@@ -116,8 +118,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("reports", nargs="+", choices=reports)
     chosen = parser.parse_args().reports
-    torch.manual_seed(0)
-    torch.set_default_device("cuda")
     for name in chosen:
         print(name, flush=True)
         reports[name]()

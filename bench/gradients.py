@@ -1,11 +1,13 @@
 """Time a forward and a backward pass in PyTorch, with matstack and with torch.linalg."""
 
 import argparse
-import time
 
 import torch
 
 import matstack as ms
+from matstack._bench.operands import make_operands
+from matstack._bench.problems import DTYPES
+from matstack._bench.timer import fastest
 
 FUNCTIONS = ["solve", "svd", "eigh"]
 # (n, count)
@@ -16,13 +18,6 @@ STACKS = {
 SECONDS_PER_CELL = 0.1
 # On a GPU, torch's eigh fails on much longer stacks, so it gets them in pieces.
 LONGEST_TORCH_EIGH = 25_000
-
-
-def operands(function, count, n, dtype, device):
-    a = torch.randn(count, n, n, dtype=dtype, device=device)
-    if function == "solve":
-        return a + n * torch.eye(n, device=device), torch.randn_like(a[..., :1].contiguous())
-    return (a + a.mH,) if function == "eigh" else (a,)
 
 
 def both_passes(function, point):
@@ -36,36 +31,29 @@ def both_passes(function, point):
     return lambda: torch.autograd.grad(results(), point, gradients)
 
 
-def best_seconds(step, device):
-    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    times = []
-    while len(times) < 3 or sum(times) < SECONDS_PER_CELL:
-        wait()
-        start = time.perf_counter()
-        step()
-        wait()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def seconds(function, point, device):
     is_limited = function is torch.linalg.eigh and device == "cuda"
     pieces = (
         zip(*(x.split(LONGEST_TORCH_EIGH) for x in point), strict=True) if is_limited else [point]
     )
     steps = [both_passes(function, [x.detach().requires_grad_() for x in p]) for p in pieces]
-    return best_seconds(lambda: [step() for step in steps], device)
+    wait = getattr(torch, device).synchronize
+    wait()
+    return fastest(
+        [lambda: ([step() for step in steps], wait())], 3, least_seconds=SECONDS_PER_CELL
+    )[0]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=list(STACKS), default="cpu")
-    parser.add_argument(
-        "--dtypes", nargs="+", default=["float32", "float64", "complex64", "complex128"]
-    )
+    parser.add_argument("--dtypes", nargs="+", default=DTYPES)
     parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=FUNCTIONS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the stacks' lengths")
     arguments = parser.parse_args()
+
+    def to_device(array):
+        return torch.from_numpy(array).to(arguments.device)
 
     torch.manual_seed(0)
     print("| Function | Type | Stack | matstack, ms | PyTorch, ms | Speed-up |")
@@ -74,7 +62,7 @@ def main():
         for dtype in arguments.dtypes:
             for n, length in STACKS[arguments.device]:
                 count = max(1, round(length * arguments.scale))
-                point = operands(function, count, n, getattr(torch, dtype), arguments.device)
+                point = make_operands(function, dtype, count, n, from_numpy=to_device)
                 ours, theirs = (
                     seconds(getattr(library, function), point, arguments.device)
                     for library in (ms, torch.linalg)

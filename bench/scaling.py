@@ -9,51 +9,24 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import matstack as ms
+from matstack._bench import problems
+from matstack._bench.operands import make_operands
+from matstack._bench.problems import DTYPES, SIZES
+from matstack._bench.timer import Call, fastest
 
-OPS: tuple[str, ...] = ("matmul", "solve", "inv", "cholesky", "qr", "svd", "eigh")
-DTYPES = ("float32", "float64", "complex64", "complex128")
-Call = Callable[[], object]
-
-
-def operands(op: str, dtype: str, count: int, n: int) -> tuple[Any, ...]:
-    """At most 48 distinct matrices, which is enough for the lanes of a pack to differ."""
-    rng = np.random.default_rng(n)
-
-    def draw(columns: int) -> Any:
-        real, imag = rng.standard_normal((2, min(count, 48), n, columns))
-        return (real + 1j * imag if "complex" in dtype else real).astype(dtype)
-
-    a = draw(n)
-    if op == "cholesky":
-        a = ms.matmul(a, a.mT.conj()) + n * np.eye(n, dtype=dtype)
-    elif op == "eigh":
-        a = a + a.mT.conj()
-    second = {"matmul": n, "solve": 1}.get(op)
-    arrays = (a, draw(second)) if second else (a,)
-    return tuple(array[np.arange(count) % len(array)] for array in arrays)
+OPS: tuple[str, ...] = problems.OPS
+# So few are quick to draw, and enough for the lanes of a pack to differ.
+operands = functools.partial(make_operands, most_distinct=48)
 
 
-def call_of(module: Any, op: str, arrays: tuple[Any, ...]) -> Call:
+def call_of(module: Any, op: str, arrays: Sequence[Any]) -> Call:
     return functools.partial(getattr(module, op), *arrays)
-
-
-def fastest(
-    calls: list[Call], rounds: int, repeats: int = 1, clock: Callable[[], float] = time.perf_counter
-) -> list[float]:
-    """Seconds for each. They take turns, so that a busy spell of the machine slows them alike."""
-    best = [float("inf")] * len(calls)
-    for _, (index, call) in itertools.product(range(rounds), enumerate(calls)):
-        start = clock()
-        for _ in range(repeats):
-            call()
-        best[index] = min(best[index], (clock() - start) / repeats)
-    return best
 
 
 def count_for(op: str, n: int) -> int:
@@ -86,10 +59,12 @@ def calls() -> None:
 
     jax.config.update("jax_enable_x64", True)
     a, b = (array[0] for array in operands("solve", "float64", 1, 3))
-    ours, theirs = fastest([call_of(m, "solve", (a, b[:, 0])) for m in (ms, np.linalg)], 30, 300)
+    ours, theirs = fastest(
+        [call_of(m, "solve", (a, b[:, 0])) for m in (ms, np.linalg)], 30, repeats=300
+    )
     print(f"one 3x3 solve: {ours * 1e6:.2f} us, NumPy {theirs * 1e6:.2f} us")
 
-    def jax_call(op: str, arrays: tuple[Any, ...]) -> Call:
+    def jax_call(op: str, arrays: Sequence[Any]) -> Call:
         function, inputs = jax.jit(getattr(jax.numpy.linalg, op)), jax.device_put(arrays)
         return lambda: jax.block_until_ready(function(*inputs))
 
@@ -103,7 +78,7 @@ def calls() -> None:
                 call_of(torch.linalg, op, tuple(map(torch.from_numpy, arrays))),
                 jax_call(op, arrays),
             ]
-            ours, *peers = fastest(contenders, 8, 5)
+            ours, *peers = fastest(contenders, 8, repeats=5)
             cells.append((min(peers) / ours, f"{dtype} n={n}"))
         mean = statistics.geometric_mean(ratio for ratio, _ in cells)
         print(f"100 of {op:8} mean {mean:.1f}x, worst {min(cells)[0]:.2f}x at {min(cells)[1]}")
@@ -147,15 +122,17 @@ def threads() -> None:
         whole = call_of(ms, op, arrays)
         tenth = call_of(ms, op, tuple(array[: count // 10] for array in arrays))
         contenders = [with_threads(1, tenth), with_threads(1, whole), with_threads(most, whole)]
-        few, alone, shared = fastest(contenders, 25)
-        print(f"{op:8} n={n:<3} {most} threads {alone / shared:.2f}x, 10x batch {alone / few:.1f}x")
+        few, serial, shared = fastest(contenders, 25)
+        print(
+            f"{op:8} n={n:<3} {most} threads {serial / shared:.2f}x, 10x batch {serial / few:.1f}x"
+        )
 
 
 def cells() -> None:
     """Seconds on one thread, as JSON, for the instruction set in use."""
     ms.set_num_threads(1)
     seconds = {}
-    for op, dtype, n in itertools.product(OPS, DTYPES, (3, 4, 8, 16, 32, 64, 128)):
+    for op, dtype, n in itertools.product(OPS, DTYPES, SIZES):
         call = call_of(ms, op, operands(op, dtype, count_for(op, n), n))
         seconds[f"{op} {dtype} n={n}"] = fastest([call], 3, clock=time.thread_time)[0]
     print(json.dumps(seconds))

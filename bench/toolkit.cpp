@@ -6,7 +6,6 @@
 #include <matstack/toolkit.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <functional>
 #include <limits>
@@ -17,6 +16,9 @@
 #if BENCH_WITH_CUDA
 #include <cuda_runtime_api.h>
 #endif
+
+#include "operands.h"
+#include "timer.h"
 
 namespace {
 
@@ -67,12 +69,12 @@ void plain_copy(const Arrays& x) {
 using Work = std::function<void(const Arrays&)>;
 
 double seconds_for(const Work& work, const Arrays& x) {
-  const auto start = std::chrono::steady_clock::now();
-  work(x);
+  return bench::fastest([&] {
+    work(x);
 #if BENCH_WITH_CUDA
-  if (x.a.device().is_cuda()) cudaDeviceSynchronize();
+    if (x.a.device().is_cuda()) cudaDeviceSynchronize();
 #endif
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  });
 }
 
 struct Case {
@@ -111,14 +113,15 @@ const std::vector<Case> kCases = {
 
 void measure(benchmark::State& state, const Case& chosen, ms::DType dtype, ms::Device device) {
   const ms::Dims shape{kBytes / static_cast<std::int64_t>(ms::size_of(dtype)) / kColumns, kColumns};
-  const auto filled = [&](std::uint64_t seed) {
-    ms::Generator random(seed);
-    const ms::Tensor column = random.uniform({shape[0], 1}, 1, 2, {.device = device});
-    const ms::Tensor row = random.uniform({kColumns}, 1, 2, {.device = device});
-    return ms::cast(column, dtype) * ms::cast(row, dtype);
+  std::mt19937 random;
+  const auto drawn = [&](std::int64_t rows, std::int64_t cols) {
+    const std::vector<double> values = bench::gaussian<double>(rows * cols, random);
+    return ms::cast(ms::Tensor(ms::View(values.data(), {rows, cols}), device), dtype);
   };
+  // An outer product, so that the device itself makes the large array.
+  const auto filled = [&] { return drawn(shape[0], 1) * drawn(1, kColumns); };
   Recycler recycler;
-  const Arrays arrays{filled(1), filled(2), filled(3), {.allocator = &recycler}};
+  const Arrays arrays{filled(), filled(), filled(), {.allocator = &recycler}};
   double copy = std::numeric_limits<double>::infinity();
   double call = copy;
   for (auto _ : state) {

@@ -22,6 +22,9 @@
 #include <thread>
 #include <vector>
 
+#include "operands.h"
+#include "timer.h"
+
 namespace ms = matstack;
 
 namespace {
@@ -74,28 +77,15 @@ Pattern stencil(const std::string& name, int side) {
   return pattern;
 }
 
-/// The best of a few runs.
-double seconds(const std::function<void()>& run) {
-  using Clock = std::chrono::steady_clock;
-  double best = INFINITY;
-  for (double total = 0; total < 0.008;) {
-    const auto start = Clock::now();
-    run();
-    const double taken = std::chrono::duration<double>(Clock::now() - start).count();
-    best = std::min(best, taken);
-    total += taken;
-  }
-  return best;
-}
-
 /// They take turns, so that both meet the same load on the machine.
 double ratio_of_times(const std::function<void()>& first, const std::function<void()>& second) {
+  constexpr double kSecondsPerTurn = 0.008;
   double times[] = {INFINITY, INFINITY};
   for (int turn = 0; turn < 3 || (turn < 6 && times[0] + times[1] < 0.02); ++turn) {
-    times[0] = std::min(times[0], seconds(first));
+    times[0] = std::min(times[0], bench::fastest(first, kSecondsPerTurn));
     // Lets OpenMP's threads stop spinning.
     if (Eigen::nbThreads() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    times[1] = std::min(times[1], seconds(second));
+    times[1] = std::min(times[1], bench::fastest(second, kSecondsPerTurn));
   }
   return times[0] / times[1];
 }
@@ -140,7 +130,8 @@ double speedup(Form form, const ms::SparseMatrix& ours, const Sparse<T>& theirs,
     return sparse_first ? Dense<T>(length, width) : Dense<T>(width, length);
   };
   Dense<T> dense = matrix(along_rows ? ours.cols() : ours.rows());
-  for (Eigen::Index i = 0; i < dense.size(); ++i) dense(i) = T(i % 101 - 50);
+  std::mt19937 random;
+  std::ranges::copy(bench::gaussian<T>(dense.size(), random), dense.data());
   Dense<T> product = matrix(along_rows ? ours.rows() : ours.cols());
   Dense<T> their_product = product;
   const ms::View d(dense.data(), {dense.rows(), dense.cols()});
@@ -160,7 +151,8 @@ double speedup(Form form, const ms::SparseMatrix& ours, const Sparse<T>& theirs,
 template <class T>
 void print_rows(const Pattern& pattern, const std::regex& filter, const std::vector<int>& widths) {
   const auto count = std::ssize(pattern.row_indices);
-  const Dense<T> values = Dense<T>::Random(count, 1);
+  std::mt19937 random(3);
+  const std::vector<T> values = bench::gaussian<T>(count, random);
   const ms::SparseMatrix ours =
       ms::sparse_from_triplets(ms::View(pattern.row_indices.data(), {count}),
                                ms::View(pattern.column_indices.data(), {count}),

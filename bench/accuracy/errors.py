@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from matstack._bench.operands import adjoint
+
 from . import precise
-from .precise import Array, adjoint, column_norms, diagonal, magnitude, norm, product, ratio
+from .precise import Array, column_norms, diagonal, magnitude, norm, product, ratio
 
 Info = np.finfo[Any]
 Errors = dict[str, Array]

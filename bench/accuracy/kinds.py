@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .precise import Array, adjoint
+from matstack._bench.operands import adjoint, gaussian
+
+from .precise import Array
 
 # Partial pivoting doubles the last column of a growth matrix at each of this many steps.
 GROWTH_STEPS = 12
@@ -16,7 +18,7 @@ GROWTH_STEPS = 12
 def _orthonormal_bases(rows: int, columns: int, is_complex: bool) -> Array:
     """A pool to draw from, since a QR for each matrix would take most of the sweep's time."""
     count = max(2, 2**15 // (rows * columns))
-    real, imag = np.random.default_rng(rows).standard_normal((2, count, rows, columns))
+    real, imag = gaussian(np.random.default_rng(rows), (2, count, rows, columns), "float64")
     return np.linalg.qr(real + 1j * imag if is_complex else real).Q
 
 
@@ -40,10 +42,8 @@ class Draw:
         self.position = np.arange(self.order)
 
     def gaussian(self, *shape: int) -> Array:
-        shape = shape or self.shape
-        if self.dtype.kind == "c":
-            return self.rng.standard_normal((*shape, 2)).view(complex)[..., 0]
-        return self.rng.standard_normal(shape)
+        double = "complex128" if self.dtype.kind == "c" else "float64"
+        return gaussian(self.rng, shape or self.shape, double)
 
     def units(self, *shape: int) -> Array:
         units = np.array([1, -1, 1j, -1j] if self.dtype.kind == "c" else [1.0, -1.0])

@@ -9,9 +9,10 @@ import numpy as np
 import scipy.linalg
 
 import matstack as ms
+from matstack._bench.operands import adjoint
 
 from .errors import default_rtol
-from .precise import Array, adjoint
+from .precise import Array
 
 Outcome = tuple[Any, Array]
 # Takes a function's name, and then its arguments.

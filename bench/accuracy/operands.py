@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from matstack._bench.operands import adjoint
+
 from .kinds import GROWTH_STEPS, Draw
-from .precise import Array, adjoint, as_double, diagonal, normalise, widen
+from .precise import Array, as_double, diagonal, normalise, widen
 
 SCALES = ("ordinary", "huge", "tiny", "subnormal", "any size", "middling")
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from matstack._bench.operands import adjoint
+
 from . import errors, failures, kinds, regressions, spanning, spectra
 from .libraries import Library, Outcome
 from .operands import Kinds, Source
-from .precise import Array, adjoint
+from .precise import Array
 
 Operands = tuple[Array, ...]
 

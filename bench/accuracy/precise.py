@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from matstack._bench.operands import adjoint
+
 Array = NDArray[Any]
 
 
@@ -15,10 +17,6 @@ def widen(a: Array) -> Array:
 
 def as_double(a: Array) -> Array:
     return a.astype(np.complex128 if np.iscomplexobj(a) else np.float64)
-
-
-def adjoint(a: Array) -> Array:
-    return a.mT.conj() if np.iscomplexobj(a) else a.mT
 
 
 def diagonal(a: Array) -> Array:

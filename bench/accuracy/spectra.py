@@ -8,9 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from matstack._bench.operands import adjoint
+
 from .errors import OWN_SIZE, Errors, Info
 from .kinds import Draw
-from .precise import Array, adjoint, magnitude
+from .precise import Array, magnitude
 
 # The matrices, their eigenvalues, and the condition of each.
 Known = tuple[Array, Array, Array]

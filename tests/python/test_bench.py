@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 
 import matstack as ms
-from matstack._bench import results, tables, timing
+from matstack._bench import results, tables, timer, timing
 from matstack._bench.libraries import Library
-from matstack._bench.problems import DTYPES, OPS, SIZES, make_operands, worst_error
+from matstack._bench.operands import make_operands
+from matstack._bench.problems import DTYPES, OPS, SIZES, worst_error
 from support.manual import ROOT
 
 pytestmark = pytest.mark.once
@@ -102,7 +103,7 @@ def test_bad_options_are_explained(options, complaint, tmp_path):
 
 @pytest.mark.parametrize("op", OPS)
 def test_the_check_notices_an_error_in_any_result(op, dtype):
-    operands = make_operands(op, dtype.name, 5, 10_000)
+    operands = make_operands(op, dtype.name, 40, 5)
     assert all(x.dtype == dtype and x.flags.c_contiguous for x in operands)
     found = getattr(np.linalg, op)(*operands)
     found = list(found) if isinstance(found, tuple) else [found]
@@ -170,3 +171,19 @@ def test_only_a_full_run_is_published(tmp_path):
     section = f"<!-- begin cpu -->\n{tables.markdown(run)}<!-- end cpu -->"
     assert page.read_text() == start + section + end
     assert (tmp_path / "speed.png").read_bytes().startswith(PNG)
+
+
+def test_the_timer_alternates_calls_and_counts_each_one_s_own_time():
+    now, order = [0.0], []
+
+    def call(name, costs):
+        def run():
+            order.append(name)
+            now[0] += next(costs)
+
+        return run
+
+    calls = [call("a", iter([9, 7, 1, 3])), call("b", itertools.repeat(5))]
+    assert timer.fastest(calls, 2, repeats=2, clock=lambda: now[0]) == [2, 5]
+    assert "".join(order) == "aabbaabb"
+    assert timer.time_rounds(calls[1:], 1, least_seconds=12, clock=lambda: now[0]) == [[5, 5, 5]]

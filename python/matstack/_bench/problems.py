@@ -1,45 +1,16 @@
-"""The stacks that are timed, and the check of their answers."""
+"""The problems that are timed, and the check of their answers."""
 
 from collections.abc import Callable, Sequence
 from typing import Final
 
 import numpy as np
 
+from matstack._bench.operands import adjoint
 from matstack._types import Array
 
 OPS: Final = ("matmul", "solve", "inv", "cholesky", "qr", "svd", "eigh")
 DTYPES: Final = ("float32", "float64", "complex64", "complex128")
 SIZES: Final = (3, 4, 8, 16, 32, 64, 128)
-
-# A longer stack repeats, since drawing it would take far longer than a GPU's work on it.
-_MOST_DISTINCT_BYTES: Final = 16 << 20
-
-
-def make_operands(
-    op: str, dtype: str, n: int, stack_bytes: int, from_numpy: Callable[[Array], Array] = np.asarray
-) -> list[Array]:
-    matrix_bytes = n * n * np.dtype(dtype).itemsize
-    count = max(1, stack_bytes // matrix_bytes)
-    distinct = min(count, max(1, _MOST_DISTINCT_BYTES // matrix_bytes))
-    rng = np.random.default_rng(n)
-
-    def normal(columns: int) -> Array:
-        parts = 2 if np.dtype(dtype).kind == "c" else 1
-        shape = (distinct, n, parts * columns)
-        return rng.standard_normal(shape, dtype=np.finfo(dtype).dtype).view(dtype)
-
-    a = normal(n)
-    if op in ("solve", "inv"):
-        # One dominant entry in each row and column: safe to invert, but only by pivoting.
-        columns = rng.permuted(np.tile(np.arange(n), (distinct, 1)), axis=1)
-        a[np.arange(distinct)[:, None], np.arange(n), columns] += 4 * n**0.5
-    elif op == "cholesky":
-        a = a @ _adjoint(a) + n * np.eye(n, dtype=dtype)
-    elif op == "eigh":
-        a = a + _adjoint(a)
-    operands = [a, normal(n if op == "matmul" else 1)] if op in ("matmul", "solve") else [a]
-    repeated = from_numpy(np.arange(count) % distinct)
-    return [from_numpy(x)[repeated] for x in operands]
 
 
 def worst_error(
@@ -62,17 +33,13 @@ def worst_error(
         case "inv", [a, inverse]:
             equations = [(a, inverse, identity)]
         case "cholesky", [a, factor]:
-            equations = [(np.tril(factor), _adjoint(factor), a)]
+            equations = [(np.tril(factor), adjoint(factor), a)]
         case "qr", [a, q, r]:
-            equations = [(q, np.triu(r), a), (_adjoint(q), q, identity)]
+            equations = [(q, np.triu(r), a), (adjoint(q), q, identity)]
         case "svd", [a, u, s, vh]:
-            equations = [(u * s[:, None], vh, a), *((_adjoint(x), x, identity) for x in (u, vh))]
+            equations = [(u * s[:, None], vh, a), *((adjoint(x), x, identity) for x in (u, vh))]
         case "eigh", [a, w, v]:
-            equations = [(v * w[:, None], _adjoint(v), a), (_adjoint(v), v, identity)]
+            equations = [(v * w[:, None], adjoint(v), a), (adjoint(v), v, identity)]
     norm = np.linalg.matrix_norm
     errors = [norm(left @ right - want) / norm(want) for left, right, want in equations]
     return float(np.max(errors) / (n * np.finfo(samples[0].dtype).eps))
-
-
-def _adjoint(a: Array) -> Array:
-    return a.mT.conj()

@@ -1,9 +1,8 @@
 """Measures a cell, and the device's copy bandwidth."""
 
 import functools
-import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Final
 
@@ -11,8 +10,10 @@ import numpy as np
 
 from matstack import get_num_threads
 from matstack._bench.libraries import Library
-from matstack._bench.problems import make_operands, worst_error
+from matstack._bench.operands import make_operands
+from matstack._bench.problems import worst_error
 from matstack._bench.results import Cell
+from matstack._bench.timer import median_seconds
 from matstack._types import Array
 
 _REPEATS: Final = 5
@@ -33,8 +34,8 @@ def measure_cell(
     libraries: Sequence[Library], op: str, dtype: str, n: int, stack_bytes: int, bandwidth: float
 ) -> Cell:
     ours, *peers = libraries
-    operands = make_operands(op, dtype, n, stack_bytes, ours.from_numpy)
-    count = len(operands[0])
+    count = max(1, stack_bytes // (n * n * np.dtype(dtype).itemsize))
+    operands = make_operands(op, dtype, count, n, from_numpy=ours.from_numpy)
     bytes_moved = sum(x.nbytes for x in (*operands, *_checked_results(ours, op, operands)))
 
     def make_way() -> None:
@@ -66,7 +67,7 @@ def copy_bandwidth(ours: Library, device: str, size: int) -> float:
                 target[...] = source
                 ours.wait_for(target)
 
-        return 2 * size / _median_seconds(copy, 2 * _REPEATS - 1)
+        return 2 * size / median_seconds(copy, 2 * _REPEATS - 1)
 
 
 def _checked_results(ours: Library, op: str, operands: Sequence[Array]) -> list[Array]:
@@ -106,14 +107,4 @@ def _peer_seconds_per_matrix(peer: Library, op: str, operands: Sequence[Array]) 
 
 def _call_seconds(library: Library, op: str, operands: Sequence[Array], repeats: int) -> float:
     call = functools.partial(library.functions[op], *map(library.from_dlpack, operands))
-    return _median_seconds(lambda: library.wait_for(call()), repeats)
-
-
-def _median_seconds(action: Callable[[], object], repeats: int) -> float:
-    """The first call is not counted, since it may compile or fill caches."""
-    seconds = []
-    for _ in range(1 + repeats):
-        start = time.perf_counter()
-        action()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:])
+    return median_seconds(lambda: library.wait_for(call()), repeats)
