@@ -31,6 +31,8 @@ if(MATSTACK_WITH_CUDA)
   add_test(NAME example_cuda COMMAND singular_values)
   set_tests_properties(example_cuda PROPERTIES PASS_REGULAR_EXPRESSION "cuda:0: ${published}"
                                                SKIP_REGULAR_EXPRESSION "no CUDA device")
+  add_test(NAME element_stresses_cuda COMMAND element_stresses)
+  set_tests_properties(element_stresses_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "no CUDA device")
 endif()
 
 add_test(NAME installed_package COMMAND ${CMAKE_COMMAND}

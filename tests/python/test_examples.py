@@ -164,3 +164,11 @@ def test_a_bad_file_is_explained(scan, suffix, content, complaint):
     done = run("diffusion_tensor.py", scan)
     assert done.returncode == 1
     assert re.match(f"error: .*{complaint}", done.stderr)
+
+
+@pytest.mark.cuda
+def test_element_stresses_in_a_cupy_kernel():
+    pytest.importorskip("cupy")
+    result = run("element_stresses.py", "--elements", "10000")
+    assert result.returncode == 0, result.stderr
+    assert figure("Largest difference", result.stdout) < 1e-11

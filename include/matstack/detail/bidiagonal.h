@@ -30,7 +30,7 @@ class Bidiagonal {
 
   /// The same, for vectors that are not in tiles: `apply(left, right, sweep)` gets each sweep.
   template <class Apply>
-  V diagonalise(Apply apply) const {
+  MATSTACK_HD V diagonalise(Apply apply) const {
     return iterate(
         Solo{}, diagonal, above, [&](Progress<V>& progress) { return next_sweep(progress); },
         [&](Sweep sweep) { apply(left_, right_, sweep); });

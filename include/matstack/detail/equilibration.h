@@ -47,14 +47,16 @@ MATSTACK_INLINE bool has_tiny_row(const Team& team, const Matrix& a) {
   return team.any_of(team_max(team, found) > V(0));
 }
 
-/// The exponent of the largest of the n values entry(j) / 2^divisor(j), or 0 if all are zero.
-template <class V, class Entry, class Exponent>
-MATSTACK_INLINE V leading_exponent(int n, Entry entry, Exponent divisor) {
+/// The exponent of the largest of the n values entry(j) / 2^divisors[j], or 0 if all are zero.
+/// `divisors` may be empty.
+template <class V, class Entry>
+MATSTACK_INLINE V leading_exponent(int n, Entry entry, VectorView<V> divisors) {
   const V none(-8 * Limits<V>::max_exponent);
   V most = none;
   for (int j = 0; j < n; ++j) {
     const V size = abs_max(entry(j));
-    most = select(size > V(0), max(most, exponent_of(size) - divisor(j)), most);
+    const V exponent = exponent_of(size) - (divisors.size > 0 ? divisors[j] : V(0));
+    most = select(size > V(0), max(most, exponent), most);
   }
   return select(most == none, V(0), most);
 }
@@ -72,23 +74,20 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
   const int n = a.rows;
   const VectorView<V> rows = work.row(0);
   const VectorView<V> cols = work.row(1);
-  const auto of_row = [&](int i, auto divisor) {
+  const auto of_row = [&](int i, VectorView<V> divisors) {
     return leading_exponent<V>(
-        n, [&](int j) { return a(i, j); }, divisor);
+        n, [&](int j) { return a(i, j); }, divisors);
   };
-  const auto of_col = [&](int j, auto divisor) {
+  const auto of_col = [&](int j, VectorView<V> divisors) {
     return leading_exponent<V>(
-        n, [&](int i) { return a(i, j); }, divisor);
+        n, [&](int i) { return a(i, j); }, divisors);
   };
-  const auto as_given = [](int) { return V(0); };
-  const auto after_rows = [&](int i) { return rows[i]; };
-  const auto after_cols = [&](int j) { return cols[j]; };
 
   V top(-Limits<V>::max_exponent);
   V bottom(Limits<V>::max_exponent);
   for_each(team, n, [&](int i) {
-    rows[i] = of_row(i, as_given);
-    cols[i] = of_col(i, as_given);
+    rows[i] = of_row(i, {});
+    cols[i] = of_col(i, {});
     top = max(top, rows[i]);
     bottom = min(bottom, rows[i]);
   });
@@ -102,8 +101,8 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
   V deepest(0);
   V width(0);
   for_each(team, n, [&](int i) {
-    const V depth = of_row(i, after_cols);
-    gain = gain + (cols[i] + depth) - (rows[i] + of_col(i, after_rows));
+    const V depth = of_row(i, cols);
+    gain = gain + (cols[i] + depth) - (rows[i] + of_col(i, rows));
     deepest = min(deepest, depth);
     for (int j = 0; j < n; ++j) {
       const V size = abs_max(a(i, j));
@@ -116,7 +115,7 @@ MATSTACK_HD bool equalise_rows(const Team& team, const Matrix& a, Tile<V> work) 
   // Rows of one size are centred as the widest needs. The others are only lifted to their columns.
   const V size = min(half_exponent(team_max(team, width)), V(kMostSafeExponent<V>));
   for_each(team, n, [&](int i) {
-    rows[i] = select(rows_first, size - rows[i], select(cols_first, -of_row(i, after_cols), V(0)));
+    rows[i] = select(rows_first, size - rows[i], select(cols_first, -of_row(i, cols), V(0)));
     for_steps(team, n, [&](int j) { a.set(i, j, times_power_of_two(a(i, j), rows[i])); });
   });
   return true;
@@ -144,8 +143,9 @@ MATSTACK_HD V scale_rows(const Team& team, const Matrix& b, VectorView<V> expone
   const V centring = -half_exponent(team_min(team, least) + most);
   const V overall = select(wanted, min(centring, V(kMostSafeExponent<V>) - most), V(0));
   for_each(team, b.rows, [&](int i) {
-    for_steps(team, b.cols,
-              [&](auto j) { b.set(i, j, times_power_of_two(b(i, j), exponents[i] + overall)); });
+    for_steps(team, b.cols, [&](decltype(b.cols) j) {
+      b.set(i, j, times_power_of_two(b(i, j), exponents[i] + overall));
+    });
   });
   return overall;
 }
@@ -167,9 +167,12 @@ template <AnyTeam Team, class T>
 MATSTACK_INLINE Equilibration<RealOf<T>> equilibrate_system(const Team& team, Tile<T> a, Tile<T> b,
                                                             Tile<RealOf<T>> work) {
   using V = RealOf<T>;
+  Equilibration<V> scaling{V(0), work.row(0).head(0), V(0)};
   if (team.any_of(is_extreme(largest_magnitude(team, a))) || has_tiny_row<V>(team, a))
-    return equilibrate_extreme_system(team, a, b, work);
-  return {V(0), work.row(0).head(0), V(0)};
+    scaling = equilibrate_extreme_system(team, a, b, work);
+  // A pointer that came out of the branch would keep nvcc from holding the tiles in registers.
+  scaling.rows.data = work.data;
+  return scaling;
 }
 
 /// Turns the scaled matrix's inverse into the given one's. Column j is the one for row origin(j).

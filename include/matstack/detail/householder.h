@@ -64,7 +64,8 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
 /// c = (I - tau·v·vᴴ)·c, as by larf. Pass conj(tau) to apply Hᴴ.
 template <AnyTeam Team, class T>
 MATSTACK_HD void reflect(const Team& team, VectorView<T> v, T tau, Tile<T> c) {
-  for_each_block<T>(team, c.cols, [&]<int J>(int first, Width<J>) {
+  for_each_block<T>(team, c.cols, [&](int first, MATSTACK_ANY_WIDTH width) {
+    constexpr int J = decltype(width)::value;
     T* const top = &c(0, first);
     T weights[J];
     MATSTACK_UNROLL

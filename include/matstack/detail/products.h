@@ -11,7 +11,8 @@ inline namespace MATSTACK_TARGET {
 template <AnyTeam Team, class T, class Start, class Step, class Finish>
 MATSTACK_INLINE void combine_rows(const Team& team, VectorView<T> x, Tile<T> m, Start start,
                                   Step step, Finish finish) {
-  for_each_block<T>(team, m.cols, [&]<int J>(int first, Width<J>) {
+  for_each_block<T>(team, m.cols, [&](int first, MATSTACK_ANY_WIDTH width) {
+    constexpr int J = decltype(width)::value;
     T sums[J];
     MATSTACK_UNROLL
     for (int j = 0; j < J; ++j) sums[j] = start(first + j);

@@ -41,7 +41,8 @@ struct Sweep {
 template <AnyTeam Team, class T>
 MATSTACK_HD void rotate_columns(const Team& team, Tile<T> tile,
                                 VectorView<Rotation<RealOf<T>>> rotations, Sweep sweep) {
-  for_each_block<T>(team, tile.rows, [&]<int J>(int first_row, Width<J>) {
+  for_each_block<T>(team, tile.rows, [&](int first_row, MATSTACK_ANY_WIDTH width) {
+    constexpr int J = decltype(width)::value;
     const Tile<T> rows = tile.from(first_row, 0);
     T carried[J];
     MATSTACK_UNROLL

@@ -64,8 +64,8 @@ struct Limits {
   static constexpr Scalar eps = kPowerOfTwo<Scalar, -fraction_bits>;
   /// The least normal number.
   static constexpr Scalar tiny = kPowerOfTwo<Scalar, 1 - max_exponent>;
-  static constexpr Scalar infinity = __builtin_huge_valf();
-  static constexpr Scalar nan = __builtin_nanf("");
+  static constexpr Scalar infinity = __builtin_bit_cast(float, 0x7F800000);
+  static constexpr Scalar nan = __builtin_bit_cast(float, 0x7FC00000);
 };
 
 template <class To, class From>

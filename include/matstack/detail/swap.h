@@ -34,7 +34,8 @@ class RowSwap {
 
   template <AnyTeam Team, class T>
   MATSTACK_HD void apply(const Team& team, Tile<T> tile) const {
-    for_each_block<T>(team, tile.cols, [&]<int J>(int first, Width<J>) {
+    for_each_block<T>(team, tile.cols, [&](int first, MATSTACK_ANY_WIDTH width) {
+      constexpr int J = decltype(width)::value;
       const Tile<T> block = tile.from(0, first);
       T held[J];
       MATSTACK_UNROLL

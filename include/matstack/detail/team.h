@@ -104,6 +104,14 @@ struct Width {
   static constexpr int value = Count;
 };
 
+// For the body of for_each_block(). NVRTC takes a generic lambda for host code, and a GPU has only
+// the one width.
+#if defined(__CUDACC_RTC__)
+#define MATSTACK_ANY_WIDTH Width<1>
+#else
+#define MATSTACK_ANY_WIDTH auto
+#endif
+
 /// Calls `write(i, read(i))` for i in [first, last). No write may change what a later read sees.
 /// The compiler cannot know that, and a GPU would wait out each load, so there they go in fours.
 template <class Read, class Write>

@@ -26,7 +26,7 @@ class Tridiagonal {
 
   /// The same, for vectors that are not in a tile: `apply(rotations, sweep)` gets each sweep.
   template <class Apply>
-  V diagonalise(Apply apply) const {
+  MATSTACK_HD V diagonalise(Apply apply) const {
     return iterate(
         Solo{}, diagonal, off, [&](Progress<V>& progress) { return next_sweep(progress); },
         [&](Sweep sweep) { apply(rotations_, sweep); });
