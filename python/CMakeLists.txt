@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
   src/dlpack.cpp src/dry_run.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
-  src/operation_table.cpp src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp
+  src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
   src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(_native PRIVATE MATSTACK_PYTHON_VERSION="${PROJECT_VERSION}")
@@ -17,19 +17,43 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
+if(MATSTACK_BUILD_TESTS)
+  target_sources(_native PRIVATE ${PROJECT_SOURCE_DIR}/tests/cpp/support/many_arrays.cpp)
+endif()
+
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     matstack/*.py matstack/*.pyi matstack/*.typed)
+# What matstack.get_include() finds.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+     ${PROJECT_SOURCE_DIR}/include/matstack/device.h ${PROJECT_SOURCE_DIR}/include/matstack/detail/*)
+
+set(status_stub ${CMAKE_CURRENT_BINARY_DIR}/matstack/with_status.pyi)
+add_custom_command(OUTPUT ${status_stub}
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_status_stub.py ${status_stub}
+  DEPENDS write_status_stub.py ${package_files} VERBATIM)
+add_custom_target(matstack_status_stub ALL DEPENDS ${status_stub})
+
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION matstack)
+  install(FILES ${status_stub} DESTINATION matstack)
+  foreach(header IN LISTS headers)
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${PROJECT_SOURCE_DIR}/include/${header} DESTINATION matstack/_include/${folder})
+  endforeach()
   return()
 endif()
 
 set_target_properties(_native PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/matstack)
-file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     matstack/*.py matstack/*.pyi matstack/*.typed)
+function(copy_to_package source destination)
+  add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${destination}
+    COMMAND ${CMAKE_COMMAND} -E copy ${source} ${destination} DEPENDS ${source} VERBATIM)
+  set(copies ${copies} ${CMAKE_CURRENT_BINARY_DIR}/${destination} PARENT_SCOPE)
+endfunction()
 foreach(file IN LISTS package_files)
-  add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${file}
-    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${file}
-    DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${file} VERBATIM)
+  copy_to_package(${CMAKE_CURRENT_SOURCE_DIR}/${file} ${file})
 endforeach()
-list(TRANSFORM package_files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
-add_custom_target(matstack_python ALL DEPENDS _native ${package_files})
+foreach(header IN LISTS headers)
+  copy_to_package(${PROJECT_SOURCE_DIR}/include/${header} matstack/_include/${header})
+endforeach()
+add_custom_target(matstack_python ALL DEPENDS _native matstack_status_stub ${copies})

@@ -25,7 +25,11 @@ du -h "$sdist" "$wheel"
 step "The sdist holds the tracked files, and the wheel the package"
 diff <(git -C "$checkout" ls-files | sort) \
   <(tar -tf "$sdist" | cut -d/ -f2- | grep -vx PKG-INFO | sort)
-diff <(git -C "$checkout/python" ls-files matstack | sort) \
+diff <({
+  git -C "$checkout/python" ls-files matstack
+  git -C "$checkout" ls-files include/matstack/{device.h,detail} | sed 's|^|matstack/_|'
+  echo matstack/with_status.pyi
+} | sort) \
   <("$python" -c 'import sys, zipfile; print(*zipfile.ZipFile(sys.argv[1]).namelist(), sep="\n")' \
     "$wheel" | grep -vE '\.dist-info/|^matstack/_native\..*\.so$' | sort)
 

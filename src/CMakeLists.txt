@@ -38,7 +38,7 @@ target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
   PRIVATE MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
-target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp)
+target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp ops/spec.cpp)
 # Linking an object library passes its objects on to direct users only, and not those of others.
 set(kernel_objects "")
 

@@ -13,7 +13,7 @@ from matstack import _native, _threadpoolctl, with_status
 from matstack._accelerate import accelerate
 from matstack._cholesky import cholesky, cholesky_solve
 from matstack._complex_as_reals import interleaved, planar
-from matstack._config import get_num_threads, set_num_threads, show_config
+from matstack._config import get_include, get_num_threads, set_num_threads, show_config
 from matstack._eigen import eig, eigh, eigvals, eigvalsh
 from matstack._errors import LinAlgError
 from matstack._lu import det, inv, lu_factor, lu_solve, slogdet, solve
@@ -38,6 +38,7 @@ __all__ = [
     "eigh",
     "eigvals",
     "eigvalsh",
+    "get_include",
     "get_num_threads",
     "interleaved",
     "inv",

@@ -1,17 +1,15 @@
 """Brings a call's arrays to their common type, for any array library."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Final, Protocol, TypeVar
 
 import numpy as np
 
 from matstack._signals import is_from_signal_handler
+from matstack._specs import SPECS, Kind
 from matstack._types import Array, DType
 
-# The arguments that take no part in promotion.
-INDICES: Final = "pivots"
-TOLERANCES: Final = "rtol"
 # What to do about failed matrices. The values are shared with the native module.
 REPORT_NOTHING, REPORT_FAILURES, REPORT_STATUS = range(3)
 
@@ -30,23 +28,24 @@ class Reader(Protocol[_Read_co]):
 
 
 def read_arguments(
-    function: str, reader: Reader[_Read], arrays: Mapping[str, Array], out: Array
+    function: str, reader: Reader[_Read], arrays: Sequence[Array], out: Array
 ) -> tuple[list[_Read], _Read | None]:
     """Promote the inputs, and put names to the reader's complaints."""
-    adopted, dtypes, inputs = {}, [], []
+    spec, adopted, dtypes, inputs = SPECS[function], {}, [], []
+    arguments = list(zip(spec.inputs, spec.kinds, arrays, strict=False))
     try:
-        for name, value in arrays.items():
-            if name not in (INDICES, TOLERANCES):
+        for name, holds, value in arguments:
+            if holds == Kind.VALUES:
                 adopted[name], dtype = reader.adopt(value)
                 dtypes.append(dtype)
         common = _working_dtype(*dtypes)
-        for name, value in arrays.items():
-            if name == INDICES:
-                inputs.append(reader.read_indices(value))
-            elif name == TOLERANCES:
-                inputs.append(_read_tolerances(reader, value, common))
-            else:
+        for name, holds, value in arguments:
+            if holds == Kind.VALUES:
                 inputs.append(reader.read(adopted[name], common))
+            elif holds == Kind.INDICES:
+                inputs.append(reader.read_indices(value))
+            else:
+                inputs.append(_read_tolerances(reader, value, common))
         name = "out"
         return inputs, None if out is None else reader.write(out)
     except _ARGUMENT_ERRORS as error:

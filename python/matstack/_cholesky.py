@@ -14,7 +14,7 @@ def cholesky(a: Array, /, *, upper: bool = False, out: Array = None, check: bool
         check: Raise `LinAlgError` for a matrix that is not finite or not positive definite.
             Otherwise its result is NaN.
     """
-    return run("cholesky", {"a": a}, {"upper": upper}, out=out, check=check)
+    return run("cholesky", (a,), {"upper": upper}, out=out, check=check)
 
 
 def cholesky_solve(
@@ -30,5 +30,5 @@ def cholesky_solve(
         check: Raise `LinAlgError` for a factor that is not finite or is singular. Otherwise its
             result is NaN.
     """
-    arrays = {"factor": factor, "b": b}
+    arrays = (factor, b)
     return run("cholesky_solve", arrays, {"upper": upper}, out=out, check=check)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from matstack._dispatch import run
-from matstack._types import Array, LUResult
+from matstack._lu import LUResult
+from matstack._types import Array
 
 
 class ComplexAsReals:
@@ -19,7 +20,7 @@ class ComplexAsReals:
 
     def matmul(self, a: Array, b: Array, /, *, out: Array = None) -> Array:
         """Multiply matrices, as `matstack.matmul` does."""
-        return self._run("matmul", {"a": a, "b": b}, {}, out=out)
+        return self._run("matmul", (a, b), {}, out=out)
 
     def solve(
         self,
@@ -34,15 +35,15 @@ class ComplexAsReals:
     ) -> Array:
         """Solve `a @ x = b`, as `matstack.solve` does."""
         options = {"pivot": pivot, "positive_definite": positive_definite}
-        return self._run("solve", {"a": a, "b": b}, options, out=out, check=check)
+        return self._run("solve", (a, b), options, out=out, check=check)
 
     def inv(self, a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         """Invert matrices, as `matstack.inv` does."""
-        return self._run("inv", {"a": a}, {}, out=out, check=check)
+        return self._run("inv", (a,), {}, out=out, check=check)
 
     def lu_factor(self, a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResult:
         """Factor matrices, as `matstack.lu_factor` does."""
-        factors = self._run("lu_factor", {"a": a}, {"pivot": pivot}, check=check, fields=LUResult)
+        factors = self._run("lu_factor", (a,), {"pivot": pivot}, check=check, fields=LUResult)
         return cast("LUResult", factors)
 
     def lu_solve(
@@ -57,11 +58,11 @@ class ComplexAsReals:
         check: bool = True,
     ) -> Array:
         """Solve `a @ x = b` from `lu_factor(a)`, as `matstack.lu_solve` does."""
-        arrays = {"lu": lu, "pivots": pivots, "b": b}
+        arrays = (lu, pivots, b)
         return self._run("lu_solve", arrays, {"adjoint": adjoint}, out=out, check=check)
 
     def _run(
-        self, function: str, arrays: Mapping[str, Array], options: Mapping[str, object], **rest: Any
+        self, function: str, arrays: tuple[Array, ...], options: Mapping[str, object], **rest: Any
     ) -> Any:
         return run(function, arrays, options, storage=self._storage, **rest)
 

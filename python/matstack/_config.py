@@ -58,6 +58,11 @@ def set_num_threads(n: int, /) -> None:
     threads_are_chosen = True
 
 
+def get_include() -> str:
+    """Return the folder that holds `matstack/device.h`, for a compiler's `-I`."""
+    return os.path.join(os.path.dirname(_native.__file__), "_include")
+
+
 def get_num_threads() -> int:
     """Return the most CPU threads that a call uses."""
     if may_be_loader_worker:

@@ -21,7 +21,7 @@ stop_daemon_threads_at_exit()
 
 def run(
     function: str,
-    arrays: Mapping[str, Array],
+    arrays: tuple[Array, ...],
     options: Mapping[str, object],
     *,
     out: Array = None,
@@ -30,7 +30,7 @@ def run(
     storage: str | None = None,
     adapter: Adapter | None = None,
 ) -> Any:
-    """Run an operation of the native table.
+    """Run an operation on its arrays, in the order of its description.
 
     `fields` is the named tuple for several results, and `storage` a key of STORAGES. A call with an
     `adapter` of its own is never traced or differentiated.
@@ -49,11 +49,12 @@ def run(
             if _config.may_be_loader_worker:
                 _config.follow_loader_worker()
             if storage is None:
-                outcome = _native.run_if_plain(function, arrays, options, report, out)
+                shortcut = _tracing.SHORTCUTS[type(arrays[0])]
+                outcome = shortcut(function, arrays, options, report, out)
         if outcome is None:
             outcome = _tracing.run_if_traced(function, arrays, options, report, out, storage)
     if outcome is None:
-        adapter = adapter or (STORAGES[storage] if storage else adapter_for)(arrays.values())
+        adapter = adapter or (STORAGES[storage] if storage else adapter_for)(arrays)
         inputs, destination = read_arguments(function, adapter, arrays, out)
         outcome = _export(
             adapter, *_native.run(function, inputs, options, report, destination, adapter)

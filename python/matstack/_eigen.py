@@ -1,9 +1,17 @@
 """Eigenvalues and eigenvectors."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 from matstack._dispatch import run
-from matstack._types import Array, EigResult
+from matstack._types import Array, result_type
+
+
+@result_type
+class EigResult(NamedTuple):
+    """Column k of `eigenvectors` belongs to eigenvalue k."""
+
+    eigenvalues: Array
+    eigenvectors: Array
 
 
 def eigh(a: Array, b: Array = None, /, *, upper: bool = False, check: bool = True) -> EigResult:
@@ -46,7 +54,7 @@ def eig(a: Array, /, *, check: bool = True) -> EigResult:
         (eigenvalues, eigenvectors), always complex and in no set order. The vectors are columns,
         of unit norm.
     """
-    return cast("EigResult", run("eig", {"a": a}, {}, check=check, fields=EigResult))
+    return cast("EigResult", run("eig", (a,), {}, check=check, fields=EigResult))
 
 
 def eigvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
@@ -54,8 +62,8 @@ def eigvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
 
     `out` is a complex array of the result's shape, (..., n), to write to and return.
     """
-    return run("eigvals", {"a": a}, {}, out=out, check=check)
+    return run("eigvals", (a,), {}, out=out, check=check)
 
 
-def _pencil(a: Array, b: Array) -> dict[str, Array]:
-    return {"a": a} if b is None else {"a": a, "b": b}
+def _pencil(a: Array, b: Array) -> tuple[Array, ...]:
+    return (a,) if b is None else (a, b)

@@ -1,9 +1,25 @@
 """The LU factorisation and what follows from it."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 from matstack._dispatch import run
-from matstack._types import Array, LUResult, SlogdetResult
+from matstack._types import Array, result_type
+
+
+@result_type
+class SlogdetResult(NamedTuple):
+    """det = sign * exp(logabsdet)."""
+
+    sign: Array
+    logabsdet: Array
+
+
+@result_type
+class LUResult(NamedTuple):
+    """U and, below the diagonal, the unit triangle L. Step i swapped rows i and pivots[i]."""
+
+    lu: Array
+    pivots: Array
 
 
 def solve(
@@ -31,7 +47,7 @@ def solve(
         x, of shape (..., n, k), or (..., n) for a vector.
     """
     options = {"pivot": pivot, "positive_definite": positive_definite}
-    return run("solve", {"a": a, "b": b}, options, out=out, check=check)
+    return run("solve", (a, b), options, out=out, check=check)
 
 
 def inv(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
@@ -42,7 +58,7 @@ def inv(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
     """
-    return run("inv", {"a": a}, {}, out=out, check=check)
+    return run("inv", (a,), {}, out=out, check=check)
 
 
 def det(a: Array, /, *, out: Array = None) -> Array:
@@ -52,7 +68,7 @@ def det(a: Array, /, *, out: Array = None) -> Array:
         a: Shape (..., n, n).
         out: An array of the result's shape, (...), and type, to write to and return.
     """
-    return run("det", {"a": a}, {}, out=out)
+    return run("det", (a,), {}, out=out)
 
 
 def slogdet(a: Array, /) -> SlogdetResult:
@@ -64,7 +80,7 @@ def slogdet(a: Array, /) -> SlogdetResult:
     Returns:
         (sign, logabsdet), each of shape (...). A singular matrix gives 0 and -inf.
     """
-    return cast("SlogdetResult", run("slogdet", {"a": a}, {}, fields=SlogdetResult))
+    return cast("SlogdetResult", run("slogdet", (a,), {}, fields=SlogdetResult))
 
 
 def lu_factor(a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResult:
@@ -79,7 +95,7 @@ def lu_factor(a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResul
         (lu, pivots). `lu` holds U and, below the diagonal, the unit triangle L. Step i swapped
         rows i and `pivots[..., i]`, an int32 counted from 0 as in SciPy.
     """
-    factors = run("lu_factor", {"a": a}, {"pivot": pivot}, check=check, fields=LUResult)
+    factors = run("lu_factor", (a,), {"pivot": pivot}, check=check, fields=LUResult)
     return cast("LUResult", factors)
 
 
@@ -103,5 +119,5 @@ def lu_solve(
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
     """
-    arrays = {"lu": lu, "pivots": pivots, "b": b}
+    arrays = (lu, pivots, b)
     return run("lu_solve", arrays, {"adjoint": adjoint}, out=out, check=check)

@@ -2,7 +2,6 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, TypeAlias, final
 
-from matstack._adapters.base import Adapter
 from matstack._types import Array, DType, Shape
 
 # The results, the status if it was wanted, and a message if checked matrices failed.
@@ -37,17 +36,26 @@ def run(
     options: Mapping[str, object],
     report: int,
     out: Handle | None,
-    adapter: Adapter,
-) -> _Outcome: ...
+    adapter: object,
+) -> _Outcome:
+    """`adapter` is a matstack._adapters.base.Adapter."""
+
 def run_if_plain(
     function: str,
-    arrays: Mapping[str, object],
+    arrays: tuple[object, ...],
     options: Mapping[str, object],
     report: int,
     out: object,
 ) -> _Outcome | None:
-    """Return None unless all arrays are ndarrays, or all are tensors, that need no conversion."""
+    """Return None unless all arrays are ndarrays, or all are tensors, that need no conversion.
 
+    It does not ask whether PyTorch is watching.
+    """
+
+def describe_operations() -> list[dict[str, Any]]:
+    """Give the fields of each operation's matstack._specs.OpSpec."""
+
+def default_rtol(dtype: DType, rows: int, columns: int, /) -> float: ...
 def dry_run(
     function: str, inputs: list[tuple[DType, Shape]], options: Mapping[str, object], /
 ) -> tuple[list[tuple[DType, Shape]], str | None]:

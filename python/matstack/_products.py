@@ -15,7 +15,7 @@ def matmul(a: Array, b: Array, /, *, out: Array = None) -> Array:
     Returns:
         Shape (..., m, n), without m or n where an operand is a vector.
     """
-    return run("matmul", {"a": a, "b": b}, {}, out=out)
+    return run("matmul", (a, b), {}, out=out)
 
 
 def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) -> Array:
@@ -28,4 +28,4 @@ def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) 
         check: Raise `LinAlgError` for a singular matrix if `n` is negative. Otherwise its result
             is NaN.
     """
-    return run("matrix_power", {"a": a}, {"n": n}, out=out, check=check)
+    return run("matrix_power", (a,), {"n": n}, out=out, check=check)

@@ -1,9 +1,17 @@
 """The QR factorisation."""
 
-from typing import Literal, overload
+from typing import Literal, NamedTuple, overload
 
 from matstack._dispatch import run
-from matstack._types import Array, QRResult
+from matstack._types import Array, result_type
+
+
+@result_type
+class QRResult(NamedTuple):
+    """a = Q @ R."""
+
+    Q: Array
+    R: Array
 
 
 @overload
@@ -18,5 +26,5 @@ def qr(a: Array, /, *, mode: str = "reduced") -> QRResult | Array:
         mode: With k = min(m, n), "reduced" makes Q (..., m, k) and R (..., k, n). "complete" makes
             them (..., m, m) and (..., m, n). "r" returns the reduced R alone.
     """
-    factors = run("qr", {"a": a}, {"mode": mode}, fields=QRResult)
+    factors = run("qr", (a,), {"mode": mode}, fields=QRResult)
     return factors.R if mode == "r" else factors

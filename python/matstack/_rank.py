@@ -1,10 +1,18 @@
 """Rank, conditioning and least squares."""
 
 import numbers
-from typing import cast
+from typing import NamedTuple, cast
 
 from matstack._dispatch import run
-from matstack._types import Array, LstsqResult
+from matstack._types import Array, result_type
+
+
+@result_type
+class LstsqResult(NamedTuple):
+    """`rank` is int32, and -1 for a matrix that failed."""
+
+    solution: Array
+    rank: Array
 
 
 def matrix_rank(
@@ -20,7 +28,7 @@ def matrix_rank(
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its rank is -1.
     """
-    return run("matrix_rank", *_with_rtol({"a": a}, {}, rtol), out=out, check=check)
+    return run("matrix_rank", *_with_rtol((a,), {}, rtol), out=out, check=check)
 
 
 def pinv(
@@ -35,7 +43,7 @@ def pinv(
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its results are NaN.
     """
-    return run("pinv", *_with_rtol({"a": a}, {}, rtol), out=out, check=check)
+    return run("pinv", *_with_rtol((a,), {}, rtol), out=out, check=check)
 
 
 def lstsq(
@@ -61,7 +69,7 @@ def lstsq(
     Returns:
         (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...).
     """
-    arguments = _with_rtol({"a": a, "b": b}, {"full_rank": full_rank}, rtol)
+    arguments = _with_rtol((a, b), {"full_rank": full_rank}, rtol)
     return cast("LstsqResult", run("lstsq", *arguments, check=check, fields=LstsqResult))
 
 
@@ -74,13 +82,13 @@ def cond(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its results are NaN.
     """
-    return run("cond", {"a": a}, {}, out=out, check=check)
+    return run("cond", (a,), {}, out=out, check=check)
 
 
 def _with_rtol(
-    arrays: dict[str, Array], options: dict[str, object], rtol: float | Array | None
-) -> tuple[dict[str, Array], dict[str, object]]:
+    arrays: tuple[Array, ...], options: dict[str, object], rtol: float | Array | None
+) -> tuple[tuple[Array, ...], dict[str, object]]:
     """One number is an option, so that it need not be copied to the GPU."""
     if rtol is None or isinstance(rtol, numbers.Real):
         return arrays, {**options, "rtol": rtol}
-    return {**arrays, "rtol": rtol}, {**options, "rtol": None}
+    return (*arrays, rtol), {**options, "rtol": None}

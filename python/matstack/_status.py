@@ -3,24 +3,31 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from types import ModuleType
+from typing import Any
 
 from matstack._dispatch import WITH_STATUS
+from matstack._specs import SPECS
 from matstack._types import Array
 
-_Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
+
+def those_that_can_fail(*modules: ModuleType) -> dict[str, Callable[..., Any]]:
+    """Wrap each of the modules' functions whose description says that it can fail."""
+    return {
+        name: _returning_status(function)
+        for module in modules
+        for name, function in vars(module).items()
+        if name in SPECS and SPECS[name].can_fail
+    }
 
 
-def returning_status(
-    function: Callable[_Parameters, _Result],
-) -> Callable[_Parameters, tuple[_Result, Array]]:
+def _returning_status(function: Callable[..., Any]) -> Callable[..., Any]:
     """Turn a function that takes `check` into one that returns (result, status)."""
     name = function.__name__
     signature = inspect.signature(function)
 
     def wrapper(*arrays: Any, **options: Any) -> Any:
-        return cast("Any", function)(*arrays, check=WITH_STATUS, **options)
+        return function(*arrays, check=WITH_STATUS, **options)
 
     functools.update_wrapper(wrapper, function, assigned=("__name__", "__qualname__"))
     wrapper.__module__ = "matstack.with_status"

@@ -1,9 +1,26 @@
 """The singular value decomposition, and the polar one that follows from it."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 from matstack._dispatch import run
-from matstack._types import Array, PolarResult, SVDResult
+from matstack._types import Array, result_type
+
+
+@result_type
+class SVDResult(NamedTuple):
+    """a = U @ diag(S) @ Vh."""
+
+    U: Array
+    S: Array
+    Vh: Array
+
+
+@result_type
+class PolarResult(NamedTuple):
+    """a = U @ P."""
+
+    U: Array
+    P: Array
 
 
 def svd(a: Array, /, *, full_matrices: bool = True, check: bool = True) -> SVDResult:
@@ -19,7 +36,7 @@ def svd(a: Array, /, *, full_matrices: bool = True, check: bool = True) -> SVDRe
         (U, S, Vh). S is real and descending, of shape (..., k).
     """
     options = {"full_matrices": full_matrices}
-    return cast("SVDResult", run("svd", {"a": a}, options, check=check, fields=SVDResult))
+    return cast("SVDResult", run("svd", (a,), options, check=check, fields=SVDResult))
 
 
 def svdvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
@@ -30,7 +47,7 @@ def svdvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         out: A real array of the result's shape, (..., min(m, n)), to write to and return.
         check: As for `svd`.
     """
-    return run("svdvals", {"a": a}, {}, out=out, check=check)
+    return run("svdvals", (a,), {}, out=out, check=check)
 
 
 def polar(a: Array, /, *, rotation: bool = False, check: bool = True) -> PolarResult:
@@ -47,4 +64,4 @@ def polar(a: Array, /, *, rotation: bool = False, check: bool = True) -> PolarRe
         Hermitian and positive semidefinite.
     """
     options = {"rotation": rotation}
-    return cast("PolarResult", run("polar", {"a": a}, options, check=check, fields=PolarResult))
+    return cast("PolarResult", run("polar", (a,), options, check=check, fields=PolarResult))

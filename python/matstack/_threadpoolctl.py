@@ -5,7 +5,7 @@ import os
 import sys
 
 from matstack import _config, _native
-from matstack._accelerate.imports import once_imported
+from matstack._imports import once_imported
 
 _for_good = contextlib.ExitStack()
 

@@ -27,7 +27,7 @@ def solve_triangular(
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
     """
     options = {"upper": upper, "left": left, "unit_diagonal": unit_diagonal}
-    return run("solve_triangular", {"a": a, "b": b}, options, out=out, check=check)
+    return run("solve_triangular", (a, b), options, out=out, check=check)
 
 
 def inv_triangular(
@@ -43,4 +43,4 @@ def inv_triangular(
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
     """
     options = {"upper": upper, "unit_diagonal": unit_diagonal}
-    return run("inv_triangular", {"a": a}, options, out=out, check=check)
+    return run("inv_triangular", (a,), options, out=out, check=check)

@@ -1,6 +1,6 @@
-"""Type aliases, and the named tuples that functions return."""
+"""Type aliases, and the home of the named tuples that functions return."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -9,52 +9,11 @@ Array: TypeAlias = Any
 DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
-
-class SlogdetResult(NamedTuple):
-    """det = sign * exp(logabsdet)."""
-
-    sign: Array
-    logabsdet: Array
+_Class = TypeVar("_Class", bound=type)
 
 
-class LUResult(NamedTuple):
-    """U and, below the diagonal, the unit triangle L. Step i swapped rows i and pivots[i]."""
-
-    lu: Array
-    pivots: Array
-
-
-class SVDResult(NamedTuple):
-    """a = U @ diag(S) @ Vh."""
-
-    U: Array
-    S: Array
-    Vh: Array
-
-
-class QRResult(NamedTuple):
-    """a = Q @ R."""
-
-    Q: Array
-    R: Array
-
-
-class LstsqResult(NamedTuple):
-    """`rank` is int32, and -1 for a matrix that failed."""
-
-    solution: Array
-    rank: Array
-
-
-class PolarResult(NamedTuple):
-    """a = U @ P."""
-
-    U: Array
-    P: Array
-
-
-class EigResult(NamedTuple):
-    """Column k of `eigenvectors` belongs to eigenvalue k."""
-
-    eigenvalues: Array
-    eigenvectors: Array
+def result_type(kind: _Class) -> _Class:
+    """Have pickles find a function's named tuple in this module, wherever it is defined."""
+    kind.__module__ = __name__
+    globals()[kind.__name__] = kind
+    return kind

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ndarray.h"
-#include "operation_table.h"
+#include "ops/spec.h"
 #include "python_caller.h"
 
 namespace matstack::python {
@@ -17,8 +17,11 @@ class DryRun final : public PythonCaller {
   Array output(const detail::OutputRequest& request) override {
     results_.append(nb::make_tuple(to_numpy_dtype(request.dtype), to_tuple(request.shape)));
     // Nothing is written there, but results must not seem to overlap.
-    void* const address = to_pointer(std::uintptr_t{results_.size()} << 60);
-    return Array::contiguous(address, request.dtype, request.shape, request.device);
+    void* const address = to_pointer(next_address_);
+    const Array result = Array::contiguous(address, request.dtype, request.shape, request.device);
+    const auto count = static_cast<std::uintptr_t>(detail::element_count(request.shape));
+    next_address_ += (count * size_of(request.dtype) + kAlignment) / kAlignment * kAlignment;
+    return result;
   }
 
   std::optional<Array> status(const detail::OutputRequest& /*request*/,
@@ -32,6 +35,10 @@ class DryRun final : public PythonCaller {
   [[nodiscard]] nb::tuple findings() const { return nb::make_tuple(results_, pivot_cause_); }
 
  private:
+  static constexpr std::uintptr_t kAlignment = 16;
+
+  /// The inputs are at address 0, and far smaller than this.
+  std::uintptr_t next_address_ = std::uintptr_t{1} << 60;
   nb::list results_;
   nb::object pivot_cause_ = nb::none();
 };
@@ -45,7 +52,7 @@ nb::tuple dry_run(const char* function, const nb::list& inputs, const nb::dict& 
     const Dims shape = to_dims(nb::cast<nb::tuple>(input[1]));
     call.add_input(Array::contiguous(nullptr, from_numpy_dtype(input[0]), shape, Device::cpu()));
   }
-  run_operation(function, call);
+  detail::ops::find_spec(function).run(call);
   return call.findings();
 }
 

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <exception>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "core/dtype.h"
@@ -17,10 +16,12 @@
 #include "matstack/config.h"
 #include "matstack/error.h"
 #include "ndarray.h"
-#include "operation_table.h"
+#include "ops/spec.h"
+#include "ops/steps.h"
 #include "python_caller.h"
 #include "scipy_lapack.h"
 #include "shutdown.h"
+#include "specs.h"
 #include "torch_tensor.h"
 #include "workspace.h"
 #include "xla_handler.h"
@@ -29,6 +30,7 @@ namespace matstack::python {
 namespace {
 
 using namespace nb::literals;
+namespace ops = detail::ops;
 
 void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -58,24 +60,23 @@ nb::tuple run(const char* function, const nb::list& inputs, const nb::dict& opti
   PythonCaller call(function, options, static_cast<Report>(report), workspace);
   for (const nb::handle input : inputs) call.add_input(nb::cast<const Handle&>(input).array);
   if (out != nullptr) call.set_out(*out);
-  run_operation(function, call);
+  ops::find_spec(function).run(call);
   return call.outcome();
 }
 
-/// The type that matstack._dispatch would convert the argument to.
-DType wanted_dtype(nb::handle name, DType working_dtype) {
-  const std::string_view text = nb::borrow<nb::str>(name).c_str();
-  if (text == "pivots") return DType::int32;
-  return text == "rtol" ? detail::real_dtype(working_dtype) : working_dtype;
+/// The type that matstack._arguments would convert an input to.
+DType wanted_dtype(ops::Kind kind, DType working_dtype) {
+  if (kind == ops::Kind::indices) return DType::int32;
+  return kind == ops::Kind::tolerances ? detail::real_dtype(working_dtype) : working_dtype;
 }
 
-nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::dict& options,
+nb::object run_if_plain(const char* function, const nb::tuple& arrays, const nb::dict& options,
                         int report, nb::handle out) {
   const CallScope scope;
-  auto item = arrays.begin();
-  const nb::handle leader = (*item).second;
+  const ops::OpSpec& spec = ops::find_spec(function);
+  spec.require_input_count(arrays.size());
+  const nb::handle leader = arrays[0];
   const bool tensors = is_exact_tensor(leader);
-  if (tensors && is_torch_tracing()) return nb::none();
   const auto borrow = tensors ? borrow_plain_tensor : borrow_plain_ndarray;
   const std::optional<Handle> first = borrow(leader, Access::read);
   if (!first || first->array.dtype == DType::int32) return nb::none();
@@ -83,10 +84,10 @@ nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::
   const Workspace workspace = tensors ? Workspace(*first) : Workspace();
   PythonCaller call(function, options, static_cast<Report>(report), workspace);
   call.add_input(first->array);
-  for (++item; item != arrays.end(); ++item) {
-    const auto [name, value] = *item;
-    const std::optional<Handle> input = borrow(value, Access::read);
-    if (!input || input->array.dtype != wanted_dtype(name, first->array.dtype)) return nb::none();
+  for (std::size_t i = 1; i < arrays.size(); ++i) {
+    const std::optional<Handle> input = borrow(arrays[i], Access::read);
+    const DType wanted = wanted_dtype(spec.inputs[i].kind, first->array.dtype);
+    if (!input || input->array.dtype != wanted) return nb::none();
     call.add_input(input->array);
   }
   const std::optional<Handle> destination =
@@ -96,7 +97,7 @@ nb::object run_if_plain(const char* function, const nb::dict& arrays, const nb::
   } else if (!out.is_none()) {
     return nb::none();
   }
-  run_operation(function, call);
+  spec.run(call);
   return call.outcome();
 }
 
@@ -148,7 +149,11 @@ void define_module(nb::module_& module) {
              "adapter"_a);
   module.def("run_if_plain", run_if_plain, "function"_a, "arrays"_a, "options"_a, "report"_a,
              "out"_a.none());
+  module.def("describe_operations", describe_operations);
   module.def("dry_run", dry_run);
+  module.def("default_rtol", [](nb::handle dtype, std::int64_t rows, std::int64_t cols) {
+    return ops::default_rtol(from_numpy_dtype(dtype), rows, cols);
+  });
   module.def("describe_failures", describe_failures);
   module.def("xla_handlers", xla_handlers);
   module.def("stop_other_threads", stop_other_threads);

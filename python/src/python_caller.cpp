@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "frontend/copy.h"
@@ -33,12 +34,17 @@ std::optional<double> PythonCaller::optional_real(const char* name) const {
   return result;
 }
 
-QrMode PythonCaller::qr_mode() const {
-  std::string name;
-  if (nb::try_cast(options_["mode"], name)) {
-    if (const std::optional<QrMode> mode = qr_mode_named(name)) return *mode;
+std::size_t PythonCaller::choice(const char* name, std::span<const char* const> words) const {
+  if (std::string word; nb::try_cast(options_[name], word)) {
+    const auto found = std::find(words.begin(), words.end(), word);
+    if (found != words.end()) return found - words.begin();
   }
-  throw ArgumentError(complaint("mode", "'reduced', 'complete' or 'r'"));
+  std::string wanted;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i > 0) wanted += i + 1 < words.size() ? ", " : " or ";
+    wanted += std::string("'") + words[i] + "'";
+  }
+  throw ArgumentError(complaint(name, wanted));
 }
 
 Array PythonCaller::output(const detail::OutputRequest& request) {
@@ -103,7 +109,7 @@ Handle PythonCaller::allocate(const Workspace& source, const detail::OutputReque
   return std::move(*handle);
 }
 
-std::string PythonCaller::complaint(const char* option, const char* wanted) const {
+std::string PythonCaller::complaint(const char* option, const std::string& wanted) const {
   return std::string(function_) + ": " + option + " must be " + wanted + ", got " +
          nb::repr(options_[option]).c_str();
 }

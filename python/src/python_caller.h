@@ -5,18 +5,19 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "handle.h"
-#include "table_call.h"
+#include "ops/spec.h"
 #include "workspace.h"
 
 namespace matstack::python {
 
-/// What to do about failed matrices. The values are shared with matstack._dispatch.
+/// What to do about failed matrices. The values are shared with matstack._arguments.
 enum class Report { nothing = 0, failures = 1, status = 2 };
 
-class PythonCaller : public TableCall {
+class PythonCaller : public detail::ops::SpecCaller {
  public:
   PythonCaller(const char* function, const nb::dict& options, Report report,
                const Workspace& workspace)
@@ -28,7 +29,8 @@ class PythonCaller : public TableCall {
   [[nodiscard]] bool flag(const char* name) const override;
   [[nodiscard]] std::int64_t integer(const char* name) const override;
   [[nodiscard]] std::optional<double> optional_real(const char* name) const override;
-  [[nodiscard]] QrMode qr_mode() const override;
+  [[nodiscard]] std::size_t choice(const char* name,
+                                   std::span<const char* const> words) const override;
 
   Array output(const detail::OutputRequest& request) override;
   std::optional<Array> status(const detail::OutputRequest& request,
@@ -46,7 +48,7 @@ class PythonCaller : public TableCall {
   }
   [[nodiscard]] static Handle allocate(const Workspace& source,
                                        const detail::OutputRequest& request);
-  [[nodiscard]] std::string complaint(const char* option, const char* wanted) const;
+  [[nodiscard]] std::string complaint(const char* option, const std::string& wanted) const;
 
   const char* function_;
   const nb::dict& options_;

@@ -44,7 +44,6 @@ struct Torch {
   nb::object adapter;
   nb::object internals = adapter.attr("torch_internals");
   nb::object module = adapter.attr("torch");
-  nb::object forward_ad = internals.attr("forward_ad");
   nb::object tensor_type = module.attr("Tensor");
   nb::object parameter_type = module.attr("nn").attr("Parameter");
   const DlpackTable* dlpack = find_dlpack_table(tensor_type);
@@ -52,7 +51,6 @@ struct Torch {
   nb::object empty_on_current_gpu = internals.attr("EMPTY_ON_CURRENT_GPU");
   nb::object empty = module.attr("empty");
   nb::object increment_version = module.attr("autograd").attr("graph").attr("increment_version");
-  nb::tuple tracing_tests = internals.attr("TRACING_TESTS");
   /// In the order of DType.
   std::array<nb::object, 5> dtypes{module.attr("float32"), module.attr("float64"),
                                    module.attr("complex64"), module.attr("complex128"),
@@ -60,8 +58,6 @@ struct Torch {
 
   Name dtype{"dtype"}, device{"device"};
   Name is_conj{"is_conj"}, is_neg{"is_neg"}, is_zerotensor{"_is_zerotensor"};
-  Name requires_grad{"requires_grad"}, is_grad_enabled{"is_grad_enabled"};
-  Name forward_level{"_current_level"};
   Name current_stream{"current_stream"}, thread_limit{"thread_limit"};
   nb::tuple empty_keywords = nb::make_tuple(dtype.text(), device.text());
 };
@@ -76,11 +72,6 @@ bool is_true(nb::handle flag) { return flag.is(Py_True); }
 std::optional<Handle> borrow_memory_of(nb::handle object) {
   if (!is_exact_tensor(object)) return std::nullopt;
   return borrow_dlpack(*torch().dlpack, object);
-}
-
-bool may_need_gradient(nb::handle tensor) {
-  return is_true(torch().requires_grad.get(tensor)) &&
-         is_true(torch().is_grad_enabled.call(torch().module));
 }
 
 /// An expanded tensor can have more elements than any memory.
@@ -99,8 +90,7 @@ bool is_plain(nb::handle tensor, Array& array, Access access) {
   array.conjugate = detail::is_complex(array.dtype) && is_true(torch().is_conj.call(tensor));
   return reinterpret_cast<std::uintptr_t>(array.data) % alignment == 0 &&
          is_addressable(array.shape) && !(array.conjugate && access == Access::write) &&
-         !may_need_gradient(tensor) && !is_true(torch().is_neg.call(tensor)) &&
-         !is_true(torch().is_zerotensor.call(tensor));
+         !is_true(torch().is_neg.call(tensor)) && !is_true(torch().is_zerotensor.call(tensor));
 }
 
 nb::object call_empty(const Handle& like, nb::handle dtype, const Dims& shape) {
@@ -132,14 +122,6 @@ void register_torch(nb::handle adapter_module) {
 bool is_exact_tensor(nb::handle object) {
   return registered != nullptr &&
          (object.type().is(torch().tensor_type) || object.type().is(torch().parameter_type));
-}
-
-bool is_torch_tracing() {
-  if (nb::cast<int>(torch().forward_level.get(torch().forward_ad)) >= 0) return true;
-  for (const nb::handle test : torch().tracing_tests) {
-    if (PyObject_IsTrue(checked(PyObject_CallNoArgs(test.ptr())).ptr()) != 0) return true;
-  }
-  return false;
 }
 
 std::optional<Handle> borrow_plain_tensor(nb::handle object, Access access) {

@@ -14,9 +14,8 @@ void register_torch(nb::handle adapter_module);
 
 /// Whether `object` is a torch.Tensor or a Parameter, and no other subclass.
 bool is_exact_tensor(nb::handle object);
-/// Whether a transform, a tracer or forward mode needs to see each call. Only once torch is known.
-bool is_torch_tracing();
-/// Nothing unless `object` is an exact tensor that the core can use as it is.
+/// Nothing unless `object` is an exact tensor that the core can use as it is. Whether PyTorch
+/// is watching it is for matstack._tracing.torch_watchers to say.
 std::optional<Handle> borrow_plain_tensor(nb::handle object, Access access);
 /// On the device of the tensor `like`. Raises MemoryError if that has no room. DLPack's allocator
 /// would not do, as its tensors cannot be resized.

@@ -1,5 +1,6 @@
 #include "xla_handler.h"
 
+#include <algorithm>
 #include <cfenv>
 #include <exception>
 #include <new>
@@ -8,10 +9,12 @@
 #include <string_view>
 
 #include "matstack/error.h"
-#include "operation_table.h"
+#include "ops/spec.h"
 
 namespace matstack::python {
 namespace {
+
+using detail::Array;
 
 /// What an Allocator owes, and the most that XLA accepts.
 constexpr std::size_t kAlignment = 16;
@@ -50,7 +53,7 @@ class DefaultFloatingPoint {
   std::fenv_t saved_{};
 };
 
-class XlaCaller final : public TableCall, private Allocator {
+class XlaCaller final : public detail::ops::SpecCaller, private Allocator {
  public:
   XlaCaller(const xla::CallFrame& frame, bool on_cuda) : frame_(frame) {
     if (on_cuda) {
@@ -79,7 +82,12 @@ class XlaCaller final : public TableCall, private Allocator {
   [[nodiscard]] std::optional<double> optional_real(const char* name) const override {
     return find(name) != nullptr ? std::optional(number<double>(name)) : std::nullopt;
   }
-  [[nodiscard]] QrMode qr_mode() const override { return qr_mode_named(text("mode")).value(); }
+  [[nodiscard]] std::size_t choice(const char* name,
+                                   std::span<const char* const> words) const override {
+    const auto found = std::find(words.begin(), words.end(), text(name));
+    if (found == words.end()) throw ArgumentError(std::string("XLA gave an unknown ") + name);
+    return found - words.begin();
+  }
 
   Array output(const detail::OutputRequest& request) override {
     if (results_given_ == frame_.results.count) {
@@ -171,7 +179,7 @@ xla::Error* run(const xla::CallFrame& frame, bool on_cuda) noexcept {
   try {
     const DefaultFloatingPoint environment;
     XlaCaller call(frame, on_cuda);
-    run_operation(call.text("function"), call);
+    detail::ops::find_spec(call.text("function")).run(call);
     return nullptr;
   } catch (const OutOfMemoryError& error) {
     return report(error, xla::ErrorCode::resource_exhausted);

@@ -28,7 +28,8 @@ struct AddressRange {
   std::intptr_t end;
 };
 
-/// Of the real parts (0) or the imaginary parts (1), which may be separate allocations.
+/// The bytes that hold the real parts (0) or the imaginary parts (1), which may be separate
+/// allocations.
 AddressRange address_range(const Array& array, int part) {
   std::int64_t low = part * array.imag_offset;
   std::int64_t high = low;

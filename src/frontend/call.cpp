@@ -53,12 +53,10 @@ Array Call::companion(const char* name, const Array& array, DType dtype, const D
 Array Call::output(const char* name, DType dtype, const Dims& core, IfEmpty if_empty) {
   const Dims shape = concatenate(batch_shape_, core);
   const OutputRequest request{name, dtype, shape, execution().device};
-  Array result;
-  naming_function([&] {
+  return naming_function([&] {
     has_elements_to_compute_ |= element_count(shape) > 0;
-    result = add_output(request, caller_.output(request), if_empty);
+    return add_output(request, caller_.output(request), if_empty);
   });
-  return result;
 }
 
 Array Call::solution(const char* name, std::int64_t rows, const Array& b) {
@@ -67,13 +65,10 @@ Array Call::solution(const char* name, std::int64_t rows, const Array& b) {
 
 Array Call::status(const char* pivot_cause) {
   const OutputRequest request{"status", DType::int32, batch_shape_, execution().device};
-  Array result;
-  naming_function([&] {
-    if (const auto given = caller_.status(request, {function(), pivot_cause})) {
-      result = add_output(request, *given, IfEmpty::zero);
-    }
+  return naming_function([&] {
+    const auto given = caller_.status(request, {function(), pivot_cause});
+    return given ? add_output(request, *given, IfEmpty::zero) : Array{};
   });
-  return result;
 }
 
 void Call::run(FunctionRef<void(const Execution&)> work) {
@@ -85,8 +80,8 @@ void Call::run(FunctionRef<void(const Execution&)> work) {
       }
       return;
     }
-    for (const auto& output : std::span(outputs_).first(output_count_)) {
-      fill_matrices(execution(), output->array, output->if_empty == IfEmpty::identity ? 1 : 0);
+    for (const Output& output : outputs_) {
+      fill_matrices(execution(), output.array, output.if_empty == IfEmpty::identity ? 1 : 0);
     }
   };
   naming_function([&] { caller_.perform(compute); });
@@ -100,11 +95,11 @@ void Call::add_input(const char* name, const Array& array, int core_axes) {
     reject_shape(name, array, "batch axes that broadcast with " + to_string(batch_shape_));
   }
   batch_shape_ = *batch;
-  inputs_.at(input_count_++) = &array;
+  inputs_.emplace_back(&array);
 }
 
 void Call::require_floating(const char* name, const Array& array) const {
-  if (input_count_ > 0 && array.dtype != dtype()) {
+  if (!inputs_.empty() && array.dtype != dtype()) {
     reject_dtype(name, array, to_string(dtype()) + " like the first argument");
   }
   if (!is_floating(array.dtype)) {
@@ -117,18 +112,20 @@ Array Call::add_output(const OutputRequest& request, const Array& given, IfEmpty
   if (given.dtype != request.dtype) reject_dtype(request.name, given, to_string(request.dtype));
   if (given.shape != request.shape) reject_shape(request.name, given, to_string(request.shape));
   require_writable(request.name, given);
-  for (const auto& earlier : std::span(outputs_).first(output_count_)) {
-    if (may_overlap(given, earlier->array)) {
+  for (const Output& earlier : outputs_) {
+    if (may_overlap(given, earlier.array)) {
       reject(std::string(name) + " overlaps another output, expected memory of its own");
     }
   }
 
-  const Array target = as_matrices(given, given.rank() - batch_shape_.size());
-  outputs_.at(output_count_++).emplace(Output{target, if_empty});
+  Array target = as_matrices(given, given.rank() - batch_shape_.size());
+  outputs_.emplace_back(target, if_empty);
   const auto overlaps = [&](const Array* input) { return may_overlap(given, *input); };
-  if (std::ranges::none_of(std::span(inputs_).first(input_count_), overlaps)) return target;
-  temporaries_.push_back({Scratch(target.dtype, target.shape, execution()), target});
-  return temporaries_.back().scratch.array();
+  if (std::ranges::any_of(inputs_, overlaps)) {
+    temporaries_.push_back({Scratch(target.dtype, target.shape, execution()), target});
+    target = temporaries_.back().scratch.array();
+  }
+  return target;
 }
 
 }  // namespace matstack::detail

@@ -1,14 +1,13 @@
 // The one place that checks and broadcasts a call's arguments.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <vector>
 
 #include "core/array.h"
 #include "core/caller.h"
 #include "core/execution.h"
 #include "core/function_ref.h"
+#include "core/inline_vector.h"
 #include "core/scratch.h"
 #include "frontend/checks.h"
 
@@ -46,6 +45,8 @@ class Call : public Checks {
 
  private:
   struct Output {
+    Output(const Array& array, IfEmpty if_empty) : array(array), if_empty(if_empty) {}
+
     Array array;
     IfEmpty if_empty;
   };
@@ -61,10 +62,8 @@ class Call : public Checks {
 
   Caller& caller_;
   Dims batch_shape_;
-  std::array<const Array*, 3> inputs_{};
-  int input_count_ = 0;
-  std::array<std::optional<Output>, 4> outputs_;
-  int output_count_ = 0;
+  InlineVector<const Array*, 8> inputs_;
+  InlineVector<Output, 6> outputs_;
   std::vector<Temporary> temporaries_;
   bool has_elements_to_compute_ = false;
 };

@@ -38,9 +38,9 @@ void Checks::require_writable(const char* name, const Array& array) {
   }
 }
 
-void Checks::naming_function(FunctionRef<void()> action) const {
+void Checks::rethrow_naming_function() const {
   try {
-    action();
+    throw;
   } catch (const OutOfMemoryError& error) {
     throw OutOfMemoryError(function_ + std::string(": ") + error.what());
   } catch (const std::bad_alloc&) {

@@ -23,7 +23,14 @@ class Checks {
   void require_addressable(const char* name, const Array& array);
   void require_writable(const char* name, const Array& array);
   /// Runs `action`, and adds the function's name to any complaint of too little memory.
-  void naming_function(FunctionRef<void()> action) const;
+  template <class Action>
+  auto naming_function(const Action& action) const {
+    try {
+      return action();
+    } catch (...) {
+      rethrow_naming_function();
+    }
+  }
 
   /// Throws ArgumentError.
   [[noreturn]] void reject(const std::string& complaint) const;
@@ -33,6 +40,8 @@ class Checks {
                                  const std::string& wanted) const;
 
  private:
+  [[noreturn]] void rethrow_naming_function() const;
+
   const char* function_;
   Execution execution_;
   bool has_device_ = false;

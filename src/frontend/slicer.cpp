@@ -12,11 +12,11 @@ Operand Slicer::operator()(const Array& array, BlockAxis blocks) {
     record(array, blocks);
     return {};
   }
-  const int which = next_array_++;
+  const Steps& steps = steps_[next_array_++];
   std::int64_t offset = 0;
   std::int64_t rest = slice_;
   for (int axis = grid_.rank; axis < axis_count_; ++axis) {
-    offset += rest % axes_[axis].extent * axes_[axis].strides[which];
+    offset += rest % axes_[axis].extent * steps[axes_[axis].source];
     rest /= axes_[axis].extent;
   }
   const auto bytes = static_cast<std::int64_t>(scalar_size(array.dtype));
@@ -31,7 +31,7 @@ Operand Slicer::operator()(const Array& array, BlockAxis blocks) {
                   .conjugate = array.conjugate,
                   .error_flag = array.error_flag};
   for (int axis = 0; axis < grid_.rank; ++axis) {
-    operand.batch_strides[grid_.rank - 1 - axis] = axes_[axis].strides[which];
+    operand.batch_strides[grid_.rank - 1 - axis] = steps[axes_[axis].source];
   }
   return operand;
 }
@@ -45,23 +45,27 @@ bool Slicer::next_slice() {
   return ++slice_ < slice_count_ && grid_.count > 0;
 }
 
-void Slicer::record(const Array& array, BlockAxis blocks) {
-  if (next_array_ == 0) dtype_ = array.dtype;
-  for (int axis = 0; axis < array.rank() - 1; ++axis) {
-    if (axis == axis_count_) axes_[axis_count_++] = {.extent = 1, .strides = {}};
-    const std::int64_t extent = axis == 0 ? blocks.extent : array.shape[-2 - axis];
-    if (extent != 1) {
-      axes_[axis].extent = extent;
-      axes_[axis].strides.at(next_array_) = axis == 0 ? blocks.stride : array.strides[-2 - axis];
-    }
+Slicer::Steps::Steps(const Array& array, BlockAxis blocks) : count_(array.rank() - 1) {
+  steps_[0] = blocks.extent == 1 ? 0 : blocks.stride;
+  for (int axis = 1; axis < count_; ++axis) {
+    steps_[axis] = array.shape[-2 - axis] == 1 ? 0 : array.strides[-2 - axis];
   }
-  ++next_array_;
+}
+
+void Slicer::record(const Array& array, BlockAxis blocks) {
+  if (steps_.empty()) dtype_ = array.dtype;
+  steps_.emplace_back(array, blocks);
+  for (int axis = 0; axis < array.rank() - 1; ++axis) {
+    if (axis == axis_count_) axes_[axis_count_++] = {.extent = 1, .source = axis};
+    const std::int64_t extent = axis == 0 ? blocks.extent : array.shape[-2 - axis];
+    if (extent != 1) axes_[axis].extent = extent;
+  }
 }
 
 void Slicer::merge_axes() {
-  const auto continues = [](const Axis& inner, const Axis& outer) {
-    return std::ranges::equal(inner.strides, outer.strides, [&](auto step, auto outer_step) {
-      return step * inner.extent == outer_step;
+  const auto continues = [&](const Axis& inner, const Axis& outer) {
+    return std::ranges::all_of(steps_, [&](const Steps& steps) {
+      return steps[inner.source] * inner.extent == steps[outer.source];
     });
   };
   int kept = 0;
@@ -73,7 +77,7 @@ void Slicer::merge_axes() {
       axes_[kept++] = axes_[axis];
     }
   }
-  if (kept == 0) axes_[kept++] = {.extent = 1, .strides = {}};
+  if (kept == 0) axes_[kept++] = {.extent = 1, .source = 0};
   axis_count_ = kept;
 }
 

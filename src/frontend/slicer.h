@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/array.h"
+#include "core/inline_vector.h"
 #include "kernels/operand.h"
 
 namespace matstack::detail {
@@ -28,12 +29,23 @@ class Slicer {
   [[nodiscard]] const Grid& grid() const { return grid_; }
 
  private:
-  static constexpr int kMostArrays = 8;
   static constexpr int kMostAxes = 32;
+
+  /// One array's step along each batch axis, innermost first. It is 0 where the array broadcasts.
+  class Steps {
+   public:
+    Steps(const Array& array, BlockAxis blocks);
+    std::int64_t operator[](int axis) const { return axis < count_ ? steps_[axis] : 0; }
+
+   private:
+    int count_;
+    std::array<std::int64_t, kMostAxes> steps_;
+  };
 
   struct Axis {
     std::int64_t extent;
-    std::array<std::int64_t, kMostArrays> strides;
+    /// Where Steps has this axis. For merged axes, that is the innermost of them.
+    int source;
   };
 
   void record(const Array& array, BlockAxis blocks);
@@ -43,7 +55,8 @@ class Slicer {
   /// Innermost first. Once planned, the grid's axes are followed by those that slices step along.
   std::array<Axis, kMostAxes> axes_;
   int axis_count_ = 0;
-  int next_array_ = 0;
+  InlineVector<Steps, 8> steps_;
+  std::size_t next_array_ = 0;
   std::int64_t slice_ = -1;
   std::int64_t slice_count_ = 1;
   DType dtype_ = DType::float32;

@@ -31,7 +31,7 @@ bool any_failed(const Array& status, const Context& context) {
   if constexpr (kWithCuda) {
     if (status.device.is_cuda()) {
       const Execution execution{status.device, context};
-      // An error flag may be false: an abandoned call's kernel can still raise it.
+      // A raised flag proves nothing, as an abandoned call's kernel can still raise it.
       if (status.error_flag != nullptr && !cuda::is_raised(status.error_flag, execution))
         return false;
       return cuda::any_nonzero(values.data(), std::ssize(values), execution);

@@ -35,7 +35,7 @@ class Allocating final : public Caller {
 
   const Tensor& operator[](std::size_t index) const { return tensors_[index]; }
 
-  /// `value`, with the status.
+  /// Joins `value` to the status, which was the last tensor to be made.
   template <class T>
   Result<T> result(T value) const {
     return ResultAccess::make(std::move(value), tensors_.back(), context_, text_);

@@ -1,9 +1,10 @@
 #include "core/scratch.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -41,6 +42,8 @@ void solve_positive_definite(const Execution& execution, const Array& a, const A
   copy_matrices(execution, factor_status.array(), status);
 }
 
+namespace {
+
 void cholesky(Caller& caller, const Array& a, const CholeskyOptions& options) {
   Call call("cholesky", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
@@ -52,6 +55,11 @@ void cholesky(Caller& caller, const Array& a, const CholeskyOptions& options) {
     factor_lower(execution, a, factor, status);
   });
 }
+
+const Registration kCholesky(
+    cholesky,
+    {.name = "cholesky", .inputs = {{"a"}}, .signature = "(n,n)->(n,n)", .can_fail = true},
+    Option("upper", &CholeskyOptions::upper));
 
 void cholesky_solve(Caller& caller, const Array& factor, const Array& b,
                     const CholeskyOptions& options) {
@@ -65,6 +73,14 @@ void cholesky_solve(Caller& caller, const Array& factor, const Array& b,
   });
 }
 
+const Registration kCholeskySolve(cholesky_solve,
+                                  {.name = "cholesky_solve",
+                                   .inputs = {{"factor"}, {"b"}},
+                                   .signature = "(n,n),(n,r?)->(n,r?)",
+                                   .can_fail = true},
+                                  Option("upper", &CholeskyOptions::upper));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -1,8 +1,9 @@
 #include "core/dtype.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 
 namespace matstack {
 namespace detail::ops {
@@ -24,16 +25,21 @@ void solve_general(const char* function, Caller& caller, const Array& a, bool wa
   });
 }
 
-}  // namespace
-
 void eig(Caller& caller, const Array& a, const EigOptions& options) {
   solve_general("eig", caller, a, true, options);
 }
+
+const Registration kEig(
+    eig, {.name = "eig", .inputs = {{"a"}}, .signature = "(n,n)->(n),(n,n)", .can_fail = true});
 
 void eigvals(Caller& caller, const Array& a, const EigOptions& options) {
   solve_general("eigvals", caller, a, false, options);
 }
 
+const Registration kEigvals(
+    eigvals, {.name = "eigvals", .inputs = {{"a"}}, .signature = "(n,n)->(n)", .can_fail = true});
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -1,13 +1,15 @@
 #include "core/dtype.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 
 namespace matstack {
 namespace detail::ops {
 namespace {
 
+/// `b` is null for the ordinary problem.
 void solve_hermitian(const char* function, Caller& caller, const Array& a, const Array* b,
                      bool wants_vectors, const EighOptions& options) {
   Call call(function, caller, options.context);
@@ -34,16 +36,29 @@ void solve_hermitian(const char* function, Caller& caller, const Array& a, const
   });
 }
 
-}  // namespace
-
 void eigh(Caller& caller, const Array& a, const Array* b, const EighOptions& options) {
   solve_hermitian("eigh", caller, a, b, true, options);
 }
+
+const Registration kEigh(eigh,
+                         {.name = "eigh",
+                          .inputs = {{"a"}, {"b"}},
+                          .signature = "(n,n),(n,n)->(n),(n,n)",
+                          .can_fail = true},
+                         Option("upper", &EighOptions::upper));
 
 void eigvalsh(Caller& caller, const Array& a, const Array* b, const EighOptions& options) {
   solve_hermitian("eigvalsh", caller, a, b, false, options);
 }
 
+const Registration kEigvalsh(eigvalsh,
+                             {.name = "eigvalsh",
+                              .inputs = {{"a"}, {"b"}},
+                              .signature = "(n,n),(n,n)->(n)",
+                              .can_fail = true},
+                             Option("upper", &EighOptions::upper));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -4,10 +4,11 @@
 #include "core/scratch.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
-#include "ops/operations.h"
 #include "ops/pieces.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -123,8 +124,6 @@ void reject_non_finite_sides(const Execution& execution, const Array& b, const A
   });
 }
 
-}  // namespace
-
 void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
            const LstsqOptions& options) {
   Call call("lstsq", caller, options.context);
@@ -151,6 +150,16 @@ void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
   });
 }
 
+const Registration kLstsq(lstsq,
+                          {.name = "lstsq",
+                           .inputs = {{"a"}, {"b"}, {"rtol", Kind::tolerances}},
+                           .signature = "(m,n),(m,r?),()->(n,r?),()",
+                           .can_fail = true,
+                           .reduces_tall = true},
+                          Option("rtol", &LstsqOptions::rtol),
+                          Option("full_rank", &LstsqOptions::full_rank));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

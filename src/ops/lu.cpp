@@ -2,9 +2,10 @@
 #include "core/scratch.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -71,6 +72,8 @@ void invert(const Execution& execution, const Array& a, const Array& inverse, co
   });
 }
 
+namespace {
+
 void solve(Caller& caller, const Array& a, const Array& b, const SolveOptions& options) {
   Call call("solve", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
@@ -93,6 +96,14 @@ void solve(Caller& caller, const Array& a, const Array& b, const SolveOptions& o
   });
 }
 
+const Registration kSolve(solve,
+                          {.name = "solve",
+                           .inputs = {{"a"}, {"b"}},
+                           .signature = "(n,n),(n,r?)->(n,r?)",
+                           .can_fail = true},
+                          Option("pivot", &SolveOptions::pivot),
+                          Option("positive_definite", &SolveOptions::positive_definite));
+
 void inv(Caller& caller, const Array& a, const InvOptions& options) {
   Call call("inv", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
@@ -101,12 +112,17 @@ void inv(Caller& caller, const Array& a, const InvOptions& options) {
   call.run([&](const Execution& execution) { invert(execution, a, inverse, status); });
 }
 
+const Registration kInv(
+    inv, {.name = "inv", .inputs = {{"a"}}, .signature = "(n,n)->(n,n)", .can_fail = true});
+
 void det(Caller& caller, const Array& a, const DetOptions& options) {
   Call call("det", caller, options.context);
   call.square("a", a);
   const LuOutputs outputs{.det = call.output("out", call.dtype(), {}, IfEmpty::identity)};
   call.run([&](const Execution& execution) { factor(execution, a, outputs, true); });
 }
+
+const Registration kDet(det, {.name = "det", .inputs = {{"a"}}, .signature = "(n,n)->()"});
 
 void slogdet(Caller& caller, const Array& a, const DetOptions& options) {
   Call call("slogdet", caller, options.context);
@@ -116,6 +132,9 @@ void slogdet(Caller& caller, const Array& a, const DetOptions& options) {
   call.run([&](const Execution& execution) { factor(execution, a, outputs, true); });
 }
 
+const Registration kSlogdet(slogdet,
+                            {.name = "slogdet", .inputs = {{"a"}}, .signature = "(n,n)->(),()"});
+
 void lu_factor(Caller& caller, const Array& a, const LuFactorOptions& options) {
   Call call("lu_factor", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
@@ -124,6 +143,11 @@ void lu_factor(Caller& caller, const Array& a, const LuFactorOptions& options) {
                           .status = call.status(options.pivot ? kSingular : kNeedsPivoting)};
   call.run([&](const Execution& execution) { factor(execution, a, outputs, options.pivot); });
 }
+
+const Registration kLuFactor(
+    lu_factor,
+    {.name = "lu_factor", .inputs = {{"a"}}, .signature = "(n,n)->(n,n),(n)", .can_fail = true},
+    Option("pivot", &LuFactorOptions::pivot));
 
 void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array& b,
               const LuSolveOptions& options) {
@@ -139,6 +163,14 @@ void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array&
   });
 }
 
+const Registration kLuSolve(lu_solve,
+                            {.name = "lu_solve",
+                             .inputs = {{"lu"}, {"pivots", Kind::indices}, {"b"}},
+                             .signature = "(n,n),(n),(n,r?)->(n,r?)",
+                             .can_fail = true},
+                            Option("adjoint", &LuSolveOptions::adjoint));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

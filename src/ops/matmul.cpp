@@ -2,9 +2,10 @@
 
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
 #include "ops/pieces.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -41,6 +42,8 @@ void multiply(const Execution& execution, const Array& a, const Array& b, const 
   });
 }
 
+namespace {
+
 void matmul(Caller& caller, const Array& a, const Array& b, const MatmulOptions& options) {
   Call call("matmul", caller, options.context);
   if (a.rank() == 0) call.reject_shape("a", a, "at least 1 axis");
@@ -57,8 +60,18 @@ void matmul(Caller& caller, const Array& a, const Array& b, const MatmulOptions&
   call.run([&](const Execution& execution) { multiply(execution, left, right, product); });
 }
 
-void matrix_power(Caller& caller, const Array& a, std::int64_t exponent,
-                  const MatrixPowerOptions& options) {
+const Registration kMatmul(matmul, {.name = "matmul",
+                                    .inputs = {{"a"}, {"b"}},
+                                    .signature = "(m?,n),(n,r?)->(m?,r?)"});
+
+/// The public function takes the exponent apart from its options.
+struct PowerOptions {
+  Context context;
+  std::int64_t n = 1;
+};
+
+void matrix_power(Caller& caller, const Array& a, const PowerOptions& options) {
+  const std::int64_t exponent = options.n;
   Call call("matrix_power", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
   const Array power = call.output("out", call.dtype(), {n, n});
@@ -83,6 +96,12 @@ void matrix_power(Caller& caller, const Array& a, std::int64_t exponent,
   });
 }
 
+const Registration kMatrixPower(
+    matrix_power,
+    {.name = "matrix_power", .inputs = {{"a"}}, .signature = "(n,n)->(n,n)", .can_fail = true},
+    Option("n", &PowerOptions::n));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;
@@ -102,14 +121,14 @@ void matmul_into(const View& a, const View& b, const MutableView& product,
 Result<Tensor> matrix_power(const View& a, std::int64_t exponent,
                             const MatrixPowerOptions& options) {
   detail::Allocating outputs(options.context);
-  detail::ops::matrix_power(outputs, Array::of(a), exponent, options);
+  detail::ops::matrix_power(outputs, Array::of(a), {options.context, exponent});
   return outputs.result(outputs[0]);
 }
 
 void matrix_power_into(const View& a, std::int64_t exponent, const MutableView& power,
                        const MutableView& status, const MatrixPowerOptions& options) {
   detail::Into outputs(power, status);
-  detail::ops::matrix_power(outputs, Array::of(a), exponent, options);
+  detail::ops::matrix_power(outputs, Array::of(a), {options.context, exponent});
 }
 
 }  // namespace matstack

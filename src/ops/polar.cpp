@@ -1,11 +1,13 @@
 #include "core/dtype.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 
 namespace matstack {
 namespace detail::ops {
+namespace {
 
 void polar(Caller& caller, const Array& a, const PolarOptions& options) {
   Call call("polar", caller, options.context);
@@ -26,6 +28,16 @@ void polar(Caller& caller, const Array& a, const PolarOptions& options) {
   });
 }
 
+const Registration kPolar(polar,
+                          {.name = "polar",
+                           .inputs = {{"a"}},
+                           .signature = "(m,n)->(m,n),(n,n)",
+                           .variants = {{"rotation", true, "(n,n)->(n,n),(n,n)"}},
+                           .can_fail = true,
+                           .reduces_tall = true},
+                          Option("rotation", &PolarOptions::rotation));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -2,8 +2,9 @@
 
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -13,6 +14,9 @@ void factor_qr(const Execution& execution, const Array& a, const Array& q, const
   dispatch(execution, [&](Slicer& at) { return QrProblem{.a = at(a), .q = at(q), .r = at(r)}; });
 }
 
+namespace {
+
+/// Asks for q even in QrMode::r, where it has no columns.
 void qr(Caller& caller, const Array& a, const QrOptions& options) {
   Call call("qr", caller, options.context);
   call.matrix("a", a);
@@ -25,6 +29,16 @@ void qr(Caller& caller, const Array& a, const QrOptions& options) {
   call.run([&](const Execution& execution) { factor_qr(execution, a, wants_q ? q : Array{}, r); });
 }
 
+const Registration kQr(qr,
+                       {.name = "qr",
+                        .inputs = {{"a"}},
+                        .signature = "(m,n)->(m,k),(k,n)",
+                        .variants = {{"mode", "complete", "(m,n)->(m,m),(m,n)"},
+                                     {"mode", "r", "(m,n)->(m,0),(k,n)"}},
+                        .reduces_tall = true},
+                       Option("mode", &QrOptions::mode, {"reduced", "complete", "r"}));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -9,8 +9,9 @@
 #include "frontend/call.h"
 #include "frontend/copy.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -33,15 +34,17 @@ void require_tolerances(const Call& call, const Array& contiguous) {
 
 }  // namespace
 
-Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol) {
-  const DType real = real_dtype(a.dtype);
-  if (rtols != nullptr) return {0, call.companion("rtol", *rtols, real, {})};
-  if (rtol) require_tolerance(call, *rtol);
-  const double eps = real == DType::float32 ? std::numeric_limits<float>::epsilon()
-                                            : std::numeric_limits<double>::epsilon();
+double default_rtol(DType dtype, std::int64_t rows, std::int64_t cols) {
+  const double eps = real_dtype(dtype) == DType::float32 ? std::numeric_limits<float>::epsilon()
+                                                         : std::numeric_limits<double>::epsilon();
   // Without the cap, a long regression in float32 would lose every singular value.
-  const double usual = static_cast<double>(std::max(a.rows(), a.cols())) * eps;
-  return {rtol.value_or(std::min(usual, std::sqrt(eps))), {}};
+  return std::min(static_cast<double>(std::max(rows, cols)) * eps, std::sqrt(eps));
+}
+
+Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol) {
+  if (rtols != nullptr) return {0, call.companion("rtol", *rtols, real_dtype(a.dtype), {})};
+  if (rtol) require_tolerance(call, *rtol);
+  return {rtol.value_or(default_rtol(a.dtype, a.rows(), a.cols())), {}};
 }
 
 void check_tolerance(const Call& call, const Execution& execution, const Tolerance& tolerance,
@@ -80,6 +83,8 @@ void pseudo_invert(const Execution& execution, const Array& a, const Tolerance& 
   });
 }
 
+namespace {
+
 void pinv(Caller& caller, const Array& a, const Array* rtols, const RankOptions& options) {
   Call call("pinv", caller, options.context);
   call.matrix("a", a);
@@ -91,6 +96,14 @@ void pinv(Caller& caller, const Array& a, const Array* rtols, const RankOptions&
     pseudo_invert(execution, a, tolerance, inverse, status);
   });
 }
+
+const Registration kPinv(pinv,
+                         {.name = "pinv",
+                          .inputs = {{"a"}, {"rtol", Kind::tolerances}},
+                          .signature = "(m,n),()->(n,m)",
+                          .can_fail = true,
+                          .reduces_tall = true},
+                         Option("rtol", &RankOptions::rtol));
 
 void matrix_rank(Caller& caller, const Array& a, const Array* rtols, const RankOptions& options) {
   Call call("matrix_rank", caller, options.context);
@@ -104,6 +117,14 @@ void matrix_rank(Caller& caller, const Array& a, const Array* rtols, const RankO
   });
 }
 
+const Registration kMatrixRank(matrix_rank,
+                               {.name = "matrix_rank",
+                                .inputs = {{"a"}, {"rtol", Kind::tolerances}},
+                                .signature = "(m,n),()->()",
+                                .can_fail = true,
+                                .reduces_tall = true},
+                               Option("rtol", &RankOptions::rtol));
+
 void cond(Caller& caller, const Array& a, const CondOptions& options) {
   Call call("cond", caller, options.context);
   call.matrix("a", a);
@@ -114,6 +135,13 @@ void cond(Caller& caller, const Array& a, const CondOptions& options) {
   });
 }
 
+const Registration kCond(cond, {.name = "cond",
+                                .inputs = {{"a"}},
+                                .signature = "(m,n)->()",
+                                .can_fail = true,
+                                .reduces_tall = true});
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -35,7 +35,10 @@ struct Tolerance {
   Array per_matrix;
 };
 
-/// Makes `rtols`, if given, an input of the call.
+double default_rtol(DType dtype, std::int64_t rows, std::int64_t cols);
+
+/// Makes `rtols`, if given, an input of the call. It then replaces `rtol`, with one for each
+/// matrix.
 Tolerance tolerance_of(Call& call, const Array& a, const Array* rtols, std::optional<double> rtol);
 
 /// Rejects a tolerance in an array as tolerance_of() rejects a number. That needs the data, so it

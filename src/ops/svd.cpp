@@ -3,8 +3,9 @@
 #include "core/dtype.h"
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -21,6 +22,8 @@ void factor_svd(const Execution& execution, const Array& a, const Array& u, cons
   });
 }
 
+namespace {
+
 void svd(Caller& caller, const Array& a, const SvdOptions& options) {
   Call call("svd", caller, options.context);
   call.matrix("a", a);
@@ -35,6 +38,15 @@ void svd(Caller& caller, const Array& a, const SvdOptions& options) {
   call.run([&](const Execution& execution) { factor_svd(execution, a, u, s, vh, status); });
 }
 
+const Registration kSvd(svd,
+                        {.name = "svd",
+                         .inputs = {{"a"}},
+                         .signature = "(m,n)->(m,k),(k),(k,n)",
+                         .variants = {{"full_matrices", true, "(m,n)->(m,m),(k),(n,n)"}},
+                         .can_fail = true,
+                         .reduces_tall = true},
+                        Option("full_matrices", &SvdOptions::full_matrices));
+
 void svdvals(Caller& caller, const Array& a, const SvdvalsOptions& options) {
   Call call("svdvals", caller, options.context);
   call.matrix("a", a);
@@ -43,6 +55,13 @@ void svdvals(Caller& caller, const Array& a, const SvdvalsOptions& options) {
   call.run([&](const Execution& execution) { factor_svd(execution, a, {}, s, {}, status); });
 }
 
+const Registration kSvdvals(svdvals, {.name = "svdvals",
+                                      .inputs = {{"a"}},
+                                      .signature = "(m,n)->(k)",
+                                      .can_fail = true,
+                                      .reduces_tall = true});
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

@@ -1,8 +1,9 @@
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
+#include "matstack/linalg.h"
 #include "ops/callers.h"
 #include "ops/column_blocks.h"
-#include "ops/operations.h"
+#include "ops/spec.h"
 #include "ops/steps.h"
 
 namespace matstack {
@@ -19,6 +20,8 @@ void solve_triangle(const Execution& execution, const Array& triangle, const Arr
                                   .unit_diagonal = unit_diagonal};
   });
 }
+
+namespace {
 
 void solve_triangular(Caller& caller, const Array& a, const Array& b,
                       const SolveTriangularOptions& options) {
@@ -37,6 +40,17 @@ void solve_triangular(Caller& caller, const Array& a, const Array& b,
   });
 }
 
+const Registration kSolveTriangular(solve_triangular,
+                                    {.name = "solve_triangular",
+                                     .inputs = {{"a"}, {"b"}},
+                                     .signature = "(n,n),(n,r?)->(n,r?)",
+                                     .variants = {{"left", false, "(n,n),(r?,n)->(r?,n)"}},
+                                     .can_fail = true},
+                                    Option("upper", &SolveTriangularOptions::upper),
+                                    Option("left", &SolveTriangularOptions::left),
+                                    Option("unit_diagonal",
+                                           &SolveTriangularOptions::unit_diagonal));
+
 void inv_triangular(Caller& caller, const Array& a, const InvTriangularOptions& options) {
   Call call("inv_triangular", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
@@ -54,6 +68,13 @@ void inv_triangular(Caller& caller, const Array& a, const InvTriangularOptions& 
   });
 }
 
+const Registration kInvTriangular(
+    inv_triangular,
+    {.name = "inv_triangular", .inputs = {{"a"}}, .signature = "(n,n)->(n,n)", .can_fail = true},
+    Option("upper", &InvTriangularOptions::upper),
+    Option("unit_diagonal", &InvTriangularOptions::unit_diagonal));
+
+}  // namespace
 }  // namespace detail::ops
 
 using detail::Array;

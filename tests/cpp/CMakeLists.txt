@@ -1,13 +1,19 @@
 include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 
 add_executable(matstack_tests
-  context_test.cpp errors_test.cpp heap_test.cpp into_test.cpp public_api_test.cpp
+  context_test.cpp errors_test.cpp heap_test.cpp into_test.cpp many_arrays_test.cpp
+  public_api_test.cpp
   result_test.cpp tensor_test.cpp
-  threads_test.cpp support/fixture.cpp support/matrices.cpp support/matrices_as_tensors.cpp
+  threads_test.cpp support/fixture.cpp support/many_arrays.cpp
+  support/matrices.cpp support/matrices_as_tensors.cpp
   sweep/cholesky_test.cpp sweep/eigen_test.cpp sweep/lu_test.cpp sweep/products_test.cpp
   sweep/qr_test.cpp sweep/rank_test.cpp sweep/svd_test.cpp sweep/sweep.cpp
   sweep/triangular_test.cpp)
 target_include_directories(matstack_tests PRIVATE .)
+# Only these see the library's own headers.
+set_source_files_properties(many_arrays_test.cpp support/many_arrays.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
+  COMPILE_DEFINITIONS MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 target_link_libraries(matstack_tests PRIVATE matstack::matstack GTest::gtest_main)
 # The tests take longer to optimise than to run.
 target_compile_options(matstack_tests PRIVATE -Wall -Wextra -Og)

@@ -6,6 +6,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +47,7 @@ OPERATIONS = {
 CONTROLS = {
     "set_num_threads": "n, /",
     "get_num_threads": "",
+    "get_include": "",
     "show_config": "*, mode='stdout'",
     "accelerate": "",
     "LinAlgError": "message='', status=None",
@@ -122,6 +124,16 @@ def test_the_fields_of_results():
     assert public_names(ms.LinAlgError()) - public_names(Exception()) == {"status"}
     for record, keys in JSON_KEYS.items():
         assert [field.name for field in dataclasses.fields(record)] == keys.split()
+
+
+def test_get_include_holds_the_headers_for_a_kernel():
+    assert type(ms.get_include()) is str
+    ours = ROOT / "include"
+    headers = [*ours.glob("matstack/device.h"), *ours.glob("matstack/detail/**/*.h")]
+    assert headers
+    for header in headers:
+        shipped = Path(ms.get_include(), header.relative_to(ours))
+        assert shipped.read_bytes() == header.read_bytes()
 
 
 def test_the_fields_of_a_report():

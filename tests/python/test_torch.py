@@ -122,6 +122,20 @@ def test_plain_tensors_skip_the_adapter(torch, torch_device, rng, op, dtype, mon
     op.verify(torch_device.call(op, *operands), operands)
 
 
+@pytest.mark.parametrize("name", ["inv", "eigvalsh"])
+def test_a_gradient_costs_no_second_native_call(torch, name, monkeypatch):
+    if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+        pytest.skip("needs PyTorch 2.10")
+    entries = []
+    for entry in ("run", "run_if_plain", "dry_run"):
+        native = getattr(_native, entry)
+        monkeypatch.setattr(_native, entry, lambda *xs, f=native: entries.append(f) or f(*xs))
+    assert getattr(ms, name)(torch.eye(2, requires_grad=True)).requires_grad
+    assert len(entries) == 1
+    with pytest.raises(ValueError, match=f"^{name}: a has shape"):
+        getattr(ms, name)(torch.ones(2, 3, requires_grad=True))
+
+
 def dual(torch, a):
     with torch.autograd.forward_ad.dual_level():
         return ms.inv(torch.autograd.forward_ad.make_dual(a, a))

@@ -6,8 +6,8 @@ import threading
 import warnings
 from collections.abc import Iterator
 
-from matstack._accelerate.imports import once_imported
 from matstack._accelerate.report import Report, recording
+from matstack._imports import once_imported
 
 # Re-entrant, because a signal handler may open a block of its own.
 _lock = threading.RLock()

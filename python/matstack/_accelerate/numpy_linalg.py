@@ -14,8 +14,13 @@ from typing import Any, Final, NamedTuple, NoReturn
 
 import numpy as np
 
-import matstack as ms
 from matstack._accelerate.report import DeclinedError, attempt, require, require_a_gain
+from matstack._cholesky import cholesky
+from matstack._eigen import eig, eigh, eigvals, eigvalsh
+from matstack._lu import det, inv, slogdet, solve
+from matstack._products import matmul
+from matstack._qr import qr
+from matstack._svd import svd, svdvals
 from matstack._types import Array
 
 
@@ -59,13 +64,13 @@ def _as_type(operand: object, code: str) -> Array:
 
 def _det(a: Array) -> Array:
     """Overflow and NaN are left to NumPy, which warns of them as `errstate` says."""
-    result = ms.det(a)
+    result = det(a)
     require(np.isfinite(result).all())
     return result[()]
 
 
 def _slogdet(a: Array) -> tuple[Array, Array]:
-    sign, logarithm = ms.slogdet(a)
+    sign, logarithm = slogdet(a)
     require((logarithm < np.inf).all())
     return sign[()], logarithm[()]
 
@@ -79,7 +84,7 @@ def _matmul(original: Callable[..., Any], a: Any, b: Any) -> Any:
     def multiply() -> Array:
         require(type(a) is type(b) is np.ndarray and max(a.ndim, b.ndim) > 2)
         require(a.dtype == b.dtype and a.dtype.char in "fdFD")
-        product = ms.matmul(a, b)
+        product = matmul(a, b)
         require(np.isfinite(product).all())
         return product
 
@@ -100,7 +105,7 @@ def _factor_qr(original: Callable[..., Any], a: Array, *, signature: str) -> Any
     def factor() -> _FormedQ:
         require(mode in ("reduced", "complete", "r"))
         require_a_gain(a.shape)
-        q, r = (None, ms.qr(a, mode="r")) if mode == "r" else ms.qr(a, mode=mode)
+        q, r = (None, qr(a, mode="r")) if mode == "r" else qr(a, mode=mode)
         a[..., : r.shape[-2], :] = r
         return _FormedQ(q)
 
@@ -112,24 +117,24 @@ def _form_q(original: Callable[..., Any], a: Array, scales: Any, *, signature: s
 
 
 _STAND_INS: Final[dict[str, Callable[..., Any]]] = {
-    "cholesky_lo": _loop("cholesky", ms.cholesky),
-    "cholesky_up": _loop("cholesky", ms.cholesky, upper=True),
+    "cholesky_lo": _loop("cholesky", cholesky),
+    "cholesky_up": _loop("cholesky", cholesky, upper=True),
     "det": _loop("det", _det),
-    "eig": _loop("eig", ms.eig),
-    "eigh_lo": _loop("eigh", ms.eigh),
-    "eigh_up": _loop("eigh", ms.eigh, upper=True),
-    "eigvals": _loop("eigvals", ms.eigvals),
-    "eigvalsh_lo": _loop("eigvalsh", ms.eigvalsh),
-    "eigvalsh_up": _loop("eigvalsh", ms.eigvalsh, upper=True),
-    "inv": _loop("inv", ms.inv),
+    "eig": _loop("eig", eig),
+    "eigh_lo": _loop("eigh", eigh),
+    "eigh_up": _loop("eigh", eigh, upper=True),
+    "eigvals": _loop("eigvals", eigvals),
+    "eigvalsh_lo": _loop("eigvalsh", eigvalsh),
+    "eigvalsh_up": _loop("eigvalsh", eigvalsh, upper=True),
+    "inv": _loop("inv", inv),
     "lstsq": _loop("lstsq", _lstsq),
     "qr_complete": _form_q,
     "qr_r_raw": _factor_qr,
     "qr_reduced": _form_q,
     "slogdet": _loop("slogdet", _slogdet),
-    "solve": _loop("solve", ms.solve),
-    "solve1": _loop("solve", ms.solve),
-    "svd": _loop("svdvals", ms.svdvals),
-    "svd_f": _loop("svd", ms.svd),
-    "svd_s": _loop("svd", ms.svd, full_matrices=False),
+    "solve": _loop("solve", solve),
+    "solve1": _loop("solve", solve),
+    "svd": _loop("svdvals", svdvals),
+    "svd_f": _loop("svd", svd),
+    "svd_s": _loop("svd", svd, full_matrices=False),
 }

@@ -76,13 +76,13 @@ class _ColumnMajor(TorchAdapter):
         return self.read(transpose.owner.mT, dtype)
 
 
-def _run(function: str, arrays: dict[str, Tensor], check: object, **options: object) -> Any:
-    adapter = _ColumnMajor(arrays.values())
+def _run(function: str, arrays: tuple[Tensor, ...], check: object, **options: object) -> Any:
+    adapter = _ColumnMajor(arrays)
     return run(function, arrays, options, check=check, fields=lambda *each: each, adapter=adapter)
 
 
 def _run_without_waiting(
-    function: str, arrays: dict[str, Tensor], check_errors: bool = False, **options: object
+    function: str, arrays: tuple[Tensor, ...], check_errors: bool = False, **options: object
 ) -> tuple[Tensor, ...]:
     """Return the results, then the status. Failures go to PyTorch unless that adds a wait."""
     results, status = _run(function, arrays, WITH_STATUS, **options)
@@ -102,9 +102,7 @@ def _saves_transpose(saved: _SavedLu, a: Tensor) -> bool:
 
 def _factors_of_det(saved: _SavedLu, a: Tensor) -> tuple[Tensor, ...]:
     """The permutation's sign, U's diagonal, and the LU and pivots to save."""
-    lu, pivots = _run(
-        "lu_factor", {"a": a.mT if _saves_transpose(saved, a) else a}, False, pivot=True
-    )
+    lu, pivots = _run("lu_factor", (a.mT if _saves_transpose(saved, a) else a,), False, pivot=True)
     swaps = (pivots != torch.arange(a.shape[-1], dtype=pivots.dtype, device=a.device)).sum(-1)
     return 1 - 2 * (swaps & 1), lu.diagonal(0, -2, -1), lu, pivots.add_(1)
 
@@ -127,7 +125,7 @@ def _solve(
     transposed = _saves_transpose(saved, a)
     _require_system(a, b)
     require((left or not is_vector) and not (transposed and a.is_complex()))
-    arrays = {"a": a.mT if transposed else a}
+    arrays = (a.mT if transposed else a,)
     lu, pivots, status = _run_without_waiting("lu_factor", arrays, check_errors, pivot=True)
     x = _substitute(lu, pivots, b, left, adjoint=transposed)
     if is_vector:
@@ -139,13 +137,13 @@ def _solve(
 def _substitute(lu: Tensor, pivots: Tensor, b: Tensor, left: bool, adjoint: bool) -> Tensor:
     if not left:
         return _substitute(lu, pivots, b.mH, True, not adjoint).mH.resolve_conj()
-    arrays = {"lu": lu, "pivots": pivots, "b": b}
+    arrays = (lu, pivots, b)
     return _run_without_waiting("lu_solve", arrays, adjoint=adjoint)[0]
 
 
 def _lu_factor(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> tuple[Tensor, ...]:
     require(pivot)
-    lu, pivots, status = _run_without_waiting("lu_factor", {"a": a}, check_errors, pivot=True)
+    lu, pivots, status = _run_without_waiting("lu_factor", (a,), check_errors, pivot=True)
     return lu, pivots.add_(1), status
 
 
@@ -158,7 +156,7 @@ def _lu_solve(
 
 
 def _inv(a: Tensor, *, check_errors: bool = False) -> tuple[Tensor, ...]:
-    return _run_without_waiting("inv", {"a": a}, check_errors)
+    return _run_without_waiting("inv", (a,), check_errors)
 
 
 def _solve_triangular(
@@ -166,23 +164,23 @@ def _solve_triangular(
 ) -> Tensor:
     _require_system(a, b)
     options = {"upper": upper, "left": left, "unit_diagonal": unitriangular}
-    x = _run_without_waiting("solve_triangular", {"a": a, "b": b}, **options)[0]
+    x = _run_without_waiting("solve_triangular", (a, b), **options)[0]
     return x.contiguous() if a.is_conj() and a.mT.is_contiguous() else x
 
 
 def _cholesky(a: Tensor, *, upper: bool = False, check_errors: bool = False) -> tuple[Tensor, ...]:
-    factor, status = _run_without_waiting("cholesky", {"a": a}, check_errors, upper=upper)
+    factor, status = _run_without_waiting("cholesky", (a,), check_errors, upper=upper)
     # PyTorch reports input that is not finite as a failed pivot, and a negative status as its bug.
     return factor, status if status.is_cpu else status.masked_fill_(status < 0, 1)
 
 
 def _cholesky_solve(b: Tensor, factor: Tensor, upper: bool = False) -> Tensor:
     _require_system(b, factor)
-    return _run_without_waiting("cholesky_solve", {"factor": factor, "b": b}, upper=upper)[0]
+    return _run_without_waiting("cholesky_solve", (factor, b), upper=upper)[0]
 
 
 def _qr(a: Tensor, mode: str = "reduced") -> tuple[Tensor, Tensor]:
-    q, r = _run("qr", {"a": a}, False, mode=mode)
+    q, r = _run("qr", (a,), False, mode=mode)
     return a.new_empty(0) if mode == "r" else q, r
 
 
@@ -192,31 +190,31 @@ def _svd(
     require(driver is None)
     if not compute_uv:
         return a.new_empty(0), _svdvals(a), a.new_empty(0)
-    u, s, vh = _run("svd", {"a": a}, True, full_matrices=full_matrices)
+    u, s, vh = _run("svd", (a,), True, full_matrices=full_matrices)
     # cuSOLVER's Vh is row-major.
     return u, s, vh.contiguous() if a.is_cuda else vh
 
 
 def _svdvals(a: Tensor) -> Any:
-    return _run("svdvals", {"a": a}, True)[0]
+    return _run("svdvals", (a,), True)[0]
 
 
 def _eigh(a: Tensor, triangle: str = "L", compute_v: bool = True) -> Any:
     require(triangle.upper() in ("L", "U"))
     upper = triangle.upper() == "U"
     if not compute_v:
-        return *_run("eigvalsh", {"a": a}, True, upper=upper), a.new_empty(0)
-    return _run("eigh", {"a": a}, True, upper=upper)
+        return *_run("eigvalsh", (a,), True, upper=upper), a.new_empty(0)
+    return _run("eigh", (a,), True, upper=upper)
 
 
 def _eig(a: Tensor) -> tuple[Tensor, Tensor]:
-    values, vectors = _run("eig", {"a": a}, True)
+    values, vectors = _run("eig", (a,), True)
     # On CUDA, PyTorch's are row-major.
     return values, vectors.contiguous() if a.is_cuda else vectors
 
 
 def _eigvals(a: Tensor) -> Any:
-    return _run("eigvals", {"a": a}, True)[0]
+    return _run("eigvals", (a,), True)[0]
 
 
 def _lstsq(
@@ -229,7 +227,7 @@ def _lstsq(
     b = b[..., None] if is_vector else b
     require(driver in drivers and b.dtype == a.dtype and b.shape[:-1] == a.shape[:-1])
     require(rcond is None or 0 < rcond < 1)
-    x, rank = _run("lstsq", {"a": a, "b": b}, True, rtol=rcond, full_rank=driver == "gels")
+    x, rank = _run("lstsq", (a, b), True, rtol=rcond, full_rank=driver == "gels")
 
     rows, columns = a.shape[-2:]
     residuals = a.real.new_empty(0)

@@ -7,6 +7,7 @@ interfaces, which is slower but right.
 import contextlib
 import functools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Final
 
 import torch
@@ -37,13 +38,9 @@ def _no(*_: object) -> bool:
 EMPTY_ON_CPU: Final = find("_C._dynamo.guards._empty_strided_cpu")
 EMPTY_ON_CURRENT_GPU: Final = find("_C._dynamo.guards._empty_strided_cuda")
 
-# Each says whether something must see every operation: a torch.func transform, a dispatch mode
-# such as make_fx's, or torch.jit.trace.
-TRACING_TESTS: Final = (
-    find("_C._are_functorch_transforms_active", _yes),
-    find("_C._len_torch_dispatch_stack", _yes),
-    find("_C._is_tracing", _yes),
-)
+are_transforms_active: Final = find("_C._are_functorch_transforms_active", _yes)
+count_dispatch_modes: Final = find("_C._len_torch_dispatch_stack", _yes)
+is_jit_tracing: Final = find("_C._is_tracing", _yes)
 is_transformed: Final = find("_C._functorch.is_functorch_wrapped_tensor", _yes)
 # These kinds of tensor have no memory, so one that goes unnoticed is refused.
 is_legacy_batched: Final = find("_C._functorch.is_legacy_batchedtensor", _no)
@@ -54,22 +51,17 @@ current_stream: Final[Callable[[int], int]] = find(
     "_C._cuda_getCurrentRawStream", lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
 )
 
-_HAS_FORWARD_LEVEL: Final = hasattr(forward_ad, "_current_level")
-_is_forward_mode_enabled: Final = find("_C._is_fwd_grad_enabled", _yes)
+# Dual tensors may exist if its `_current_level` is 0 or more.
+FORWARD_MODE: Final[Any] = (
+    forward_ad if hasattr(forward_ad, "_current_level") else SimpleNamespace(_current_level=0)
+)
+is_forward_mode_enabled: Final = find("_C._is_fwd_grad_enabled", _yes)
 below_autograd: Final = find("_C._AutoDispatchBelowAutograd")
 
 # Whether python/src/torch_tensor.cpp has the names that it reads by itself.
-SUITS_NATIVE_PATH: Final = _HAS_FORWARD_LEVEL and is_zero_tensor is not _no
+SUITS_NATIVE_PATH: Final = is_zero_tensor is not _no
 # Whether an operator can have a kernel for autograd that does not call itself without end.
-SUITS_AUTOGRAD_KERNEL: Final = below_autograd is not None and _is_forward_mode_enabled is not _yes
-
-
-def may_have_dual_tensors() -> bool:
-    return not _HAS_FORWARD_LEVEL or forward_ad._current_level >= 0
-
-
-def may_need_tangents() -> bool:
-    return may_have_dual_tensors() and _is_forward_mode_enabled()
+SUITS_AUTOGRAD_KERNEL: Final = below_autograd is not None and is_forward_mode_enabled is not _yes
 
 
 def forward_mode_enabled() -> contextlib.AbstractContextManager[None]:

@@ -4,69 +4,36 @@ A gradient g of x is defined by dloss = Re(sum(conj(g) * dx)), as in PyTorch. Th
 only differentiable operations, so higher orders follow from them.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Final
+import importlib
+import pkgutil
+from collections.abc import Sequence
 
-from matstack._derivatives import (
-    determinants,
-    eigen,
-    factors,
-    least_squares,
-    polar,
-    products,
-    solves,
-    svd,
-)
-from matstack._derivatives.algebra import Operation, is_empty, sum_to_shape
-from matstack._derivatives.rule import Rule
+from matstack._derivatives.algebra import is_empty, sum_to_shape
+from matstack._derivatives.rule import COMPOSITES, RULES, Rule
+from matstack._specs import BoundOperation
 from matstack._types import Array, Shape
 
-RULES: Final[dict[str, type[Rule]]] = {
-    "matmul": products.Matmul,
-    "matrix_power": products.MatrixPower,
-    "solve": solves.Solve,
-    "lu_solve": solves.LuSolve,
-    "cholesky_solve": solves.CholeskySolve,
-    "solve_triangular": solves.SolveTriangular,
-    "inv": solves.Inv,
-    "inv_triangular": solves.InvTriangular,
-    "det": determinants.Det,
-    "slogdet": determinants.Slogdet,
-    "adjugate": determinants.Adjugate,
-    "lu_factor": factors.LuFactor,
-    "cholesky": factors.Cholesky,
-    "qr": factors.Qr,
-    "svd": svd.Svd,
-    "cond": svd.Cond,
-    "polar": polar.Polar,
-    "skew_sylvester": polar.SkewSylvester,
-    "pinv": least_squares.Pinv,
-    "lstsq": least_squares.Lstsq,
-    "eigh": eigen.Eigh,
-    "eig": eigen.Eig,
-}
+__all__ = ["COMPOSITES", "RULES", "gradients", "stand_in", "tangents"]
 
-# Private operations, composed from others, whose own rules hold where their parts' would not.
-COMPOSITES: Final[dict[str, Callable[..., Array]]] = {
-    "adjugate": determinants.adjugate,
-    "skew_sylvester": polar.skew_sylvester,
-}
+# A rule makes itself known when it is defined.
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
 
 
-def stand_in(operation: Operation) -> tuple[Operation, tuple[int, ...]] | None:
+def stand_in(operation: BoundOperation) -> tuple[BoundOperation, tuple[int, ...]] | None:
     """For an operation that omits what its derivative needs, give one that does not.
 
     The indices pick the first one's results, and its status, from the second one's.
     """
     match operation:
         case ("svdvals", _):
-            return Operation("svd", (("full_matrices", False),)), (1, -1)
+            return BoundOperation("svd", {"full_matrices": False}), (1, -1)
         case ("eigvalsh", options):
-            return Operation("eigh", options), (0, -1)
+            return BoundOperation("eigh", options), (0, -1)
         case ("eigvals", options):
-            return Operation("eig", options), (0, -1)
-        case ("qr", (("mode", "r"),)):
-            return Operation("qr", (("mode", "reduced"),)), (0, 1, -1)
+            return BoundOperation("eig", options), (0, -1)
+        case ("qr", {"mode": "r"}):
+            return BoundOperation("qr", {"mode": "reduced"}), (0, 1, -1)
     return None
 
 

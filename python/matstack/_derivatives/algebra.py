@@ -4,19 +4,13 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from matstack._specs import BoundOperation
 from matstack._types import Array, Shape
 
 # Summing a broadcast operand's gradient inside the product pays if it spares this much memory.
 _LEAST_SAVING = 4
-
-
-class Operation(NamedTuple):
-    """A function of the native table, or a composite, with its options."""
-
-    function: str
-    options: tuple[tuple[str, Any], ...] = ()
 
 
 def adjoint(x: Array) -> Array:
@@ -84,7 +78,7 @@ class Algebra(abc.ABC):
     lib: Any
 
     @abc.abstractmethod
-    def apply(self, operation: Operation, *arrays: Array) -> tuple[Array, ...]:
+    def apply(self, operation: BoundOperation, *arrays: Array) -> tuple[Array, ...]:
         """Run differentiably, without raising for failures. Give the results, then a status."""
 
     @abc.abstractmethod
@@ -148,7 +142,7 @@ class Algebra(abc.ABC):
 
     def call(self, function: str, *arrays: Array, **options: Any) -> Any:
         """Give the one result, or a tuple of several."""
-        results = self.apply(Operation(function, tuple(options.items())), *arrays)[:-1]
+        results = self.apply(BoundOperation(function, options), *arrays)[:-1]
         return results[0] if len(results) == 1 else results
 
     def product(self, first: Array, *others: Array) -> Array:

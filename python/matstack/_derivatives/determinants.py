@@ -1,11 +1,11 @@
 """Determinants, whose derivative is the adjugate, at singular matrices too."""
 
 from matstack._derivatives.algebra import Algebra, adjoint, as_column, as_row, total
-from matstack._derivatives.rule import MatrixFunction, Rule, Wanted
+from matstack._derivatives.rule import MatrixFunction, Rule, Wanted, composite
 from matstack._types import Array
 
 
-class Det(Rule):
+class Det(Rule, of="det"):
     reads_inputs = (0,)
     reads_results = False
 
@@ -16,7 +16,7 @@ class Det(Rule):
         return (g[..., None, None] * self.xp.call("adjugate", adjoint(self.inputs[0])),)
 
 
-class Slogdet(Rule):
+class Slogdet(Rule, of="slogdet"):
     reads_inputs = (0,)
 
     def tangents(self, da: Array) -> tuple[Array, Array]:
@@ -37,6 +37,7 @@ class Slogdet(Rule):
         return ~self.xp.lib.isfinite(self.results[1])
 
 
+@composite("(n,n)->(n,n)")
 def adjugate(xp: Algebra, a: Array) -> Array:
     """Compute det(a) inv(a), or its limit.
 
@@ -62,7 +63,7 @@ def adjugate(xp: Algebra, a: Array) -> Array:
     return xp.repair(product, ~sound, by_svd)
 
 
-class Adjugate(MatrixFunction):
+class Adjugate(MatrixFunction, of="adjugate"):
     def _derivative(self, a: Array, da: Array) -> Array:
         """In the singular vectors' bases it is a polynomial, and divides by nothing."""
         xp = self.xp

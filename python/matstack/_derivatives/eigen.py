@@ -15,7 +15,7 @@ _LEAST_COUPLING = 1 / 3
 _SPLIT_MARGIN = 3
 
 
-class Eigh(Rule):
+class Eigh(Rule, of="eigh"):
     """With P = Vᴴ dA V and Q = Vᴴ dB V, let M = P - Q (w[i] + w[j]) / 2.
 
     Then dw is the diagonal of M, and dV = V (M / (w[j] - w[i]) - Q / 2).
@@ -68,7 +68,7 @@ class Eigh(Rule):
         return self.xp.half_triangle(whole, self.options["upper"])
 
 
-class Eig(Rule):
+class Eig(Rule, of="eig"):
     """With P = V⁻¹ dA V, dw is the diagonal of P, and dV = V (P / (w[j] - w[i])) + V D.
 
     The diagonal D keeps each vector's length 1 and its largest element real.

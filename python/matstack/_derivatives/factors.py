@@ -18,7 +18,7 @@ from matstack._derivatives.solves import permute_rows, unpack_lu
 from matstack._types import Array
 
 
-class LuFactor(Rule):
+class LuFactor(Rule, of="lu_factor"):
     """With F = L⁻¹ Pᵀ dA, and K the part of F U⁻¹ below the diagonal: dL = L K, dU = F - K U."""
 
     has_many_steps = True
@@ -42,7 +42,7 @@ class LuFactor(Rule):
         return (permute_rows(xp, pivots, permuted, undo=True),)
 
 
-class Cholesky(Rule):
+class Cholesky(Rule, of="cholesky"):
     """dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ keeps the lower triangle and halves the diagonal."""
 
     has_many_steps = True
@@ -66,7 +66,7 @@ class Cholesky(Rule):
         return adjoint(factor) if self.options["upper"] else factor
 
 
-class Qr(Rule):
+class Qr(Rule, of="qr"):
     """With B = dA R⁻¹ on the first k columns, Qᴴ dQ is the skew matrix that Φ(Qᴴ B) stands for."""
 
     consults_input = True

@@ -71,7 +71,7 @@ class _Truncating(Rule, abc.ABC):
         return da + xp.lib.where(matters, xp.product(u, together - against, vh), 0)
 
 
-class Pinv(_Truncating):
+class Pinv(_Truncating, of="pinv"):
     reads_inputs = (0, 1)
     _tolerances_at = 1
 
@@ -96,7 +96,7 @@ class Pinv(_Truncating):
         return product(off_rows - inside, x) + product(x, adjoint(x), off_range)
 
 
-class Lstsq(_Truncating):
+class Lstsq(_Truncating, of="lstsq"):
     """With X = pinv(A) and r = b - A x: dx = X (db - dA x + Xᴴ dAᴴ r) + (I - X A) dAᴴ Xᴴ x."""
 
     reads_inputs = (0, 1, 2)

@@ -4,11 +4,11 @@ import functools
 
 from matstack._derivatives.algebra import Algebra, adjoint, as_column, as_row, minus_adjoint, total
 from matstack._derivatives.noise import singular_value_noise, singular_value_uncertainty
-from matstack._derivatives.rule import Rule, Wanted
+from matstack._derivatives.rule import Rule, Wanted, composite
 from matstack._types import Array
 
 
-class Polar(Rule):
+class Polar(Rule, of="polar"):
     """P = Uᴴ A, and the map from dA to dU is its own adjoint."""
 
     reads_inputs = (0,)
@@ -70,13 +70,14 @@ class Polar(Rule):
         return v, xp.nan_where(lost, xp.reciprocal_except(skipped, sums))
 
 
+@composite("(n,n),(n,n),(n,n),(n,n)->(n,n)")
 def skew_sylvester(xp: Algebra, p: Array, c: Array, basis: Array, weights: Array) -> Array:
     """Find the skew X with P X + X P = C - Cᴴ. The constant `basis` and `weights` stand for P."""
     inside = xp.product(adjoint(basis), c, basis)
     return xp.product(basis, minus_adjoint(inside) * weights, adjoint(basis))
 
 
-class SkewSylvester(Rule):
+class SkewSylvester(Rule, of="skew_sylvester"):
     reads_inputs = (0, 2, 3)
     linear_in = (1,)
 

@@ -5,7 +5,7 @@ from matstack._derivatives.rule import MatrixFunction, Rule, Wanted
 from matstack._types import Array
 
 
-class Matmul(Rule):
+class Matmul(Rule, of="matmul"):
     reads_inputs = (0, 1)
     reads_results = False
     linear_in = (0, 1)
@@ -22,7 +22,7 @@ class Matmul(Rule):
         )
 
 
-class MatrixPower(MatrixFunction):
+class MatrixPower(MatrixFunction, of="matrix_power"):
     def _derivative(self, a: Array, da: Array) -> Array:
         """Carry the tangent through the repeated squaring."""
         product, exponent = self.xp.product, self.options["n"]

@@ -1,17 +1,41 @@
 """The form of an operation's derivative."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Final, TypeAlias, TypeVar
 
 from matstack._derivatives.algebra import Algebra, adjoint
+from matstack._specs import SPECS, Kind, OpSpec
 from matstack._types import Array, Shape
 
 # For each input, the shape of its gradient, or None if that is not wanted.
 Wanted: TypeAlias = Sequence[Shape | None]
+_Function = TypeVar("_Function", bound=Callable[..., Array])
+
+RULES: Final[dict[str, type["Rule"]]] = {}
+COMPOSITES: Final[dict[str, Callable[..., Array]]] = {}
+
+
+def composite(signature: str) -> Callable[[_Function], _Function]:
+    """Make a private operation of a function that takes an `Algebra` and arrays.
+
+    It can then have a rule of its own, which may hold where those of its parts would not.
+    """
+
+    def register(function: _Function) -> _Function:
+        name, inputs = function.__name__, tuple(inspect.signature(function).parameters)[1:]
+        SPECS[name] = OpSpec(name, inputs, (Kind.VALUES,) * len(inputs), len(inputs), signature)
+        COMPOSITES[name] = function
+        return function
+
+    return register
 
 
 class Rule:
-    """The derivative at one point. What it does not read is None, and is not kept in memory."""
+    """The derivative at one point. What it does not read is None, and is not kept in memory.
+
+    A subclass names its operation, as in `class Inv(Rule, of="inv")`.
+    """
 
     reads_inputs: ClassVar[tuple[int, ...]] = ()
     # Whether it looks at the first input only to clear a tiny divisor of being noise. If that input
@@ -29,6 +53,10 @@ class Rule:
     # integer, or if the loss does not use it.
     tangents: Callable[..., tuple[Array, ...]]
     gradients: Callable[..., tuple[Array | None, ...]]
+
+    def __init_subclass__(cls, of: str | None = None) -> None:
+        if of is not None:
+            RULES[of] = cls
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ class _System(Rule, abc.ABC):
         return (ga, *[None] * (len(wanted) - 2), gb)
 
 
-class Solve(_System):
+class Solve(_System, of="solve"):
     def _solve(self, b: Array, *, with_adjoint: bool) -> Array:
         a = self.inputs[0]
         flipped = with_adjoint and not self.options["positive_definite"]
@@ -64,7 +64,7 @@ class Solve(_System):
         return of_matrix
 
 
-class CholeskySolve(_System):
+class CholeskySolve(_System, of="cholesky_solve"):
     """M = L Lᴴ."""
 
     def _solve(self, b: Array, *, with_adjoint: bool) -> Array:
@@ -89,7 +89,7 @@ class CholeskySolve(_System):
         return xp.lib.tril(lower)
 
 
-class LuSolve(_System):
+class LuSolve(_System, of="lu_solve"):
     """M = P L U, or its adjoint."""
 
     reads_inputs = (0, 1)
@@ -116,7 +116,7 @@ class LuSolve(_System):
         return adjoint(x) if self.options["adjoint"] else x
 
 
-class SolveTriangular(_System):
+class SolveTriangular(_System, of="solve_triangular"):
     """x M = b is treated as Mᵀ xᵀ = bᵀ."""
 
     def tangents(self, da: Array, db: Array) -> tuple[Array]:
@@ -147,7 +147,7 @@ class SolveTriangular(_System):
         return _as_read(self, of_matrix)
 
 
-class Inv(Rule):
+class Inv(Rule, of="inv"):
     def tangents(self, da: Array) -> tuple[Array]:
         (x,) = self.results
         return (-self.xp.product(x, da, x),)
@@ -157,7 +157,7 @@ class Inv(Rule):
         return (-self.xp.product(x, g, x),)
 
 
-class InvTriangular(Inv):
+class InvTriangular(Inv, of="inv_triangular"):
     def tangents(self, da: Array) -> tuple[Array]:
         return super().tangents(_as_read(self, da))
 

@@ -19,7 +19,7 @@ from matstack._derivatives.rule import Rule, Wanted
 from matstack._types import Array
 
 
-class Svd(Rule):
+class Svd(Rule, of="svd"):
     """Let H and K be the Hermitian and the skew part of Uᴴ dA V. Then ds is the diagonal of H.
 
     U and V turn together by H / (s[j] - s[i]), and against each other by K / (s[i] + s[j]). Kept
@@ -146,7 +146,7 @@ def _lost_values(xp: Algebra, a: Array, u: Array, s: Array, vh: Array) -> Array:
     return xp.confirm(s <= singular_value_noise(xp, a, s[..., :1]), is_noise, a, u, s, vh)
 
 
-class Cond(Rule):
+class Cond(Rule, of="cond"):
     reads_inputs = (0,)
     undefined = "The smallest singular value is zero but for rounding"
 

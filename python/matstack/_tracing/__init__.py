@@ -3,8 +3,9 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
+from matstack import _native
 from matstack._adapters import is_from
 from matstack._types import Array
 from matstack._versions import require_supported
@@ -15,9 +16,27 @@ if TYPE_CHECKING:
 _Outcome: TypeAlias = tuple[list[Array], Array, str | None]
 
 
+class _Shortcuts(dict[type, Callable[..., _Outcome | None]]):
+    """By the class of a call's first array, what runs the call if no array needs converting.
+
+    Each takes the arguments of `_native.run_if_plain`, and like it gives None for any other call.
+    Every call looks here, and a dict is quicker than `functools.cache`.
+    """
+
+    def __missing__(self, kind: type) -> Callable[..., _Outcome | None]:
+        if is_from(kind, "torch", "Tensor"):
+            from matstack._tracing.torch import run_if_simple
+
+            return self.setdefault(kind, run_if_simple)
+        return self.setdefault(kind, _native.run_if_plain)
+
+
+SHORTCUTS: Final = _Shortcuts()
+
+
 def run_if_traced(
     function: str,
-    arrays: Mapping[str, Array],
+    arrays: tuple[Array, ...],
     options: Mapping[str, object],
     report: int,
     out: Array,
@@ -33,7 +52,7 @@ def run_if_traced(
 
 def run_if_compiled(
     function: str,
-    arrays: Mapping[str, Array],
+    arrays: tuple[Array, ...],
     options: Mapping[str, object],
     report: int,
     out: Array,
@@ -49,8 +68,8 @@ def run_if_compiled(
     return None
 
 
-def _leaves(arrays: Mapping[str, Array], out: Array, storage: str | None) -> list[Array]:
-    values = [*arrays.values(), out]
+def _leaves(arrays: tuple[Array, ...], out: Array, storage: str | None) -> list[Array]:
+    values = [*arrays, out]
     if storage == "planar":
         values += [part for pair in values if isinstance(pair, (tuple, list)) for part in pair]
     return values

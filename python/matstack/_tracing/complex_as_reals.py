@@ -1,20 +1,28 @@
 """Complex arrays that are stored as real ones, in traced calls. Their parts are copied together."""
 
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
 from matstack._adapters.complex_as_reals import parts_of, require_real
+from matstack._arguments import Reader
 from matstack._types import Array, DType
 
-if TYPE_CHECKING:
-    from matstack._tracing.framework import Framework
+
+class PartsReader(Reader[Array], Protocol):
+    """What the library that holds the parts must offer."""
+
+    # The module that has the library's `stack`.
+    lib: Any
+
+    def join(self, real: Array, imag: Array) -> Array:
+        """Make a complex array."""
 
 
 class ComplexReader:
     """Reads (real, imag) pairs if `planar`, and otherwise arrays with a last axis of 2."""
 
-    def __init__(self, framework: "Framework", *, planar: bool) -> None:
+    def __init__(self, framework: PartsReader, *, planar: bool) -> None:
         self._framework = framework
         self._planar = planar
 

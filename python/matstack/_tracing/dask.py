@@ -11,10 +11,10 @@ from dask.array.utils import meta_from_array
 from matstack._adapters import adapter_for
 from matstack._adapters.base import INDEX_RANGE, INT32, require_integers, type_name
 from matstack._adapters.numpy import PLAIN_VALUES, NumpyAdapter
-from matstack._derivatives.algebra import Operation
+from matstack._specs import BoundOperation
 from matstack._tracing import dask_chunks, dask_tall
 from matstack._tracing.framework import Framework
-from matstack._tracing.signatures import Signature
+from matstack._tracing.shapes import ResultTypes
 from matstack._types import Array, DType
 
 
@@ -51,11 +51,13 @@ class Dask(Framework):
         meta = meta_from_array(real, dtype=np.promote_types(real.dtype, np.complex64))
         return da.blockwise(_join_chunks, axes, real, axes, imag, axes, meta=meta)
 
-    def signature(self, operation: Operation, arrays: Sequence[Array]) -> Signature:
-        return dask_chunks.signature(operation, arrays)
+    def result_types(self, operation: BoundOperation, arrays: Sequence[Array]) -> ResultTypes:
+        return dask_chunks.result_types(operation, arrays)
 
-    def run(self, operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
-        self.signature(operation, arrays)
+    def run(
+        self, operation: BoundOperation, arrays: Sequence[Array], report: int
+    ) -> tuple[Array, ...]:
+        self.result_types(operation, arrays)
         if operation.function == "matmul" and any(math.prod(x.numblocks[-2:]) > 1 for x in arrays):
             return da.matmul(*arrays), None
         if dask_tall.suits(operation, arrays[0]):

@@ -14,9 +14,9 @@ from matstack import _native
 from matstack._adapters import adapter_for
 from matstack._adapters.base import INT32
 from matstack._arguments import REPORT_FAILURES, REPORT_STATUS, read_arguments
-from matstack._derivatives.algebra import Operation
 from matstack._errors import LinAlgError
-from matstack._tracing.signatures import Signature, argument_names, core_axes
+from matstack._specs import BoundOperation
+from matstack._tracing.shapes import ResultTypes, find_result_types
 from matstack._types import Array
 
 
@@ -27,28 +27,26 @@ class Outcome(NamedTuple):
     failures: str | None
 
 
-def signature(operation: Operation, arrays: Sequence[Array]) -> Signature:
+def result_types(operation: BoundOperation, arrays: Sequence[Array]) -> ResultTypes:
     """A batch extent that Dask does not know yet counts as 1."""
-    function, inputs, batches = operation.function, [], []
-    for name, axes, x in zip(argument_names(function), core_axes(function), arrays, strict=False):
-        split = max(0, x.ndim - axes)
-        if any(map(math.isnan, x.shape[split:])):
+    function, spec, inputs = operation.function, operation.spec, []
+    for name, axes, x in zip(spec.inputs, spec.core_axes, arrays, strict=False):
+        if any(map(math.isnan, x.shape[max(0, x.ndim - axes) :])):
             raise ValueError(
                 f"{function}: {name} has shape {x.shape}, expected matrices of a known size. "
                 "Call its compute_chunk_sizes()"
             )
-        shape = tuple(1 if math.isnan(extent) else extent for extent in x.shape)
-        inputs.append((x.dtype, shape))
-        batches.append(shape[:split])
-    results, pivot_cause = _native.dry_run(function, inputs, dict(operation.options))
-    return Signature(results, np.broadcast_shapes(*batches), pivot_cause)
+        inputs.append((x.dtype, tuple(1 if math.isnan(extent) else extent for extent in x.shape)))
+    return find_result_types(operation, inputs, int, np.broadcast_shapes)
 
 
-def map_over_batch(operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
+def map_over_batch(
+    operation: BoundOperation, arrays: Sequence[Array], report: int
+) -> tuple[Array, ...]:
     """Give the results and then the status or None."""
-    results, batch, pivot_cause = signature(operation, arrays)
+    results, batch, pivot_cause = result_types(operation, arrays)
     indexed: list[Any] = []
-    for position, (x, axes) in enumerate(zip(arrays, core_axes(operation.function), strict=False)):
+    for position, (x, axes) in enumerate(zip(arrays, operation.spec.core_axes, strict=False)):
         core = (f"core-{position}-{axis}" for axis in range(axes))
         indexed += [whole_in_last(x, axes), (*batch_index(x.ndim - axes), *core)]
     outcomes = da.blockwise(
@@ -89,14 +87,14 @@ def whole_in_last(x: Array, axes: int) -> Array:
     return x.rechunk(chunks)
 
 
-def run_on_chunks(operation: Operation, report: int, *chunks: Any) -> Outcome:
+def run_on_chunks(operation: BoundOperation, report: int, *chunks: Any) -> Outcome:
     """The body of a task. It uses one thread, since Dask already runs a task on each core."""
     function, options = operation
-    arrays = dict(zip(argument_names(function), map(_unwrap, chunks), strict=False))
-    adapter = copy.copy(adapter_for(arrays.values()))
+    arrays = [_unwrap(chunk) for chunk in chunks]
+    adapter = copy.copy(adapter_for(arrays))
     adapter.threads = 1
     inputs, _ = read_arguments(function, adapter, arrays, None)
-    results, status, failures = _native.run(function, inputs, dict(options), report, None, adapter)
+    results, status, failures = _native.run(function, inputs, options, report, None, adapter)
     return Outcome((*results, status), failures)
 
 

@@ -12,49 +12,51 @@ import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
 
+from matstack import _native
 from matstack._arguments import REPORT_NOTHING
-from matstack._derivatives.algebra import Operation, adjoint
+from matstack._derivatives.algebra import adjoint
+from matstack._specs import Axes, BoundOperation, Kind
 from matstack._tracing.dask_chunks import batch_index, map_over_batch, pick, run_on_chunks
 from matstack._types import Array
 
-_NEED_ONLY_R: Final = ("svdvals", "matrix_rank", "cond")
 _TRIANGLES_PER_TASK: Final = 8
 
 
-def suits(operation: Operation, a: Array) -> bool:
+def suits(operation: BoundOperation, a: Array) -> bool:
     """A square Q or U is larger than the matrix itself, so nothing is gained for those."""
-    options = dict(operation.options)
     return bool(
-        operation.function in ("qr", "lstsq", "svd", "polar", "pinv", *_NEED_ONLY_R)
-        and not (options.get("full_matrices") or options.get("mode") == "complete")
+        operation.spec.reduces_tall
+        and ("m", "m") not in operation.signature.results
         and a.numblocks[-2] > 1
         and a.shape[-2] > a.shape[-1] > 0
     )
 
 
-def run(operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
+def run(operation: BoundOperation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
     """Give the results and then the status or None."""
-    function, options = operation.function, dict(operation.options)
-    a, *others = arrays
-    if options.get("rtol", 0) is None:
-        # The triangle's own default would forget how many rows there were.
-        eps = float(np.finfo(a.dtype).eps)
-        options["rtol"] = min(a.shape[-2] * eps, eps**0.5)
-    on_triangle = Operation(function, tuple(options.items()))
-    a = _regroup(a, a.shape[-1])
+    signature, on_triangle = operation.signature, _with_tolerances(operation, arrays[0])
+    inputs = [_regroup(arrays[0], arrays[0].shape[-1]), *arrays[1:]]
+    tall = [i for i in range(len(inputs)) if "m" in signature.inputs[i]]
+    if len(tall) > 1:
+        for i, short in zip(tall, _shorten(*(inputs[i] for i in tall)), strict=True):
+            inputs[i] = short
+        return map_over_batch(on_triangle, inputs, report)
 
-    if function == "lstsq":
-        return map_over_batch(on_triangle, [*_shorten(a, others[0]), *others[1:]], report)
-    only_r = function in _NEED_ONLY_R or options.get("mode") == "r"
-    q, r = _factor(a, "r" if only_r else "reduced")
-    if function == "qr":
-        return q, r, None
-    first, *rest = map_over_batch(on_triangle, [r, *others], report)
-    if function == "pinv":
-        first = _adjoint(_lift(q, _adjoint(first)))
-    elif not only_r:
-        first = _lift(q, first)
-    return first, *rest
+    needs_q = any("m" in axes and "0" not in axes for axes in signature.results)
+    q, inputs[0] = _factor(inputs[0], "reduced" if needs_q else "r")
+    if operation.function == "qr":
+        return q, inputs[0], None
+    *results, status = map_over_batch(on_triangle, inputs, report)
+    return *(_lift(q, x, axes) for x, axes in zip(results, signature.results, strict=True)), status
+
+
+def _with_tolerances(operation: BoundOperation, a: Array) -> BoundOperation:
+    """The triangle's own default would forget how many rows there were."""
+    options = dict(operation.options)
+    for name, kind in zip(operation.spec.inputs, operation.spec.kinds, strict=True):
+        if kind == Kind.TOLERANCES and options[name] is None:
+            options[name] = _native.default_rtol(a.dtype, *a.shape[-2:])
+    return BoundOperation(operation.function, options)
 
 
 def _factor(a: Array, mode: str) -> tuple[Array | None, Array]:
@@ -68,19 +70,21 @@ def _factor(a: Array, mode: str) -> tuple[Array | None, Array]:
     return q.map_blocks(_multiply, inner, chunks=q.chunks, meta=meta_from_array(q)), r
 
 
-def _shorten(a: Array, b: Array) -> tuple[Array, Array]:
-    """Give R and Qᴴb. Each chunk's Q is used at once, so the matrix is read once and never kept."""
+def _shorten(a: Array, *sides: Array) -> list[Array]:
+    """Give R and each Qᴴb. A chunk's Q is used at once, so `a` is read once and never kept."""
     columns = a.shape[-1]
     while a.numblocks[-2] > 1:
-        b = b.rechunk({-2: a.chunks[-2]})
         q, triangles = _factor_chunks(a, "reduced")
-        b = _combine(_multiply_adjoint, q, b, "m", adjust_chunks={"m": columns})
+        aligned = [b.rechunk({-2: a.chunks[-2]}) for b in sides]
+        sides = tuple(
+            _combine(_multiply_adjoint, q, b, "m", adjust_chunks={"m": columns}) for b in aligned
+        )
         a = _regroup(triangles, _TRIANGLES_PER_TASK * columns)
-    return a, b.rechunk({-2: -1})
+    return [a, *(b.rechunk({-2: -1}) for b in sides)]
 
 
 def _factor_chunks(a: Array, mode: str) -> tuple[Array | None, Array]:
-    task = functools.partial(run_on_chunks, Operation("qr", (("mode", mode),)), REPORT_NOTHING)
+    task = functools.partial(run_on_chunks, BoundOperation("qr", {"mode": mode}), REPORT_NOTHING)
     outcomes = a.map_blocks(task, meta=np.empty((0,) * a.ndim, object), token="qr")
     columns, meta = a.shape[-1], meta_from_array(a)
     r = outcomes.map_blocks(pick, 1, chunks=(*a.chunks[:-2], columns, columns), meta=meta)
@@ -99,8 +103,13 @@ def _regroup(a: Array, least_rows: int) -> Array:
     return a.rechunk({-2: tuple(heights), -1: -1})
 
 
-def _lift(q: Array, small: Array) -> Array:
-    return _combine(_multiply, q, small, "n")
+def _lift(q: Array, small: Array, axes: Axes) -> Array:
+    """Carry a result's axis m, if it has one, from the triangle's rows back to the matrix's."""
+    if "m" not in axes:
+        return small
+    if axes[0] == "m":
+        return _combine(_multiply, q, small, "n")
+    return _adjoint(_combine(_multiply, q, _adjoint(small), "n"))
 
 
 def _combine(task: object, q: Array, x: Array, rows_of_x: str, **options: object) -> Array:
@@ -118,7 +127,7 @@ def _combine(task: object, q: Array, x: Array, rows_of_x: str, **options: object
 
 
 def _multiply(left: Array, right: Array) -> Array:
-    return pick(run_on_chunks(Operation("matmul"), REPORT_NOTHING, left, right), 0)
+    return pick(run_on_chunks(BoundOperation("matmul", {}), REPORT_NOTHING, left, right), 0)
 
 
 def _multiply_adjoint(left: Array, right: Array) -> Array:

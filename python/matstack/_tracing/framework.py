@@ -6,33 +6,28 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from matstack._arguments import Reader, read_arguments
-from matstack._derivatives.algebra import Operation
-from matstack._tracing.complex_as_reals import ComplexReader
-from matstack._tracing.signatures import Signature, argument_names, core_axes
+from matstack._arguments import read_arguments
+from matstack._specs import BoundOperation, is_optional
+from matstack._tracing.complex_as_reals import ComplexReader, PartsReader
+from matstack._tracing.shapes import ResultTypes
 from matstack._types import Array
 
 
-class Framework(Reader[Array], abc.ABC):
+class Framework(PartsReader, abc.ABC):
     """Reads arguments with the library's own operations, so that it can trace those too."""
-
-    # The module that has the library's `stack`.
-    lib: Any
 
     @abc.abstractmethod
     def is_complex(self, x: Array) -> bool: ...
 
     @abc.abstractmethod
-    def signature(self, operation: Operation, arrays: Sequence[Array]) -> Signature:
+    def result_types(self, operation: BoundOperation, arrays: Sequence[Array]) -> ResultTypes:
         """Raise if the call is not valid."""
 
     @abc.abstractmethod
-    def run(self, operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
+    def run(
+        self, operation: BoundOperation, arrays: Sequence[Array], report: int
+    ) -> tuple[Array, ...]:
         """Give the results and then the status or None, for inputs that are not vectors."""
-
-    @abc.abstractmethod
-    def join(self, real: Array, imag: Array) -> Array:
-        """Make a complex array."""
 
     def store(self, function: str, out: Array, result: Array) -> None:
         """Copy to an array that `write` accepted."""
@@ -41,7 +36,7 @@ class Framework(Reader[Array], abc.ABC):
     def serve(
         self,
         function: str,
-        arrays: Mapping[str, Array],
+        arrays: tuple[Array, ...],
         options: Mapping[str, object],
         report: int,
         out: Array,
@@ -50,9 +45,9 @@ class Framework(Reader[Array], abc.ABC):
         """Give a public function's results and status."""
         parts = ComplexReader(self, planar=storage == "planar") if storage else None
         inputs, _ = read_arguments(function, parts or self, arrays, out)
-        operation = Operation(function, tuple((name, _constant(x)) for name, x in options.items()))
+        operation = bind(function, options)
 
-        if any(x.ndim < axes for x, axes in zip(inputs, core_axes(function), strict=False)):
+        if any(x.ndim < axes for x, axes in zip(inputs, operation.spec.core_axes, strict=False)):
             *results, status = self._run_with_vectors(operation, inputs, report)
         else:
             *results, status = self.run(operation, inputs, report)
@@ -67,21 +62,26 @@ class Framework(Reader[Array], abc.ABC):
         return [tuple(out) if storage == "planar" else out], status
 
     def _run_with_vectors(
-        self, operation: Operation, inputs: list[Array], report: int
+        self, operation: BoundOperation, inputs: list[Array], report: int
     ) -> tuple[Array, ...]:
-        """Make each vector a column, or a row if it stands on the left of a product."""
-        self.signature(operation, inputs)
-        b_is_row = not dict(operation.options).get("left", True)
-        matrices = []
-        index: list[Any] = [slice(None), slice(None)]
-        for name, x in zip(argument_names(operation.function), inputs, strict=False):
-            if x.ndim == 1 and name in ("a", "b"):
-                is_row = name == "a" or b_is_row
-                x = x[None, :] if is_row else x[:, None]
-                index[0 if is_row else 1] = 0
+        """Give each vector the axis that it lacks, and take that axis from the results."""
+        self.result_types(operation, inputs)
+        signature, matrices = operation.signature, []
+        added: set[str] = set()
+        for x, axes in zip(inputs, signature.inputs, strict=False):
+            if x.ndim < len(axes):
+                added.update(filter(is_optional, axes))
+                x = x[tuple(None if is_optional(axis) else slice(None) for axis in axes)]
             matrices.append(x)
-        first, *others = self.run(operation, matrices, report)
-        return (first[(..., *index)], *others)
+        *results, status = self.run(operation, matrices, report)
+        for i, axes in enumerate(signature.results):
+            if added.intersection(axes):
+                results[i] = results[i][..., *(0 if a in added else slice(None) for a in axes)]
+        return *results, status
+
+
+def bind(function: str, options: Mapping[str, object]) -> BoundOperation:
+    return BoundOperation(function, {name: _constant(x) for name, x in options.items()})
 
 
 def _constant(option: Any) -> Any:

@@ -12,12 +12,12 @@ from matstack import _native
 from matstack._adapters.base import INDEX_RANGE, INT32, require_integers, type_name
 from matstack._adapters.numpy import PLAIN_VALUES, NumpyAdapter
 from matstack._arguments import REPORT_FAILURES
-from matstack._derivatives.algebra import Operation
 from matstack._errors import LinAlgError
+from matstack._specs import BoundOperation
 from matstack._tracing import jax_primitives
 from matstack._tracing.framework import Framework
 from matstack._tracing.jax_sharding import gathered
-from matstack._tracing.signatures import Signature
+from matstack._tracing.shapes import ResultTypes
 from matstack._types import Array, DType
 
 
@@ -57,14 +57,16 @@ class Jax(jax_primitives.JaxAlgebra, Framework):
     def join(self, real: Array, imag: Array) -> Array:
         return jax.lax.complex(real, imag)
 
-    def signature(self, operation: Operation, arrays: Sequence[Array]) -> Signature:
-        return jax_primitives.signature(operation, arrays)
+    def result_types(self, operation: BoundOperation, arrays: Sequence[Array]) -> ResultTypes:
+        return jax_primitives.result_types(operation, arrays)
 
-    def run(self, operation: Operation, arrays: Sequence[Array], report: int) -> tuple[Array, ...]:
+    def run(
+        self, operation: BoundOperation, arrays: Sequence[Array], report: int
+    ) -> tuple[Array, ...]:
         outputs, any_failed = _run_compiled(operation, *arrays)
         traced = any(isinstance(x, jax.core.Tracer) for x in (*arrays, *outputs))
         if report == REPORT_FAILURES and not traced and any_failed:
-            cause = self.signature(operation, arrays).pivot_cause or ""
+            cause = self.result_types(operation, arrays).pivot_cause or ""
             status = _native.borrow_ndarray(np.asarray(outputs[-1]))
             message = _native.describe_failures(operation.function, cause, status)
             raise LinAlgError(message or "", outputs[-1])
@@ -75,6 +77,8 @@ JAX: Final = Jax()
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _run_compiled(operation: Operation, *arrays: Array) -> tuple[tuple[Array, ...], Array | None]:
+def _run_compiled(
+    operation: BoundOperation, *arrays: Array
+) -> tuple[tuple[Array, ...], Array | None]:
     outputs = JAX.apply(operation, *map(gathered, arrays))
     return outputs, None if outputs[-1] is None else outputs[-1].any()

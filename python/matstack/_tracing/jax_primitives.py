@@ -14,10 +14,11 @@ from jax.interpreters import ad, batching, mlir
 
 from matstack import _derivatives, _native
 from matstack._adapters.base import INT32
-from matstack._derivatives.algebra import Algebra, Operation
+from matstack._derivatives.algebra import Algebra
 from matstack._derivatives.rule import Rule, Wanted
+from matstack._specs import BoundOperation
 from matstack._tracing.jax_sharding import unsharded, varying_alike
-from matstack._tracing.signatures import Signature, find_signature, mapped_axis_first
+from matstack._tracing.shapes import ResultTypes, find_result_types, mapped_axis_first
 from matstack._types import Array, DType, Shape
 
 _TARGET: Final = "matstack"
@@ -34,9 +35,9 @@ _TANGENT: Final = Primitive("matstack_tangent")
 class JaxAlgebra(Algebra):
     lib = jnp
 
-    def apply(self, operation: Operation, *arrays: Array) -> tuple[Array, ...]:
+    def apply(self, operation: BoundOperation, *arrays: Array) -> tuple[Array, ...]:
         outputs = _OPERATION.bind(*varying_alike(arrays), operation=operation)
-        return _with_status_or_none(operation, arrays, outputs)
+        return _with_status_or_none(operation, outputs)
 
     def arange(self, n: int, like: Array) -> Array:
         return jnp.arange(n)
@@ -83,27 +84,25 @@ def _usual_promotion() -> Iterator[None]:
         yield
 
 
-def signature(operation: Operation, arrays: Sequence[Array]) -> Signature:
+def result_types(operation: BoundOperation, arrays: Sequence[Array]) -> ResultTypes:
     if operation.function in _derivatives.COMPOSITES:
-        shape = jnp.broadcast_shapes(*(x.shape for x in arrays))
-        return Signature([(arrays[0].dtype, shape)], shape[:-2], None)
+        batch, shapes = operation.signature.shapes([x.shape for x in arrays], jnp.broadcast_shapes)
+        return ResultTypes([(arrays[0].dtype, shape) for shape in shapes], batch, None)
     inputs = [(x.dtype, x.shape) for x in arrays]
-    return find_signature(operation, inputs, _example_of, jnp.broadcast_shapes)
+    return find_result_types(operation, inputs, _example_of, jnp.broadcast_shapes)
 
 
 def _example_of(extent: Any) -> int:
     return _EXAMPLE_EXTENT if jax.export.is_symbolic_dim(extent) else int(extent)
 
 
-def _with_status_or_none(
-    operation: Operation, inputs: Sequence[Array], outputs: Sequence[Array]
-) -> tuple[Array, ...]:
-    return (*outputs, None) if signature(operation, inputs).pivot_cause is None else tuple(outputs)
+def _with_status_or_none(operation: BoundOperation, outputs: Sequence[Array]) -> tuple[Array, ...]:
+    return tuple(outputs) if operation.spec.can_fail else (*outputs, None)
 
 
-def _output_types(*inputs: Any, operation: Operation) -> list[Any]:
-    results, batch, pivot_cause = signature(operation, inputs)
-    outputs = results if pivot_cause is None else [*results, (INT32, batch)]
+def _output_types(*inputs: Any, operation: BoundOperation) -> list[Any]:
+    results, batch, _ = result_types(operation, inputs)
+    outputs = [*results, (INT32, batch)] if operation.spec.can_fail else results
     sharding = unsharded(inputs[0])
     return [
         inputs[0].update(shape=shape, dtype=dtype, weak_type=False, sharding=sharding)
@@ -112,10 +111,10 @@ def _output_types(*inputs: Any, operation: Operation) -> list[Any]:
 
 
 @_usual_promotion()
-def _evaluate(*inputs: Array, operation: Operation) -> Sequence[Array]:
+def _evaluate(*inputs: Array, operation: BoundOperation) -> Sequence[Array]:
     if compose := _derivatives.COMPOSITES.get(operation.function):
         return [compose(_ALGEBRA, *inputs)]
-    attributes = {name: _attribute(x) for name, x in operation.options if x is not None}
+    attributes = {name: _attribute(x) for name, x in operation.options.items() if x is not None}
     types = _output_types(*map(jax.typeof, inputs), operation=operation)
     return jax.ffi.ffi_call(_TARGET, types)(*inputs, function=operation.function, **attributes)
 
@@ -127,7 +126,7 @@ def _attribute(option: str | float) -> object:
 
 
 def _map_operation(
-    inputs: Sequence[Array], axes: Sequence[int | None], *, operation: Operation
+    inputs: Sequence[Array], axes: Sequence[int | None], *, operation: BoundOperation
 ) -> tuple[Sequence[Array], list[int]]:
     outputs = _OPERATION.bind(
         *mapped_axis_first(jnp, operation.function, inputs, axes), operation=operation
@@ -136,7 +135,7 @@ def _map_operation(
 
 
 def _differentiate_operation(
-    inputs: Sequence[Array], tangents: Sequence[Array], *, operation: Operation
+    inputs: Sequence[Array], tangents: Sequence[Array], *, operation: BoundOperation
 ) -> tuple[Sequence[Array], Sequence[Array]]:
     full, picks = _derivatives.stand_in(operation) or (operation, None)
     outputs = _OPERATION.bind(*inputs, operation=full)
@@ -148,7 +147,7 @@ def _differentiate_operation(
     found += [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in outputs[len(found) :]]
     if picks is None:
         return outputs, found
-    pairs = _with_status_or_none(full, inputs, list(zip(outputs, found, strict=True)))
+    pairs = _with_status_or_none(full, list(zip(outputs, found, strict=True)))
     primals, picked = zip(*(pairs[i] for i in picks if pairs[i] is not None), strict=True)
     if operation.function == "qr":
         # Without Q, the operation still gives one that has no columns.
@@ -157,7 +156,7 @@ def _differentiate_operation(
 
 
 def _transpose_operation(
-    cotangents: Sequence[Array], *inputs: Array, operation: Operation
+    cotangents: Sequence[Array], *inputs: Array, operation: BoundOperation
 ) -> list[Array | None]:
     """Serves jax.linear_transpose, and the tangents' formulas once vmap has unfolded them."""
     wanted = [x.aval.shape if ad.is_undefined_primal(x) else None for x in inputs]
@@ -170,15 +169,17 @@ def _transpose_operation(
     ):
         raise TypeError(f"{operation.function} is not linear in the arguments to be transposed")
     known = [None if ad.is_undefined_primal(x) else x for x in inputs]
-    rule = kind(_ALGEBRA, dict(operation.options), known, [None])
+    rule = kind(_ALGEBRA, operation.options, known, [None])
     return _gradients(rule, cotangents[:1], wanted, None)
 
 
-def _rule_at(point: Sequence[Array], operation: Operation, input_count: int) -> tuple[Rule, Array]:
+def _rule_at(
+    point: Sequence[Array], operation: BoundOperation, input_count: int
+) -> tuple[Rule, Array]:
     inputs = point[:input_count]
-    *results, status = _with_status_or_none(operation, inputs, point[input_count:])
+    *results, status = _with_status_or_none(operation, point[input_count:])
     kind = _derivatives.RULES[operation.function]
-    return kind(_ALGEBRA, dict(operation.options), inputs, results), status
+    return kind(_ALGEBRA, operation.options, inputs, results), status
 
 
 def _tangent_types(
@@ -189,7 +190,7 @@ def _tangent_types(
 
 @_usual_promotion()
 def _evaluate_tangent(
-    *operands: Array, operation: Operation, input_count: int, moving: tuple[int, ...]
+    *operands: Array, operation: BoundOperation, input_count: int, moving: tuple[int, ...]
 ) -> list[Array]:
     rule, _ = _rule_at(operands[: -len(moving)], operation, input_count)
     given = dict(zip(moving, operands[-len(moving) :], strict=True))
@@ -217,7 +218,7 @@ def _differentiate_tangent(
 def _transpose_tangent(
     cotangents: Sequence[Array],
     *operands: Array,
-    operation: Operation,
+    operation: BoundOperation,
     input_count: int,
     moving: tuple[int, ...],
 ) -> list[Array | None]:

@@ -1,34 +1,59 @@
 """Calls on tensors that autograd, a transform or a compiler is watching."""
 
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Mapping, Sequence
+from typing import Any, Final
 
 import torch
 
+from matstack import _native
 from matstack._adapters import torch_internals
 from matstack._adapters.base import INDEX_RANGE, require_integers, type_name
 from matstack._adapters.torch import TO_TORCH, adopt_tensor
-from matstack._derivatives.algebra import Operation
+from matstack._specs import BoundOperation
 from matstack._tracing import torch_autograd, torch_operator
-from matstack._tracing.framework import Framework
-from matstack._tracing.signatures import Signature
+from matstack._tracing.framework import Framework, bind
+from matstack._tracing.shapes import ResultTypes
+from matstack._tracing.torch_watchers import (
+    AUTOGRAD,
+    NOBODY,
+    is_watched,
+    needs_gradient,
+    watcher_of,
+)
 from matstack._types import DType
 
 _NO_GRADIENT_FOR_OUT: Final = "derivatives cannot pass through out=. Use the function's result"
+_EXACT_CLASSES: Final = (torch.Tensor, torch.nn.Parameter)
+_WORKING_TYPES: Final = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+
+
+def run_if_simple(
+    function: str, arrays: tuple[Any, ...], options: Mapping[str, object], report: int, out: object
+) -> tuple[list[torch.Tensor], torch.Tensor | None, str | None] | None:
+    """Return None if an array needs converting, or more than autograd is watching."""
+    watcher = watcher_of(arrays if out is None else (*arrays, out))
+    if watcher == NOBODY:
+        return _native.run_if_plain(function, arrays, options, report, out)
+    if watcher != AUTOGRAD or out is not None or not _are_matrices_of_one_type(arrays):
+        return None
+    call = torch_operator.TorchCall(bind(function, options), report, function)
+    *results, status = torch_autograd.differentiate(call, arrays, transformed=False)
+    return results, status, None
+
+
+def _are_matrices_of_one_type(arrays: tuple[Any, ...]) -> bool:
+    dtype = arrays[0].dtype
+    for x in arrays:
+        if type(x) not in _EXACT_CLASSES or x.dtype is not dtype or x.layout is not torch.strided:
+            return False
+        if x.is_nested or x.ndim < 2 or torch_internals.is_legacy_batched(x):
+            return False
+    return dtype in _WORKING_TYPES
 
 
 def torch_if_watching(x: torch.Tensor) -> "Torch | None":
-    """Return None if the tensor's memory can be used behind PyTorch's back."""
-    watched = (
-        _needs_gradient(x)
-        or torch_internals.may_have_dual_tensors()
-        or any(test() for test in torch_internals.TRACING_TESTS)
-        or x.is_meta
-        or type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-        or torch_internals.is_transformed(x)
-        or torch_internals.is_legacy_batched(x)
-    )
-    return Torch(x.device) if watched else None
+    """Return None if an adapter may use the tensor's memory."""
+    return Torch(x.device) if is_watched(x) else None
 
 
 class Torch(torch_autograd.TorchAlgebra, Framework):
@@ -52,12 +77,12 @@ class Torch(torch_autograd.TorchAlgebra, Framework):
     def write(self, out: object) -> torch.Tensor:
         if not isinstance(out, torch.Tensor):
             raise TypeError(f"expected a PyTorch tensor like the inputs, got {type_name(out)}")
-        if _needs_gradient(out):
+        if needs_gradient(out):
             raise RuntimeError(f"it requires grad, but {_NO_GRADIENT_FOR_OUT}")
         return out
 
     def store(self, function: str, out: torch.Tensor, result: torch.Tensor) -> None:
-        if _needs_gradient(result):
+        if needs_gradient(result):
             raise RuntimeError(f"{function}: an input requires grad, but {_NO_GRADIENT_FOR_OUT}")
         if out.dtype != result.dtype:
             raise TypeError(f"{function}: out has type {out.dtype}, expected {result.dtype}")
@@ -71,16 +96,14 @@ class Torch(torch_autograd.TorchAlgebra, Framework):
     def join(self, real: torch.Tensor, imag: torch.Tensor) -> torch.Tensor:
         return torch.complex(real, imag)
 
-    def signature(self, operation: Operation, arrays: Sequence[torch.Tensor]) -> Signature:
-        return torch_operator.signature(operation, arrays)
+    def result_types(
+        self, operation: BoundOperation, arrays: Sequence[torch.Tensor]
+    ) -> ResultTypes:
+        return torch_operator.result_types(operation, arrays)
 
     def run(
-        self, operation: Operation, arrays: Sequence[torch.Tensor], report: int
+        self, operation: BoundOperation, arrays: Sequence[torch.Tensor], report: int
     ) -> torch_operator.Outputs:
         return torch_autograd.run(
-            torch_operator.Call(operation, report, operation.function), arrays
+            torch_operator.TorchCall(operation, report, operation.function), arrays
         )
-
-
-def _needs_gradient(x: torch.Tensor) -> bool:
-    return x.requires_grad and torch.is_grad_enabled()

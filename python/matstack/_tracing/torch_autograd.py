@@ -10,11 +10,13 @@ from torch.autograd import forward_ad
 from matstack import _derivatives, _native
 from matstack._adapters import torch_internals
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
-from matstack._derivatives.algebra import Algebra, Operation
+from matstack._derivatives.algebra import Algebra
 from matstack._derivatives.rule import Rule
+from matstack._specs import BoundOperation
 from matstack._tracing import torch_operator, torch_undefined
-from matstack._tracing.signatures import argument_names, mapped_axis_first
-from matstack._tracing.torch_operator import Call, Outputs
+from matstack._tracing.shapes import mapped_axis_first
+from matstack._tracing.torch_operator import Outputs, TorchCall
+from matstack._tracing.torch_watchers import has_values, is_differentiated, watcher_of
 from matstack._types import Shape
 
 Tensor = torch.Tensor
@@ -28,15 +30,16 @@ _PIECE_ELEMENTS: Final = 2**16
 class TorchAlgebra(Algebra):
     lib = torch
 
-    def apply(self, operation: Operation, *arrays: Tensor) -> Outputs:
-        return run(Call(operation, REPORT_NOTHING, operation.function), arrays)
+    def apply(self, operation: BoundOperation, *arrays: Tensor) -> Outputs:
+        return run(TorchCall(operation, REPORT_NOTHING, operation.function), arrays)
 
     def call(self, function: str, *arrays: Tensor, **options: Any) -> Any:
         """Spare a plain backward pass the wrapping, which costs as much as a short launch."""
-        if function not in _derivatives.COMPOSITES:
-            named = dict(zip(argument_names(function), arrays, strict=False))
-            if outcome := _native.run_if_plain(function, named, options, REPORT_NOTHING, None):
-                return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
+        may_skip = function not in _derivatives.COMPOSITES and not watcher_of(arrays)
+        if may_skip and (
+            outcome := _native.run_if_plain(function, arrays, options, REPORT_NOTHING, None)
+        ):
+            return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
         return super().call(function, *arrays, **options)
 
     def arange(self, n: int, like: Tensor) -> Tensor:
@@ -58,14 +61,14 @@ class TorchAlgebra(Algebra):
         return x.is_floating_point() or x.is_complex()
 
     def is_at_hand(self, x: Tensor) -> bool:
-        return x.is_cpu and _has_values(x)
+        return x.is_cpu and has_values(x)
 
     def constant(self, x: Tensor) -> Tensor:
         return x.detach()
 
     def repair(self, matrices: Tensor, broken: Tensor, substitutes: Callable[[], Tensor]) -> Tensor:
         can_ask = broken.is_cpu or matrices.shape[-1] > _LARGEST_UNASKED
-        if _has_values(broken) and can_ask and not broken.any():
+        if has_values(broken) and can_ask and not broken.any():
             return matrices
         return torch.where(broken[..., None, None], substitutes(), matrices)
 
@@ -74,52 +77,45 @@ class _WaitingAlgebra(TorchAlgebra):
     """For a pass that waits for its check anyway. Asking a GPU spares it dozens of launches."""
 
     def is_at_hand(self, x: Tensor) -> bool:
-        return _has_values(x)
+        return has_values(x)
 
 
 _ALGEBRA: Final = TorchAlgebra()
 _WAITING_ALGEBRA: Final = _WaitingAlgebra()
 
 
-def run(call: Call, tensors: Sequence[Tensor]) -> Outputs:
+def run(call: TorchCall, tensors: Sequence[Tensor]) -> Outputs:
     """Run a call in sight of whatever differentiates, maps or traces it."""
     if any(map(torch_internals.is_legacy_batched, tensors)):
         # torch.autograd's own vmap knows no Functions, but loops over an operator.
         return _evaluate(call, tensors)
     transforms = torch_internals.possible_transforms()
-    if not _is_differentiated(tensors, transforms):
-        if "Vmap" in transforms:
-            return _Transformed.call(call, tensors)
-        return _evaluate(call, tensors)
+    if is_differentiated(tensors, transforms):
+        return differentiate(call, tensors, transformed=bool(transforms))
+    if "Vmap" in transforms:
+        return _Transformed.apply(call, *tensors)  # type: ignore[no-any-return, no-untyped-call]
+    return _evaluate(call, tensors)
 
+
+def differentiate(call: TorchCall, tensors: Sequence[Tensor], *, transformed: bool) -> Outputs:
+    """Run a call as an `autograd.Function`. It is `transformed` under torch.func."""
     operation, picks = _derivatives.stand_in(call.operation) or (call.operation, None)
-    if picks:
-        torch_operator.signature(call.operation, tensors)
-    full_call = Call(operation, call.report or REPORT_STATUS, call.asked)
-    outputs = (_Transformed if transforms else _Eager).call(full_call, tensors)
+    full_call = TorchCall(operation, call.report or REPORT_STATUS, call.asked)
+    form: Any = _Transformed if transformed else _Eager
+    try:
+        outputs: Outputs = form.apply(full_call, *tensors)
+    except (TypeError, ValueError) as error:
+        # A stand-in refuses the same arguments, but under its own name.
+        function, _, complaint = str(error).partition(": ")
+        if function == operation.function != call.asked:
+            raise type(error)(f"{call.asked}: {complaint}") from None
+        raise
     if picks:
         outputs = tuple(outputs[i] for i in picks)
     return outputs if call.report == REPORT_STATUS else (*outputs[:-1], None)
 
 
-def _is_differentiated(tensors: Sequence[Tensor], transforms: Sequence[str]) -> bool:
-    if torch_internals.may_need_tangents():
-        return True
-    if not torch.is_grad_enabled():
-        return False
-    is_transformed = "Grad" in transforms or "Jvp" in transforms
-    return is_transformed or any(map(torch_internals.requires_grad, tensors))
-
-
-def _has_values(x: Tensor) -> bool:
-    """Whether Python may branch on a tensor."""
-    watched = any(
-        test() for test in torch_internals.TRACING_TESTS
-    ) or torch_internals.is_legacy_batched(x)
-    return type(x) is Tensor and not x.is_meta and not watched
-
-
-def _evaluate(call: Call, tensors: Sequence[Tensor]) -> Outputs:
+def _evaluate(call: TorchCall, tensors: Sequence[Tensor]) -> Outputs:
     if compose := _derivatives.COMPOSITES.get(call.operation.function):
         return compose(_ALGEBRA, *tensors), None
     return torch_operator.run_if_plain(call, tensors) or torch_operator.run_operator(call, tensors)
@@ -135,7 +131,7 @@ def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
     kept = [x if i in rule.reads_inputs else None for i, x in enumerate(tensors)]
     if rule.consults_input:
         # `data` leaves the program free to change the tensor before the backward pass.
-        kept[0] = tensors[0].data if _has_values(tensors[0]) else tensors[0]
+        kept[0] = tensors[0].data if has_values(tensors[0]) else tensors[0]
     ctx.save_for_backward(*kept, *(x if rule.reads_results else None for x in results), status)
     ctx.save_for_forward(*tensors, *results, status)
 
@@ -144,7 +140,7 @@ def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
     count = len(ctx.shapes)
     waits = ctx.rule.undefined and ctx.call.report == REPORT_FAILURES
     algebra = _WAITING_ALGEBRA if waits else _ALGEBRA
-    rule: Rule = ctx.rule(algebra, dict(ctx.call.operation.options), saved[:count], saved[count:-1])
+    rule: Rule = ctx.rule(algebra, ctx.call.operation.options, saved[:count], saved[count:-1])
     return rule
 
 
@@ -179,15 +175,11 @@ def _checked(ctx: Any, gradient: Tensor, sources: Sequence[Tensor | None]) -> Te
     if call.report != REPORT_FAILURES and not (call.asked == "qr" and gradient.is_cpu):
         return gradient
     given, causes = [x for x in sources if x is not None], ctx.rule.undefined
-    is_readable = _has_values(gradient)
+    is_readable = has_values(gradient)
     return torch_undefined.checked(gradient, given, call.asked, causes, is_readable=is_readable)
 
 
 class _Differentiable(torch.autograd.Function):
-    @classmethod
-    def call(cls, call: Call, tensors: Sequence[Tensor]) -> Outputs:
-        return cls.apply(call, *tensors)  # type: ignore[no-any-return, no-untyped-call]
-
     @staticmethod
     def backward(ctx: Any, *of_outputs: Tensor | None) -> Outputs:
         needed = zip(ctx.shapes, ctx.needs_input_grad[1:], strict=True)
@@ -226,7 +218,7 @@ class _Eager(_Differentiable):
     """Quicker to call than the form that torch.func needs."""
 
     @staticmethod
-    def forward(ctx: Any, call: Call, *tensors: Tensor) -> Outputs:
+    def forward(ctx: Any, call: TorchCall, *tensors: Tensor) -> Outputs:
         outputs = _evaluate(call, tensors)
         _remember(ctx, (call, *tensors), outputs)
         return outputs
@@ -234,7 +226,7 @@ class _Eager(_Differentiable):
 
 class _Transformed(_Differentiable):
     @staticmethod
-    def forward(call: Call, *tensors: Tensor) -> Outputs:
+    def forward(call: TorchCall, *tensors: Tensor) -> Outputs:
         return _evaluate(call, tensors)
 
     @staticmethod
@@ -243,7 +235,7 @@ class _Transformed(_Differentiable):
 
     @staticmethod
     def vmap(
-        _: object, axes: Sequence[int | None], call: Call, *tensors: Tensor
+        _: object, axes: Sequence[int | None], call: TorchCall, *tensors: Tensor
     ) -> tuple[Outputs, tuple[int | None, ...]]:
         outputs = run(call, mapped_axis_first(torch, call.operation.function, tensors, axes[1:]))
         return outputs, tuple(None if x is None else 0 for x in outputs)
@@ -252,8 +244,9 @@ class _Transformed(_Differentiable):
 def _run_with_autograd(operator: Any, text: str, *operands: Tensor | None) -> Outputs:
     """Serves exported and traced programs, which call the operator itself."""
     tensors = [x for x in operands if x is not None]
-    if _is_differentiated(tensors, ()):
-        return torch_operator.padded(run(Call.decode(text), tensors))
+    if is_differentiated(tensors, ()):
+        call = TorchCall.decode(text)
+        return torch_operator.padded(call, run(call, tensors))
     with torch_internals.below_autograd():
         return operator(text, *operands)  # type: ignore[no-any-return]
 

@@ -12,7 +12,7 @@ from matstack._types import Array
 def serve(
     leader: torch.Tensor,
     function: str,
-    arrays: Mapping[str, Array],
+    arrays: tuple[Array, ...],
     options: Mapping[str, object],
     report: int,
     out: Array,

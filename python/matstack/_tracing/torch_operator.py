@@ -12,17 +12,22 @@ from matstack import _native
 from matstack._adapters import torch_internals
 from matstack._adapters.torch import TO_NUMPY, TO_TORCH, TorchAdapter
 from matstack._arguments import REPORT_FAILURES, REPORT_STATUS, read_arguments
-from matstack._derivatives.algebra import Operation
+from matstack._derivatives import COMPOSITES
 from matstack._errors import LinAlgError
-from matstack._tracing.signatures import Signature, argument_names, find_signature
+from matstack._specs import SPECS, BoundOperation
+from matstack._tracing.shapes import ResultTypes, find_result_types
+from matstack._tracing.torch_watchers import watcher_of
 
 # The results, and then the status or None.
 Outputs = tuple[Any, ...]
 
 # Above this size, the GPU's work may go to routines that a CUDA graph cannot capture.
 _LARGEST_CAPTURED: Final = 32
-# An operator gives three results and a status. It fills those that it lacks with this type.
-_OUTPUT_COUNT: Final = 4
+# torch.autograd's own vmap cannot loop over an operator that takes lists, so each has a fixed
+# number of inputs and outputs. Exported programs hold the default overload, which serves every
+# operation that fits it. A larger one gets an overload of its own size.
+_DEFAULT_SIZE: Final = (3, 4)
+# The type of an output that an operation lacks.
 _ABSENT: Final = torch.bool
 # Stands for an extent that depends on data.
 _EXAMPLE_EXTENT: Final = 8191
@@ -35,94 +40,125 @@ NOT_CAPTURED: Final = (
 
 
 @dataclass(slots=True)
-class Call:
+class TorchCall:
     """`asked` is the function that the user called, for which the operation may stand in."""
 
-    operation: Operation
+    operation: BoundOperation
     report: int
     asked: str
 
     def encode(self) -> str:
-        return json.dumps([*self.operation, self.report, self.asked])
+        function, options = self.operation
+        return json.dumps([function, [*options.items()], self.report, self.asked])
 
     @staticmethod
     @functools.lru_cache(maxsize=1024)
-    def decode(text: str) -> "Call":
+    def decode(text: str) -> "TorchCall":
         function, options, report, asked = json.loads(text)
-        return Call(Operation(function, tuple(map(tuple, options))), report, asked)
+        return TorchCall(BoundOperation(function, dict(options)), report, asked)
 
 
-def run_if_plain(call: Call, tensors: Sequence[torch.Tensor]) -> Outputs | None:
+def run_if_plain(call: TorchCall, tensors: Sequence[torch.Tensor]) -> Outputs | None:
     """Return None if PyTorch must see the call, or a tensor must be copied first."""
+    if watcher_of(tensors):
+        return None
     function, options = call.operation
-    arrays = dict(zip(argument_names(function), tensors, strict=False))
-    outcome = _native.run_if_plain(function, arrays, dict(options), call.report, None)
+    outcome = _native.run_if_plain(function, tuple(tensors), options, call.report, None)
     return outcome and _outputs(call, *outcome)
 
 
-def run_operator(call: Call, tensors: Sequence[torch.Tensor]) -> Outputs:
+def run_operator(call: TorchCall, tensors: Sequence[torch.Tensor]) -> Outputs:
     may_wait = tensors[0].is_cuda and (
         call.report == REPORT_FAILURES or any(n > _LARGEST_CAPTURED for n in tensors[0].shape[-2:])
     )
     operator = torch.ops.matstack.run_and_wait if may_wait else torch.ops.matstack.run
-    *results, status = operator.default(call.encode(), *tensors)
+    overload = getattr(operator, _overload_name(_size_for(call.operation.function)))
+    *results, status = overload(call.encode(), *tensors)
     return (
         *(x for x in results if x.dtype != _ABSENT),
         None if status.dtype == _ABSENT else status,
     )
 
 
-def padded(outputs: Outputs) -> Outputs:
+def padded(call: TorchCall, outputs: Outputs) -> Outputs:
     *results, status = outputs
-    slots = (*results, *[None] * (_OUTPUT_COUNT - len(outputs)), status)
+    _, output_count = _size_for(call.operation.function)
+    slots = (*results, *[None] * (output_count - len(outputs)), status)
     return tuple(results[0].new_empty(0, dtype=_ABSENT) if x is None else x for x in slots)
 
 
-def signature(operation: Operation, tensors: Sequence[torch.Tensor]) -> Signature:
+def result_types(operation: BoundOperation, tensors: Sequence[torch.Tensor]) -> ResultTypes:
     inputs = [(TO_NUMPY[x.dtype], tuple(x.shape)) for x in tensors]
-    return find_signature(operation, inputs, _example_of, torch.broadcast_shapes)
+    return find_result_types(operation, inputs, _example_of, torch.broadcast_shapes)
 
 
 def define_operators(with_autograd: Callable[..., Outputs]) -> None:
     """`with_autograd` takes the operator and then its arguments."""
-    schema = (
-        "(str call, Tensor a, Tensor? b=None, Tensor? c=None) -> (Tensor, Tensor, Tensor, Tensor)"
+    for size in sorted({_size_for(name) for name in SPECS.keys() - COMPOSITES}):
+        _define("run", size, (), with_autograd)
+        _define("run_and_wait", size, NOT_CAPTURED, with_autograd)
+
+
+@functools.cache
+def _size_for(function: str) -> tuple[int, int]:
+    """Count an operator's inputs, and its outputs with the status."""
+    spec = SPECS[function]
+    size = len(spec.inputs), spec.result_count + 1
+    return max(size[0], _DEFAULT_SIZE[0]), max(size[1], _DEFAULT_SIZE[1])
+
+
+def _overload_name(size: tuple[int, int]) -> str:
+    return "default" if size == _DEFAULT_SIZE else "from_{}_to_{}".format(*size)
+
+
+def _define(
+    base: str,
+    size: tuple[int, int],
+    tags: tuple[torch.Tag, ...],
+    with_autograd: Callable[..., Outputs],
+) -> None:
+    overload = _overload_name(size)
+    name = f"{base}.{overload}".removesuffix(".default")
+    others = ["b", "c", *(f"x{i}" for i in range(3, size[0]))]
+    inputs = "".join(f", Tensor? {other}=None" for other in others)
+    outputs = ", ".join(["Tensor"] * size[1])
+    LIBRARY.define(
+        f"{name}(str call, Tensor a{inputs}) -> ({outputs})",
+        tags=(*tags, torch.Tag.pt2_compliant_tag),
     )
-    for name, tags in (("run", ()), ("run_and_wait", NOT_CAPTURED)):
-        LIBRARY.define(name + schema, tags=(*tags, torch.Tag.pt2_compliant_tag))
-        operator = getattr(torch.ops.matstack, name).default
-        LIBRARY.impl(name, _compute, "CompositeExplicitAutograd")
-        if torch_internals.SUITS_AUTOGRAD_KERNEL:
-            LIBRARY.impl(name, functools.partial(with_autograd, operator), "Autograd")
-        torch.library.register_fake(operator, _allocate, lib=LIBRARY)
+    operator = getattr(getattr(torch.ops.matstack, base), overload)
+    LIBRARY.impl(name, _compute, "CompositeExplicitAutograd")
+    if torch_internals.SUITS_AUTOGRAD_KERNEL:
+        LIBRARY.impl(name, functools.partial(with_autograd, operator), "Autograd")
+    torch.library.register_fake(operator, _allocate, lib=LIBRARY)
 
 
 def _compute(text: str, *operands: torch.Tensor | None) -> Outputs:
-    call, tensors = Call.decode(text), [x for x in operands if x is not None]
+    call, tensors = TorchCall.decode(text), [x for x in operands if x is not None]
     outputs = run_if_plain(call, tensors)
     if outputs is None:
         (function, options), adapter = call.operation, TorchAdapter(tensors[0])
-        arrays = dict(zip(argument_names(function), tensors, strict=False))
-        inputs, _ = read_arguments(function, adapter, arrays, None)
-        outcome = _native.run(function, inputs, dict(options), call.report, None, adapter)
+        inputs, _ = read_arguments(function, adapter, tensors, None)
+        outcome = _native.run(function, inputs, options, call.report, None, adapter)
         outputs = _outputs(call, *outcome)
-    return padded(outputs)
+    return padded(call, outputs)
 
 
 def _allocate(text: str, *operands: torch.Tensor | None) -> Outputs:
-    call, tensors = Call.decode(text), [x for x in operands if x is not None]
+    call, tensors = TorchCall.decode(text), [x for x in operands if x is not None]
     first = tensors[0]
-    for name, x in zip(argument_names(call.asked), tensors, strict=False):
+    for name, x in zip(call.operation.spec.inputs, tensors, strict=False):
         if x.device != first.device:
             wanted = f"expected {first.device} like the first argument"
             raise ValueError(f"{call.asked}: {name} is on {x.device}, {wanted}")
-    results, batch, pivot_cause = signature(call.operation, tensors)
-    has_status = call.report == REPORT_STATUS and pivot_cause is not None
+    results, batch, _ = result_types(call.operation, tensors)
+    has_status = call.report == REPORT_STATUS and call.operation.spec.can_fail
     status = first.new_empty(batch, dtype=torch.int32) if has_status else None
-    return padded((*(first.new_empty(shape, dtype=TO_TORCH[t]) for t, shape in results), status))
+    outputs = [first.new_empty(shape, dtype=TO_TORCH[dtype]) for dtype, shape in results]
+    return padded(call, (*outputs, status))
 
 
-def _outputs(call: Call, results: list[Any], status: Any, failures: str | None) -> Outputs:
+def _outputs(call: TorchCall, results: list[Any], status: Any, failures: str | None) -> Outputs:
     if failures:
         raise LinAlgError(call.asked + failures.removeprefix(call.operation.function), status)
     return (*results, status if call.report == REPORT_STATUS else None)
