@@ -2,39 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <utility>
 
 #include "core/dtype.h"
+#include "dlpack_abi.h"
 
 namespace matstack::python {
-
-// These two structs follow the binary layout that DLPack fixes for its major version 1.
-struct DlpackTensor {
-  char* data;
-  std::int32_t device_kind, device_index;
-  std::int32_t rank;
-  std::uint8_t type_code, type_bits;
-  std::uint16_t type_lanes;
-  const std::int64_t* shape;
-  const std::int64_t* strides;
-  std::uint64_t byte_offset;
-};
-
-struct DlpackTable {
-  std::uint32_t major_version, minor_version;
-  const void* older_table;
-  void (*owning_functions[3])();
-  int (*describe)(void* object, DlpackTensor* description);
-};
-
 namespace {
 
-constexpr std::int32_t kCpu = 1, kCuda = 2;
-constexpr int kInteger = 0, kReal = 2, kComplex = 5;
 /// Codes and bits, in the order of DType.
-constexpr std::array<std::pair<int, int>, 5> kTypes{
-    {{kReal, 32}, {kReal, 64}, {kComplex, 64}, {kComplex, 128}, {kInteger, 32}}};
+constexpr std::array<std::pair<int, int>, 5> kTypes{{{kDlpackReal, 32},
+                                                     {kDlpackReal, 64},
+                                                     {kDlpackComplex, 64},
+                                                     {kDlpackComplex, 128},
+                                                     {kDlpackInteger, 32}}};
 
 }  // namespace
 
@@ -56,7 +37,8 @@ std::optional<Handle> borrow_dlpack(const DlpackTable& table, nb::handle object)
   }
   const auto* type =
       std::ranges::find(kTypes, std::pair<int, int>(tensor.type_code, tensor.type_bits));
-  if (tensor.data == nullptr || (tensor.device_kind != kCpu && tensor.device_kind != kCuda) ||
+  if (tensor.data == nullptr ||
+      (tensor.device_kind != kDlpackCpu && tensor.device_kind != kDlpackCuda) ||
       type == kTypes.end() || tensor.type_lanes != 1 || tensor.rank > kMaxAxes) {
     return handle;
   }
@@ -64,7 +46,8 @@ std::optional<Handle> borrow_dlpack(const DlpackTable& table, nb::handle object)
   Array& array = handle->array;
   array.data = tensor.data + tensor.byte_offset;
   array.dtype = static_cast<DType>(type - kTypes.begin());
-  array.device = tensor.device_kind == kCuda ? Device::cuda(tensor.device_index) : Device::cpu();
+  array.device =
+      tensor.device_kind == kDlpackCuda ? Device::cuda(tensor.device_index) : Device::cpu();
   const int parts = detail::parts_of(array.dtype);
   array.imag_offset = parts - 1;
   for (int axis = 0; axis < tensor.rank; ++axis) {

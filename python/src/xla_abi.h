@@ -1,5 +1,6 @@
 // The part that we use of the binary layout of XLA's foreign function interface, versions 0.1
 // to 0.3. Later minor versions only append fields. Declaring it here keeps JAX out of the build.
+// tests/python/test_foreign_layouts.py holds it to the header.
 #pragma once
 
 #include <cstddef>
