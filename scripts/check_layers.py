@@ -1,6 +1,8 @@
-"""Check that the C++ sources keep to the layers of docs/architecture.md."""
+"""Check that the sources keep to the layers of docs/architecture.md."""
 
 import argparse
+import ast
+import graphlib
 import re
 import sys
 from collections.abc import Iterator
@@ -28,6 +30,26 @@ MAY_INCLUDE = {
     "src/toolkit/": {*BELOW_BACK_ENDS, PUBLIC_TOOLKIT, "src/cpu/", "src/cuda/", "src/frontend/"},
     "python/src/": {PUBLIC, "src/core/", "src/frontend/", "src/ops/", "src/cpu/lapack_provider.h"},
     "examples/": {PUBLIC, PUBLIC_TOOLKIT, DEVICE},
+}
+
+# The parts of the Python package, by their names below matstack. FUNCTIONS stands for the files of
+# public functions, which are all the others.
+PACKAGE, FUNCTIONS = "__init__", "the public functions"
+BASE = {
+    *("_native", "_types", "_errors", "_specs", "_arguments", "_config", "_imports"),
+    *("_shutdown", "_signals", "_threadpoolctl", "_versions"),
+}
+TOOLS = {"__main__", "_bench", "_commands", "_machine"}
+MAY_IMPORT = {
+    **dict.fromkeys(BASE, BASE),
+    "_adapters": BASE,
+    "_derivatives": BASE,
+    "_tracing": {*BASE, "_adapters", "_derivatives"},
+    "_dispatch": {*BASE, "_adapters", "_tracing"},
+    FUNCTIONS: {*BASE, "_dispatch"},
+    "_accelerate": {*BASE, "_adapters", "_dispatch", FUNCTIONS},
+    PACKAGE: {*BASE, "_accelerate", FUNCTIONS},
+    **dict.fromkeys(TOOLS, frozenset({*BASE, *TOOLS, PACKAGE})),
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -83,6 +105,55 @@ def faults_in(root: Path, source: str) -> Iterator[str]:
             yield f"{source}:{number}: kernels neither allocate nor throw"
 
 
+def module_file(package: Path, name: str) -> Path | None:
+    path = package.parent.joinpath(*name.split("."))
+    files = (path / "__init__.py", path.with_suffix(".py"), path.with_suffix(".pyi"))
+    return next((file for file in files if file.is_file() and file.is_relative_to(package)), None)
+
+
+def imports_in(package: Path, source: Path) -> Iterator[tuple[int, Path]]:
+    """Give the line and the file of each import from the package, even within a function."""
+    for node in ast.walk(ast.parse(source.read_text(encoding="utf-8"))):
+        found = []
+        if isinstance(node, ast.Import):
+            found = [module_file(package, each.name) for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            above = source.relative_to(package.parent).parts[: -node.level]
+            module = ".".join(filter(None, (*above, node.module)))
+            found = [
+                module_file(package, f"{module}.{each.name}") or module_file(package, module)
+                for each in node.names
+            ]
+        yield from ((node.lineno, file) for file in dict.fromkeys(found) if file)
+
+
+def part_of(package: Path, source: Path) -> str:
+    top = source.relative_to(package).parts[0]
+    name = Path(top).stem
+    return name if name in MAY_IMPORT or name == top else FUNCTIONS
+
+
+def faults_in_package(root: Path, modules: list[Path]) -> Iterator[str]:
+    package, graph = root / "python/matstack", {}
+    for source in modules:
+        name, part = source.relative_to(root).as_posix(), part_of(package, source)
+        if part not in MAY_IMPORT:
+            yield f"{name}:1: this folder is in no layer"
+            continue
+        graph[name] = []
+        for number, file in imports_in(package, source):
+            imported = file.relative_to(root).as_posix()
+            if part_of(package, file) in {part, *MAY_IMPORT[part]}:
+                graph[name].append(imported)
+            else:
+                yield f"{name}:{number}: {part} may not import {imported}"
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]
+        yield f"{cycle[0]}:1: these import each other: {' -> '.join(cycle)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", nargs="?", type=Path, default=Path(__file__).parents[1])
@@ -93,9 +164,13 @@ def main() -> None:
         for path in (root / folder).rglob("*")
         if path.suffix in (".h", ".cpp", ".cu", ".cuh")
     )
-    if faults := [fault for source in sources for fault in faults_in(root, source)]:
+    modules = sorted(
+        path for path in (root / "python/matstack").rglob("*") if path.suffix in (".py", ".pyi")
+    )
+    faults = [fault for source in sources for fault in faults_in(root, source)]
+    if faults := [*faults, *faults_in_package(root, modules)]:
         sys.exit("\n".join(faults))
-    print(f"{len(sources)} files keep to their layers")
+    print(f"{len(sources) + len(modules)} files keep to their layers")
 
 
 if __name__ == "__main__":

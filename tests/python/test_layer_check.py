@@ -50,11 +50,40 @@ FORBIDDEN = {
 }
 
 
-def test_it_names_the_faulty_files_and_no_others(tmp_path):
-    for name, text in (dict.fromkeys(HEADERS, "") | ALLOWED | FORBIDDEN).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    command = [sys.executable, ROOT / "scripts/check_layers.py", tmp_path]
+def faults_in(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    command = [sys.executable, ROOT / "scripts/check_layers.py", folder]
     check = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert check.returncode == 1
-    assert [line.split(":1: ")[0] for line in check.stderr.splitlines()] == sorted(FORBIDDEN)
+    return check.stderr.splitlines()
+
+
+def test_it_names_the_faulty_files_and_no_others(tmp_path):
+    faults = faults_in(tmp_path, dict.fromkeys(HEADERS, "") | ALLOWED | FORBIDDEN)
+    assert [line.split(":1: ")[0] for line in faults] == sorted(FORBIDDEN)
+
+
+def test_it_names_the_faulty_modules_and_no_others(tmp_path):
+    allowed = {
+        "__init__.py": "from matstack._lu import solve",
+        "_lu.py": "from matstack import _dispatch",
+        "_dispatch.py": "import numpy",
+        "_commands/a.py": "from matstack import solve",
+    }
+    forbidden = {
+        "_accelerate/b.py": "import matstack",
+        "_adapters/b.py": "from .. import _dispatch",
+        "_elsewhere/b.py": "",
+        "_types.py": "def f(): from matstack._lu import solve",
+    }
+    files = {f"python/matstack/{name}": text for name, text in (allowed | forbidden).items()}
+    names = [line.split(":1: ")[0] for line in faults_in(tmp_path, files)]
+    assert names == [f"python/matstack/{name}" for name in forbidden]
+
+
+def test_it_finds_a_cycle_within_a_layer(tmp_path):
+    a, b = (f"python/matstack/_tracing/{name}.py" for name in "ab")
+    files = {a: "from matstack._tracing import b", b: "if TYPE_CHECKING: from .a import A"}
+    assert faults_in(tmp_path, files) == [f"{a}:1: these import each other: {a} -> {b} -> {a}"]
