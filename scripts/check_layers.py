@@ -75,7 +75,7 @@ def resolve(root: Path, source: str, name: str) -> str | None:
 def fault_in_include(root: Path, source: str, name: str) -> str | None:
     layer, header = layer_of(source), resolve(root, source, name)
     if header is None:
-        if layer == DEVICE or (layer == TILES and not STANDARD_HEADER.fullmatch(name)):
+        if layer in (DEVICE, TILES):
             return f"this includes {name}, but must compile under NVRTC, which has no such header"
         if layer in (PUBLIC, PUBLIC_TOOLKIT) and not STANDARD_HEADER.fullmatch(name):
             return f"a public header includes {name}, which is not in the standard library"

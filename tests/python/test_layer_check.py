@@ -38,7 +38,7 @@ FORBIDDEN = {
     "src/frontend/b.cpp": '#include "cpu/plan.h"',
     "include/matstack/e.h": '#include "matstack/detail/tile.h"',
     "include/matstack/detail/b.h": '#include "matstack/view.h"',
-    "include/matstack/detail/c.h": "#include <unistd.h>",
+    "include/matstack/detail/c.h": "#include <cmath>",
     "src/core/c.cpp": "#include <cuda_runtime.h>",
     "src/ops/b.cpp": '#include "cpu/backend.h"',
     "src/ops/c.cpp": '#include "toolkit/layout.h"',
