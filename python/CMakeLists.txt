@@ -25,7 +25,8 @@ file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURC
      matstack/*.py matstack/*.pyi matstack/*.typed)
 # What matstack.get_include() finds.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
-     ${PROJECT_SOURCE_DIR}/include/matstack/device.h ${PROJECT_SOURCE_DIR}/include/matstack/detail/*)
+     ${PROJECT_SOURCE_DIR}/include/matstack/device.h ${PROJECT_SOURCE_DIR}/include/matstack/device/*
+     ${PROJECT_SOURCE_DIR}/include/matstack/detail/*)
 
 set(status_stub ${CMAKE_CURRENT_BINARY_DIR}/matstack/with_status.pyi)
 add_custom_command(OUTPUT ${status_stub}

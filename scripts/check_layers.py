@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC, PUBLIC_TOOLKIT = "include/matstack/", "include/matstack/toolkit"
-DEVICE, TILES = "include/matstack/device.h", "include/matstack/detail/"
+DEVICE, TILES = "include/matstack/device", "include/matstack/detail/"
 BELOW_BACK_ENDS = {PUBLIC, TILES, "src/kernels/", "src/core/"}
 # What each layer may include besides itself: other layers, or single headers of them.
 MAY_INCLUDE = {

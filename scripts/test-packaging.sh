@@ -27,7 +27,7 @@ diff <(git -C "$checkout" ls-files | sort) \
   <(tar -tf "$sdist" | cut -d/ -f2- | grep -vx PKG-INFO | sort)
 diff <({
   git -C "$checkout/python" ls-files matstack
-  git -C "$checkout" ls-files include/matstack/{device.h,detail} | sed 's|^|matstack/_|'
+  git -C "$checkout" ls-files include/matstack/{device.h,device,detail} | sed 's|^|matstack/_|'
   echo matstack/with_status.pyi
 } | sort) \
   <("$python" -c 'import sys, zipfile; print(*zipfile.ZipFile(sys.argv[1]).namelist(), sep="\n")' \

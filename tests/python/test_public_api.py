@@ -129,9 +129,8 @@ def test_the_fields_of_results():
 def test_get_include_holds_the_headers_for_a_kernel():
     assert type(ms.get_include()) is str
     ours = ROOT / "include"
-    headers = [*ours.glob("matstack/device.h"), *ours.glob("matstack/detail/**/*.h")]
-    assert headers
-    for header in headers:
+    parts = [*ours.glob("matstack/device/*"), *ours.glob("matstack/detail/*")]
+    for header in (ours / "matstack/device.h", *parts):
         shipped = Path(ms.get_include(), header.relative_to(ours))
         assert shipped.read_bytes() == header.read_bytes()
 
