@@ -23,6 +23,7 @@ import json, pathlib, re, sys
 
 build = pathlib.Path(sys.argv[1])
 folders = tuple(f"{pathlib.Path.cwd()}/{name}/" for name in ("src", "python", "examples", "tests"))
+folders += (f"{build.resolve()}/src/",)  # CMake writes the sources that instantiate most kernels.
 commands = {}
 lists = [(project / "compile_commands.json").read_text() for project in (build, build / "teams")]
 for entry in (entry for text in lists for entry in json.loads(text)):

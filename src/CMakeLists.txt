@@ -17,8 +17,8 @@ if(MATSTACK_HAS_MOVE_MAX)
   list(APPEND avx512_flags -mmove-max=512 -mstore-max=512)
 endif()
 
-# Each has a file in ops/, cpu/lanes/ and cuda/.
-set(families matmul lu triangular cholesky qr svd rank polar eigh eig)
+# This sets `families`, each of which has a file in ops/, kernels/ and vendor_route/.
+include(${PROJECT_SOURCE_DIR}/cmake/Problems.cmake)
 
 function(matstack_add_objects target)
   add_library(${target} OBJECT ${ARGN})
@@ -42,7 +42,8 @@ target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp
 # Linking an object library passes its objects on to direct users only, and not those of others.
 set(kernel_objects "")
 
-list(TRANSFORM families REPLACE ".+" "cpu/lanes/\\0.cpp" OUTPUT_VARIABLE lane_sources)
+matstack_family_sources(lane_sources cpu/lanes cpp driver.h MATSTACK_PLAN_TILE_KERNEL
+                        cholesky lu matmul)
 set(per_core_sources cholesky eigh householder lu polar products qr rank rotations svd transfer
   triangular)
 list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
@@ -64,7 +65,8 @@ set_target_properties(matstack_core PROPERTIES INSTRUCTION_SETS "${MATSTACK_INST
 target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
-  list(TRANSFORM families REPLACE ".+" "cuda/\\0.cu" OUTPUT_VARIABLE cuda_sources)
+  matstack_family_sources(cuda_sources cuda cu route.cuh MATSTACK_ROUTE_TILE_KERNEL
+                          lu matmul qr svd)
   list(TRANSFORM cuda_sources REPLACE "^cuda/lu.cu$" "cuda/lu/factor.cu")
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)

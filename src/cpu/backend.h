@@ -2,9 +2,13 @@
 #pragma once
 
 #include "core/execution.h"
-#include "kernels/problems.h"
+#include "kernels/copy.h"
 
-namespace matstack::detail::cpu {
+namespace matstack::detail {
+
+struct NonFiniteSidesProblem;
+
+namespace cpu {
 
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
@@ -14,4 +18,5 @@ void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 template <class Problem>
 void run(const Launch& launch, const Problem& problem);
 
-}  // namespace matstack::detail::cpu
+}  // namespace cpu
+}  // namespace matstack::detail

@@ -28,11 +28,12 @@ struct Plan {
   int scratch_bytes;
 };
 
-/// Defined by the file of the problem's family in lanes/.
+/// Defined by MATSTACK_PLAN_TILE_KERNEL, unless the problem's family has a source in lanes/.
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan(const Problem& problem, DType dtype);
 
-/// The same for per_core/. Fewer matrices in an item spread a short batch over more threads.
+/// Defined in per_core/, for a problem that opts into that route. Fewer matrices in an item spread
+/// a short batch over more threads.
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan_per_core(const Problem& problem, DType dtype, std::int64_t most_per_item);
 

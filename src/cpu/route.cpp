@@ -1,6 +1,5 @@
 // Sends a problem to the SIMD kernels of the active instruction set, or to LAPACK.
 #include <cstdlib>
-#include <type_traits>
 
 #include "core/dtype.h"
 #include "cpu/backend.h"
@@ -9,14 +8,10 @@
 #include "cpu/plan.h"
 #include "cpu/tuning.h"
 #include "cpu/vendor_route.h"
-#include "kernels/footprint.h"
+#include "kernels/problems.h"
 
 namespace matstack::detail::cpu {
 namespace {
-
-template <class Problem>
-constexpr bool kHasPerCoreKernel =
-    !std::is_same_v<Problem, MatmulProblem> && !std::is_same_v<Problem, EigProblem>;
 
 /// Calls `make<Set>()` for the active instruction set.
 template <class Result, std::size_t Index = 0, class Make>
@@ -33,7 +28,7 @@ Result with_set(InstructionSet active, const Make& make) {
 template <class Problem>
 Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem) {
   return with_set<Plan<Problem>>(active_instruction_set(), [&]<InstructionSet kSet>() {
-    if constexpr (kHasPerCoreKernel<Problem>) {
+    if constexpr (Traits<Problem>::kRoutes.per_core) {
       if (route == Route::per_core) {
         const std::int64_t per_thread =
             (launch.grid.count - 1) / thread_budget(launch.execution) + 1;
@@ -85,7 +80,7 @@ void run(const Launch& launch, const Problem& given) {
                });
 }
 
-#define MATSTACK_INSTANTIATE(Problem) template void run(const Launch&, const Problem&);
-MATSTACK_FOR_EACH_ROUTED_PROBLEM(MATSTACK_INSTANTIATE)
+#define MATSTACK_INSTANTIATE(family, Problem) template void run(const Launch&, const Problem&);
+MATSTACK_FOR_EACH_PROBLEM(MATSTACK_INSTANTIATE)
 
 }  // namespace matstack::detail::cpu

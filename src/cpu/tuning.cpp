@@ -7,7 +7,7 @@
 
 #include "core/dtype.h"
 #include "cpu/instruction_set.h"
-#include "kernels/footprint.h"
+#include "kernels/problems.h"
 #include "matstack/error.h"
 #include "vendor_route/operands.h"
 
@@ -35,8 +35,6 @@ constexpr std::int64_t kLargestDotSide = 16;
 constexpr std::int64_t kLongestDot = 4096;
 constexpr std::int64_t kLargestEig = 160;
 
-constexpr std::int64_t elements(const Operand& operand) { return operand.rows * operand.cols; }
-
 /// The share of a pack that the launch fills.
 double occupancy(const Launch& launch) {
   const auto lanes = vector_bytes(active_instruction_set()) / scalar_size(launch.dtype);
@@ -58,34 +56,27 @@ std::optional<Route> preferred_route() {
   return preferred;
 }
 
-/// For a factorisation of `a`, whose largest other matrix is `result`.
-Route route_of(const Launch& launch, bool small, const Operand& a, const Operand& result,
-               std::int64_t crossover) {
-  const std::int64_t order = std::min(a.rows, a.cols);
+template <class Problem>
+Route factorisation(const Launch& launch, const Problem& problem, std::int64_t crossover) {
+  const auto [small, work, order, largest] = footprint(problem);
   if (small && order < kLeastOrderToLeaveLanes) return Route::lanes;
-  const std::int64_t largest = std::max(elements(a), elements(result));
   // A long narrow matrix gains from lanes about as much as a square one of the small size.
   const auto demand = static_cast<double>(small ? order : std::max(order, kSmallSize - 1));
   const bool packs_win = preferred_route()
                              ? preferred_route() == Route::lanes
                              : demand < static_cast<double>(crossover) * occupancy(launch);
   if (packs_win && largest <= kMostPackedElements) return Route::lanes;
+  if (!Traits<Problem>::kRoutes.per_core) return small ? Route::lanes : Route::lapack;
   return largest <= kMostPerCoreElements && order >= kLeastPerCoreOrder ? Route::per_core
                                                                         : Route::lapack;
 }
 
-template <class Problem>
-Route factorisation(const Launch& launch, const Problem& problem, const Operand& result = {}) {
-  return route_of(launch, footprint(problem).small, problem.a, result, kCrossover);
-}
-
 /// `narrow` is the crossover for a few right-hand sides.
 template <class Problem>
-Route linear_system(const Launch& launch, const Problem& problem, const Operand& a,
-                    std::int64_t narrow) {
+Route linear_system(const Launch& launch, const Problem& problem, std::int64_t narrow) {
   const Operand& sides = problem.b.rows > problem.x.rows ? problem.b : problem.x;
-  const bool few = 8 * sides.cols <= std::min(a.rows, a.cols);
-  return route_of(launch, footprint(problem).small, a, sides, few ? narrow : kCrossoverOfInverses);
+  const bool few = 8 * sides.cols <= footprint(problem).order;
+  return factorisation(launch, problem, few ? narrow : kCrossoverOfInverses);
 }
 
 template <class Problem>
@@ -93,7 +84,7 @@ Route least_squares(const Launch& launch, const Problem& problem) {
   const bool shared = vendor_route::is_broadcast(problem.a, launch.grid);
   // Only the vendor route factors a broadcast matrix just once.
   if (shared && !footprint(problem).small) return Route::lapack;
-  return linear_system(launch, problem, problem.a, kCrossover);
+  return linear_system(launch, problem, kCrossover);
 }
 
 Route fastest_route(const Launch& launch, const MatmulProblem& p) {
@@ -117,16 +108,16 @@ Route fastest_route(const Launch& launch, const EigProblem& p) {
 }
 
 Route fastest_route(const Launch& launch, const SolveProblem& p) {
-  return linear_system(launch, p, p.a, kCrossover);
+  return linear_system(launch, p, kCrossover);
 }
 Route fastest_route(const Launch& launch, const LuSolveProblem& p) {
-  return linear_system(launch, p, p.lu, kCrossoverOfSubstitutions);
+  return linear_system(launch, p, kCrossoverOfSubstitutions);
 }
 Route fastest_route(const Launch& launch, const TriangularSolveProblem& p) {
-  return linear_system(launch, p, p.a, kCrossoverOfSubstitutions);
+  return linear_system(launch, p, kCrossoverOfSubstitutions);
 }
 Route fastest_route(const Launch& launch, const CholeskySolveProblem& p) {
-  return linear_system(launch, p, p.a, p.factored ? kCrossoverOfSubstitutions : kCrossover);
+  return linear_system(launch, p, p.factored ? kCrossoverOfSubstitutions : kCrossover);
 }
 Route fastest_route(const Launch& launch, const QrSolveProblem& p) {
   return least_squares(launch, p);
@@ -137,21 +128,13 @@ Route fastest_route(const Launch& launch, const SvdSolveProblem& p) {
 Route fastest_route(const Launch& launch, const CholeskyProblem& p) {
   // It works on half of a pack, so narrower packs stay ahead for longer.
   const bool widest = active_instruction_set() == InstructionSet::avx512;
-  return route_of(launch, footprint(p).small, p.a, {},
-                  widest ? kCrossover : kCrossoverOfSubstitutions);
+  return factorisation(launch, p, widest ? kCrossover : kCrossoverOfSubstitutions);
 }
-Route fastest_route(const Launch& launch, const QrProblem& p) {
-  return factorisation(launch, p, p.q);
-}
-Route fastest_route(const Launch& launch, const SvdProblem& p) {
-  return factorisation(launch, p, p.u);
-}
-Route fastest_route(const Launch& launch, const PolarProblem& p) {
-  return factorisation(launch, p, p.p);
-}
+
+/// Any problem that has no rule of its own.
 template <class Problem>
 Route fastest_route(const Launch& launch, const Problem& p) {
-  return factorisation(launch, p);
+  return factorisation(launch, p, kCrossover);
 }
 
 }  // namespace
@@ -172,7 +155,8 @@ Route choose_route(const Launch& launch, const Problem& problem) {
   return footprint(problem).small ? Route::lanes : Route::lapack;
 }
 
-#define MATSTACK_INSTANTIATE(Problem) template Route choose_route(const Launch&, const Problem&);
-MATSTACK_FOR_EACH_ROUTED_PROBLEM(MATSTACK_INSTANTIATE)
+#define MATSTACK_INSTANTIATE(family, Problem) \
+  template Route choose_route(const Launch&, const Problem&);
+MATSTACK_FOR_EACH_PROBLEM(MATSTACK_INSTANTIATE)
 
 }  // namespace matstack::detail::cpu

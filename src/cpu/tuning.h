@@ -3,16 +3,7 @@
 #pragma once
 
 #include "core/execution.h"
-#include "kernels/problems.h"
-
-// clang-format off
-#define MATSTACK_FOR_EACH_ROUTED_PROBLEM(apply) \
-  apply(MatmulProblem) apply(SolveProblem) apply(LuFactorProblem) \
-  apply(LuSolveProblem) apply(TriangularSolveProblem) apply(CholeskyProblem) \
-  apply(CholeskySolveProblem) apply(QrProblem) apply(QrSolveProblem) \
-  apply(SvdProblem) apply(SvdSolveProblem) apply(RankProblem) \
-  apply(PolarProblem) apply(EighProblem) apply(EigProblem)
-// clang-format on
+#include "kernels/matmul.h"
 
 namespace matstack::detail::cpu {
 

@@ -9,9 +9,13 @@
 
 #include "core/execution.h"
 #include "core/gpu_memory.h"
-#include "kernels/problems.h"
+#include "kernels/copy.h"
 
-namespace matstack::detail::cuda {
+namespace matstack::detail {
+
+struct NonFiniteSidesProblem;
+
+namespace cuda {
 
 /// Makes a device current for its lifetime, and then leaves the thread as it was.
 class DeviceScope {
@@ -45,4 +49,5 @@ void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 template <class Problem>
 void run(const Launch& launch, const Problem& problem);
 
-}  // namespace matstack::detail::cuda
+}  // namespace cuda
+}  // namespace matstack::detail

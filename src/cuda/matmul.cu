@@ -2,6 +2,7 @@
 // factors whole in shared memory.
 #include "cuda/route.cuh"
 #include "kernels/arena.h"
+#include "kernels/matmul.h"
 
 namespace matstack::detail::cuda {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/execution.h"
-#include "kernels/problems.h"
+#include "kernels/svd.h"
 
 namespace matstack::detail::cuda {
 

@@ -7,7 +7,7 @@
 #include "cuda/routing.h"
 #include "cuda/vendor_route.h"
 #include "cuda/warp_driver.cuh"
-#include "kernels/footprint.h"
+#include "kernels/traits.h"
 
 namespace matstack::detail::cuda {
 
@@ -19,7 +19,7 @@ bool try_own_kernels(const Launch& launch, const Problem& problem, const InWarps
                      bool nearly_small = false) {
   const bool small = footprint(problem).small;
   if ((small || nearly_small) && visit_floating(launch.dtype, in_warps)) return true;
-  if constexpr (requires { run_blocked(launch, problem); }) {
+  if constexpr (Traits<Problem>::kRoutes.blocks) {
     if (!small) return run_blocked(launch, problem);
   }
   return false;
@@ -32,12 +32,21 @@ void route(const Launch& launch, const Problem& problem, const InWarps& in_warps
 }
 
 /// For a problem whose one kernel serves all the small sizes.
-template <template <class> class Kernel, class Problem>
-void route(const Launch& launch, const Problem& problem, bool nearly_small = false) {
+template <class Problem>
+void route_tile_kernel(const Launch& launch, const Problem& problem, bool nearly_small = false) {
   const auto in_warps = [&]<class T>(std::type_identity<T>) {
-    return launch_teams<T, Kernel<T>>(launch, problem);
+    return launch_teams<T, KernelOf<Problem, T>>(launch, problem);
   };
   route(launch, problem, in_warps, nearly_small);
 }
 
 }  // namespace matstack::detail::cuda
+
+/// Gives a problem the kernel of its Traits. It goes outside any namespace.
+#define MATSTACK_ROUTE_TILE_KERNEL(Problem)                \
+  namespace matstack::detail::cuda {                       \
+  template <>                                              \
+  void run(const Launch& launch, const Problem& problem) { \
+    route_tile_kernel(launch, problem);                    \
+  }                                                        \
+  }

@@ -5,7 +5,7 @@
 
 #include "core/execution.h"
 #include "cuda/tuning_fields.h"
-#include "kernels/problems.h"
+#include "kernels/matmul.h"
 
 namespace matstack::detail::cuda {
 

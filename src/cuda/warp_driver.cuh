@@ -9,15 +9,13 @@
 #include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
 #include "kernels/arena.h"
+#include "kernels/traits.h"
 
 namespace matstack::detail::cuda {
 
-/// These have long serial steps, or register tiles that a larger team would leave half empty.
+/// False too for a step of a blocked kernel, whose problem has no Traits.
 template <class Problem>
-inline constexpr bool kPrefersSmallTeams =
-    std::is_same_v<Problem, MatmulProblem> || std::is_same_v<Problem, SvdProblem> ||
-    std::is_same_v<Problem, RankProblem> || std::is_same_v<Problem, PolarProblem> ||
-    std::is_same_v<Problem, EighProblem> || std::is_same_v<Problem, EigProblem>;
+concept PrefersSmallTeams = Traits<Problem>::kRoutes.small_teams;
 
 template <class T, class Kernel, int TeamSize>
 __global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, least_resident_blocks<T, Kernel>())
@@ -44,7 +42,7 @@ int team_size_for(const Launch& launch, const typename Kernel::Problem& problem,
   Arena arena;
   const Kernel measured(problem, arena);
   const WarpTuning& tuning = tuning_of(launch.execution.device).warps;
-  const int budget = kPrefersSmallTeams<typename Kernel::Problem>
+  const int budget = PrefersSmallTeams<typename Kernel::Problem>
                          ? tuning.shared_bytes_for_small_teams
                          : tuning.shared_bytes;
   const int roomy = (kWarpSize * arena.bytes_used() - 1) / budget + 1;

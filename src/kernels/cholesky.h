@@ -1,12 +1,33 @@
 // The kernels of the Cholesky family.
 #pragma once
 
-#include "kernels/problems.h"
 #include "kernels/results.h"
 #include "kernels/tile_substitution.h"
+#include "kernels/traits.h"
 #include "matstack/detail/cholesky.h"
 
 namespace matstack::detail {
+
+// The Hermitian problems read the lower triangle, and only the real part of the diagonal. A
+// non-finite value there is status -2; a leading minor of order k that is not positive definite, k.
+
+/// `factor` is lower triangular, with zeros above its diagonal.
+struct CholeskyProblem {
+  Operand a;
+  Operand factor;
+  Operand status;
+};
+
+/// With `factored`, `a` is the lower factor (whose diagonal is taken as real) rather than the
+/// matrix, and a zero at k on its diagonal is status k. NaN in `b` passes through.
+struct CholeskySolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool factored;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -68,6 +89,24 @@ class CholeskySolveKernel {
   Tile<T> a_;
   Tile<T> b_;
   Method method_;
+};
+
+template <>
+struct Traits<CholeskyProblem> {
+  template <class T>
+  using Kernel = CholeskyKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const CholeskyProblem& p) { return footprint_of(p.a, 0.5); }
+};
+
+template <>
+struct Traits<CholeskySolveProblem> {
+  template <class T>
+  using Kernel = CholeskySolveKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const CholeskySolveProblem& p) {
+    return footprint_of(p.a, 0.5, p.x);
+  }
 };
 
 }  // namespace MATSTACK_TARGET

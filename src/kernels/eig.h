@@ -1,11 +1,21 @@
 // The kernel for general eigenproblems.
 #pragma once
 
-#include "kernels/problems.h"
 #include "kernels/results.h"
+#include "kernels/traits.h"
 #include "matstack/detail/eig.h"
 
 namespace matstack::detail {
+
+/// Both outputs are complex whatever `a` is, and `vectors` may be absent. Vectors have unit norm.
+/// A real matrix's results are exactly real, or come in exact conjugate pairs.
+struct EigProblem {
+  Operand a;
+  Operand values;
+  Operand vectors;
+  Operand status;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -40,6 +50,14 @@ class EigKernel {
   }
 
   Eig<T> tiles_;
+};
+
+template <>
+struct Traits<EigProblem> {
+  template <class T>
+  using Kernel = EigKernel<T>;
+  static constexpr Routes kRoutes{.small_teams = true};
+  static constexpr Footprint footprint(const EigProblem& p) { return footprint_of(p.a, 40); }
 };
 
 }  // namespace MATSTACK_TARGET

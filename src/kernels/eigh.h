@@ -2,10 +2,21 @@
 #pragma once
 
 #include "kernels/diagonals.h"
-#include "kernels/problems.h"
+#include "kernels/traits.h"
 #include "matstack/detail/eigh.h"
 
 namespace matstack::detail {
+
+/// a·v = λ·b·v, ascending, with vᴴ·b·v = I. `b` and `vectors` may be absent. Triangles
+/// and statuses are as for a CholeskyProblem.
+struct EighProblem {
+  Operand a;
+  Operand b;
+  Operand values;
+  Operand vectors;
+  Operand status;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -37,6 +48,14 @@ class EighKernel {
 
   Tile<T> b_;
   Eigh<T> eigh_;
+};
+
+template <>
+struct Traits<EighProblem> {
+  template <class T>
+  using Kernel = EighKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true, .small_teams = true};
+  static constexpr Footprint footprint(const EighProblem& p) { return footprint_of(p.a, 8); }
 };
 
 }  // namespace MATSTACK_TARGET

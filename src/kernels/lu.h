@@ -1,12 +1,55 @@
 // The kernels of the LU family.
 #pragma once
 
-#include "kernels/problems.h"
 #include "kernels/results.h"
 #include "kernels/tile_substitution.h"
+#include "kernels/traits.h"
 #include "matstack/detail/lu.h"
 
 namespace matstack::detail {
+
+// In the LU family the status is the first zero pivot, but 0 for a matrix that holds a NaN.
+
+/// An absent `b` is the identity, and x is then the inverse.
+struct SolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool pivot;
+};
+
+/// Any of the outputs may be absent. A singular matrix keeps them all. With `row_exponents`, a real
+/// vector, the factors are those of `a` with each row multiplied by that power of two.
+struct LuFactorProblem {
+  Operand a;
+  Operand lu;
+  Operand pivots;
+  Operand row_exponents;
+  Operand det;
+  Operand sign;
+  Operand logabsdet;
+  Operand status;
+  bool pivot;
+};
+
+/// Whether nobody needs the factors of `a` itself.
+MATSTACK_INLINE bool may_scale_rows(const LuFactorProblem& problem) {
+  return !problem.lu.present() || problem.row_exponents.present();
+}
+
+/// A pivot index outside the matrix fails like a zero pivot. `row_exponents` may be absent, and
+/// never comes with `adjoint`.
+struct LuSolveProblem {
+  Operand lu;
+  Operand pivots;
+  Operand row_exponents;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool adjoint;
+};
+
 inline namespace MATSTACK_TARGET {
 
 /// Stores whatever a LuFactorProblem asks for, from the factors of a scaled matrix.
@@ -214,6 +257,31 @@ class LuSolveKernel {
   Method method_;
   VectorView<V> pivots_;
   VectorView<V> rows_;
+};
+
+template <>
+struct Traits<SolveProblem> {
+  // It has no Kernel: each back end chooses among the solves and inverses by size.
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const SolveProblem& p) { return footprint_of(p.a, 1, p.x); }
+};
+
+template <>
+struct Traits<LuFactorProblem> {
+  template <class T>
+  using Kernel = LuFactorKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const LuFactorProblem& p) { return footprint_of(p.a, 1); }
+};
+
+template <>
+struct Traits<LuSolveProblem> {
+  template <class T>
+  using Kernel = LuSolveKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const LuSolveProblem& p) {
+    return footprint_of(p.lu, 0.1, p.x);
+  }
 };
 
 }  // namespace MATSTACK_TARGET

@@ -2,10 +2,17 @@
 #pragma once
 
 #include "kernels/arena.h"
-#include "kernels/problems.h"
+#include "kernels/traits.h"
 #include "matstack/detail/products.h"
 
 namespace matstack::detail {
+
+struct MatmulProblem {
+  Operand a;
+  Operand b;
+  Operand product;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -31,6 +38,19 @@ class MatmulKernel {
   Tile<T> a_;
   Tile<T> b_;
   Tile<T> product_;
+};
+
+template <>
+struct Traits<MatmulProblem> {
+  template <class T>
+  using Kernel = MatmulKernel<T>;
+  static constexpr Routes kRoutes{.blocks = true, .small_teams = true};
+  static constexpr Footprint footprint(const MatmulProblem& p) {
+    Footprint result = footprint_of(p.a, 0, p.product);
+    result.small = result.small && is_small(p.b.rows, p.b.cols);
+    result.work = static_cast<double>(p.a.rows * p.a.cols) * static_cast<double>(p.b.cols);
+    return result;
+  }
 };
 
 }  // namespace MATSTACK_TARGET

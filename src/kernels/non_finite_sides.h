@@ -2,10 +2,19 @@
 #pragma once
 
 #include "kernels/element.h"
-#include "kernels/problems.h"
 #include "matstack/detail/scaling.h"
 
 namespace matstack::detail {
+
+/// Fails the matrices whose `b` is not finite, for an x that was solved from parts of it at a time.
+/// `rank` is -1 for those, and for no matrix that is sound.
+struct NonFiniteSidesProblem {
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
+};
+
 inline namespace MATSTACK_TARGET {
 
 /// Whatever is not finite in a column of b reaches all of its solution, so one element of that

@@ -2,9 +2,21 @@
 #pragma once
 
 #include "kernels/svd.h"
+#include "kernels/traits.h"
 #include "matstack/detail/polar.h"
 
 namespace matstack::detail {
+
+/// a = u·p for any shape, with p exactly Hermitian. `rotation` comes only with real square
+/// matrices: where det(u) would be -1, the least singular value changes sign.
+struct PolarProblem {
+  Operand a;
+  Operand u;
+  Operand p;
+  Operand status;
+  bool rotation;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -34,6 +46,14 @@ class PolarKernel {
   }
 
   Polar<T> polar_;
+};
+
+template <>
+struct Traits<PolarProblem> {
+  template <class T>
+  using Kernel = PolarKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .small_teams = true};
+  static constexpr Footprint footprint(const PolarProblem& p) { return footprint_of(p.a, 15, p.p); }
 };
 
 }  // namespace MATSTACK_TARGET

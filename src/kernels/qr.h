@@ -1,11 +1,31 @@
 // The kernels for QR, and for least squares by it.
 #pragma once
 
-#include "kernels/problems.h"
 #include "kernels/results.h"
+#include "kernels/traits.h"
 #include "matstack/detail/qr.h"
 
 namespace matstack::detail {
+
+/// Any shape. `q` may be absent; r.rows, which equals q.cols, says reduced or complete.
+/// A NaN in `a` passes through.
+struct QrProblem {
+  Operand a;
+  Operand q;
+  Operand r;
+};
+
+/// Least squares for a tall `a`, or the minimum-norm solution for a wide one, by plain QR. An exact
+/// zero at k on R's diagonal is status k, and NaN passes through. `rank` (int32, may be absent) is
+/// min(rows, cols), or -1 for a failed matrix.
+struct QrSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>
@@ -76,6 +96,24 @@ class QrSolveKernel {
 
  private:
   LeastSquares<T> system_;
+};
+
+template <>
+struct Traits<QrProblem> {
+  template <class T>
+  using Kernel = QrKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const QrProblem& p) { return footprint_of(p.a, 1, p.q); }
+};
+
+template <>
+struct Traits<QrSolveProblem> {
+  template <class T>
+  using Kernel = QrSolveKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true};
+  static constexpr Footprint footprint(const QrSolveProblem& p) {
+    return footprint_of(p.a, 1, p.b.rows > p.x.rows ? p.b : p.x);
+  }
 };
 
 }  // namespace MATSTACK_TARGET

@@ -4,9 +4,40 @@
 #include "kernels/qr.h"
 #include "kernels/results.h"
 #include "kernels/svd.h"
+#include "kernels/traits.h"
 #include "matstack/detail/minimum_norm.h"
 
 namespace matstack::detail {
+
+/// Singular values that are not above `relative` times the largest count as zero. If `per_matrix`,
+/// a real scalar, is present, it replaces `relative`. Only on a GPU can that be negative or NaN,
+/// which is status -2.
+struct Cutoff {
+  double relative;
+  Operand per_matrix;
+};
+
+/// x = pinv(a)·b, for any shape of `a`. An absent `b` is the identity. A `b` that is not finite is
+/// status -2. `rank` (int32, may be absent) is -1 for a failed matrix.
+struct SvdSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand rank;
+  Operand status;
+  Cutoff cutoff;
+};
+
+/// From the singular values of a square or tall `a`; either output may be absent. `cond` is real,
+/// and infinite where the least value is zero. `rank` is as above.
+struct RankProblem {
+  Operand a;
+  Operand rank;
+  Operand cond;
+  Operand status;
+  Cutoff cutoff;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class V>
@@ -100,6 +131,24 @@ class SvdSolveKernel {
 
   MinimumNorm<T> solver_;
   CutoffTile<V> cutoff_;
+};
+
+template <>
+struct Traits<RankProblem> {
+  template <class T>
+  using Kernel = RankKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .small_teams = true};
+  static constexpr Footprint footprint(const RankProblem& p) { return footprint_of(p.a, 5); }
+};
+
+template <>
+struct Traits<SvdSolveProblem> {
+  template <class T>
+  using Kernel = SvdSolveKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true};
+  static constexpr Footprint footprint(const SvdSolveProblem& p) {
+    return footprint_of(p.a, 15, p.b.rows > p.x.rows ? p.b : p.x);
+  }
 };
 
 }  // namespace MATSTACK_TARGET

@@ -2,10 +2,20 @@
 #pragma once
 
 #include "kernels/diagonals.h"
-#include "kernels/problems.h"
+#include "kernels/traits.h"
 #include "matstack/detail/svd.h"
 
 namespace matstack::detail {
+
+/// `a` is square or tall. `u` and `vh` are both present or both absent; u.cols says thin or full.
+struct SvdProblem {
+  Operand a;
+  Operand u;
+  Operand s;
+  Operand vh;
+  Operand status;
+};
+
 inline namespace MATSTACK_TARGET {
 
 /// `u_cols` is 0 for the values alone.
@@ -39,6 +49,14 @@ class SvdKernel {
 
  private:
   Svd<T> svd_;
+};
+
+template <>
+struct Traits<SvdProblem> {
+  template <class T>
+  using Kernel = SvdKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true, .small_teams = true};
+  static constexpr Footprint footprint(const SvdProblem& p) { return footprint_of(p.a, 15, p.u); }
 };
 
 }  // namespace MATSTACK_TARGET

@@ -1,13 +1,25 @@
 // Solving with, and inverting, a triangular matrix.
 #pragma once
 
-#include "kernels/problems.h"
 #include "kernels/results.h"
 #include "kernels/tile_substitution.h"
+#include "kernels/traits.h"
 #include "matstack/detail/substitution.h"
 #include "matstack/detail/symmetry.h"
 
 namespace matstack::detail {
+
+/// x = a⁻¹·b, reading one triangle of `a`. Statuses are as in the LU family. An absent `b` is the
+/// identity, and x is then exactly triangular, with a diagonal of ones if `a` is said to have one.
+struct TriangularSolveProblem {
+  Operand a;
+  Operand b;
+  Operand x;
+  Operand status;
+  bool upper;
+  bool unit_diagonal;
+};
+
 inline namespace MATSTACK_TARGET {
 
 template <class T, class Method = TileSubstitution<T>>
@@ -37,6 +49,16 @@ class TriangularSolveKernel {
   Tile<T> a_;
   Tile<T> x_;
   Method method_;
+};
+
+template <>
+struct Traits<TriangularSolveProblem> {
+  template <class T>
+  using Kernel = TriangularSolveKernel<T>;
+  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  static constexpr Footprint footprint(const TriangularSolveProblem& p) {
+    return footprint_of(p.a, 0.1, p.x);
+  }
 };
 
 }  // namespace MATSTACK_TARGET

@@ -1,6 +1,7 @@
 // Cholesky factors and solves through potrf and trsm. It is LAPACK's posv, with range scaling.
 #pragma once
 
+#include "kernels/cholesky.h"
 #include "vendor_route/contract.h"
 #include "vendor_route/triangular.h"
 

@@ -2,6 +2,7 @@
 // LAPACK's hegvd, but by two calls of trsm in place of hegst.
 #pragma once
 
+#include "kernels/eigh.h"
 #include "vendor_route/cholesky.h"
 #include "vendor_route/dither.h"
 #include "vendor_route/second_try.h"

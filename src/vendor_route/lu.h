@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/arena.h"
-#include "kernels/problems.h"
+#include "kernels/lu.h"
 #include "matstack/detail/determinant.h"
 #include "matstack/detail/equilibration.h"
 #include "vendor_route/scaling.h"

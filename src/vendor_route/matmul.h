@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "kernels/problems.h"
+#include "kernels/matmul.h"
 #include "vendor_route/operands.h"
 #include "vendor_route/steps.h"
 

@@ -2,6 +2,7 @@
 // routine for it.
 #pragma once
 
+#include "kernels/polar.h"
 #include "vendor_route/lu.h"
 #include "vendor_route/svd.h"
 

@@ -1,6 +1,7 @@
 // QR, and least squares by QR. It is LAPACK's gels, except that Q is formed and applied by gemm.
 #pragma once
 
+#include "kernels/qr.h"
 #include "vendor_route/row_blocks.h"
 #include "vendor_route/triangular.h"
 

@@ -2,6 +2,7 @@
 // solution is that of LAPACK's gelss, formed here from the SVD because cuSOLVER has no gelss.
 #pragma once
 
+#include "kernels/rank.h"
 #include "vendor_route/row_blocks.h"
 #include "vendor_route/svd.h"
 #include "vendor_route/system.h"

@@ -5,6 +5,9 @@ target_sources(matstack_core PRIVATE
   cpu/lapack/blas_threads.cpp cpu/lapack/factorisations.cpp cpu/lapack/products.cpp
   cpu/lapack/routine.cpp cpu/lapack/run.cpp cpu/lapack/spectra.cpp cpu/lapack/vendor.cpp
   cpu/lapack/workspace.cpp)
+# For the generated vendor_route/families.h.
+set_property(SOURCE cpu/lapack/run.cpp cuda/cusolver/run.cu APPEND PROPERTY INCLUDE_DIRECTORIES
+  ${CMAKE_CURRENT_BINARY_DIR})
 
 if(MATSTACK_WITH_CUDA)
   target_sources(matstack_core PRIVATE

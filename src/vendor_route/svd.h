@@ -1,7 +1,7 @@
 // The SVD through the vendor's gesdd or gesvdj. A tall matrix is first reduced by QR (Chan, 1982).
 #pragma once
 
-#include "kernels/problems.h"
+#include "kernels/svd.h"
 #include "vendor_route/householder.h"
 #include "vendor_route/second_try.h"
 

@@ -1,7 +1,7 @@
 // Triangular solves and inverses through trsm. It is LAPACK's trtrs, with range scaling.
 #pragma once
 
-#include "kernels/problems.h"
+#include "kernels/triangular.h"
 #include "vendor_route/scaling.h"
 #include "vendor_route/system.h"
 

@@ -12,9 +12,6 @@ Plan<CholeskyProblem> plan<kThisSet>(const CholeskyProblem& problem, DType dtype
   return plan_unrolled<PackedCholeskyKernel>(problem, dtype);
 }
 
-template <>
-Plan<CholeskySolveProblem> plan<kThisSet>(const CholeskySolveProblem& problem, DType dtype) {
-  return plan_packs<CholeskySolveKernel>(problem, dtype);
-}
-
 }  // namespace matstack::detail::cpu
+
+MATSTACK_PLAN_TILE_KERNEL(CholeskySolveProblem)

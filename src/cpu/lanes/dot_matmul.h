@@ -9,7 +9,7 @@
 #include "cpu/plan.h"
 #include "cpu/tuning.h"
 #include "kernels/arena.h"
-#include "kernels/problems.h"
+#include "kernels/matmul.h"
 #include "matstack/detail/team.h"
 
 namespace matstack::detail {

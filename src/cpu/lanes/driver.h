@@ -6,6 +6,7 @@
 #include "cpu/lanes/this_set.h"
 #include "cpu/plan.h"
 #include "kernels/arena.h"
+#include "kernels/traits.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -37,3 +38,12 @@ cpu::Plan<Problem> plan_packs(const Problem& problem, DType dtype) {
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail
+
+/// Gives a problem the kernel of its Traits. It goes outside any namespace.
+#define MATSTACK_PLAN_TILE_KERNEL(Problem)                            \
+  namespace matstack::detail::cpu {                                   \
+  template <>                                                         \
+  Plan<Problem> plan<kThisSet>(const Problem& problem, DType dtype) { \
+    return plan_packs<Traits<Problem>::Kernel>(problem, dtype);       \
+  }                                                                   \
+  }

@@ -6,7 +6,7 @@
 
 #include "cpu/lanes/native.h"
 #include "cpu/plan.h"
-#include "kernels/problems.h"
+#include "kernels/matmul.h"
 #include "matstack/detail/team.h"
 
 namespace matstack::detail {

@@ -16,14 +16,7 @@ Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {
                   : plan_packs<InverseKernel>(problem, dtype);
 }
 
-template <>
-Plan<LuFactorProblem> plan<kThisSet>(const LuFactorProblem& problem, DType dtype) {
-  return plan_packs<LuFactorKernel>(problem, dtype);
-}
-
-template <>
-Plan<LuSolveProblem> plan<kThisSet>(const LuSolveProblem& problem, DType dtype) {
-  return plan_packs<LuSolveKernel>(problem, dtype);
-}
-
 }  // namespace matstack::detail::cpu
+
+MATSTACK_PLAN_TILE_KERNEL(LuFactorProblem)
+MATSTACK_PLAN_TILE_KERNEL(LuSolveProblem)

@@ -2,7 +2,7 @@
 // triangle would take as long, so this one only writes zeros there.
 #pragma once
 
-#include "kernels/problems.h"
+#include "kernels/cholesky.h"
 #include "kernels/results.h"
 #include "matstack/detail/cholesky.h"
 

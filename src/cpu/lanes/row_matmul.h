@@ -11,7 +11,7 @@
 #include "cpu/plan.h"
 #include "kernels/arena.h"
 #include "kernels/element.h"
-#include "kernels/problems.h"
+#include "kernels/matmul.h"
 #include "matstack/detail/team.h"
 
 namespace matstack::detail {

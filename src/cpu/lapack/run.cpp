@@ -1,7 +1,7 @@
 // The algorithms of vendor_route/, on the CPU.
+#include "vendor_route/run.h"
 #include "cpu/lapack/vendor.h"
 #include "cpu/vendor_route.h"
-#include "vendor_route/problems.h"
 
 namespace matstack::detail::cpu {
 
@@ -13,6 +13,8 @@ void run_on_vendor(const Launch& launch, const Problem& problem) {
   vendor_route::run_on<lapack::Vendor>(launch, problem);
 }
 
-MATSTACK_INSTANTIATE_RUN_ON_VENDOR;
+#define MATSTACK_INSTANTIATE(family, Problem) \
+  template void run_on_vendor(const Launch&, const Problem&);
+MATSTACK_FOR_EACH_PROBLEM(MATSTACK_INSTANTIATE)
 
 }  // namespace matstack::detail::cpu

@@ -3,7 +3,7 @@
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/lookahead.h"
 #include "kernels/arena.h"
-#include "kernels/problems.h"
+#include "kernels/cholesky.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

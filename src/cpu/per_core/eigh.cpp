@@ -1,13 +1,13 @@
 // The Hermitian eigenproblem, by the steps of LAPACK's heev: hetd2, steqr, and then unmtr where
 // heev has ungtr. A generalised problem is first reduced as in hegv. Unlike LAPACK, the QR
 // iteration runs on a group of matrices at once, with one in each lane.
+#include "kernels/eigh.h"
 #include "cpu/per_core/cholesky.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/householder.h"
 #include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
 #include "kernels/diagonals.h"
-#include "kernels/problems.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

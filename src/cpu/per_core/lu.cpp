@@ -1,12 +1,12 @@
 // LU with partial pivoting and its solves, as LAPACK's getrf and getrs. Where getrf is
 // right-looking, this goes by panels in Crout's order, so each element is updated by one long
 // product. A badly scaled matrix first has its rows equilibrated, by powers of two as in geequb.
+#include "kernels/lu.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/lookahead.h"
 #include "cpu/per_core/system.h"
 #include "kernels/arena.h"
 #include "kernels/element.h"
-#include "kernels/problems.h"
 #include "matstack/detail/determinant.h"
 #include "matstack/detail/equilibration.h"
 #include "matstack/detail/pivot.h"

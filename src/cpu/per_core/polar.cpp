@@ -1,9 +1,9 @@
 // The polar decomposition, from the SVD.
+#include "kernels/polar.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/products.h"
 #include "cpu/per_core/svd.h"
 #include "kernels/arena.h"
-#include "kernels/problems.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

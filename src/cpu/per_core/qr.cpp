@@ -2,7 +2,7 @@
 
 #include "cpu/per_core/driver.h"
 #include "kernels/arena.h"
-#include "kernels/problems.h"
+#include "kernels/qr.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

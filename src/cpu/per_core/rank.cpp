@@ -1,12 +1,12 @@
 // Least squares: by QR as in LAPACK's gels, and with a cutoff as in gelss. Unlike gelss, the SVD is
 // skipped where R is provably well conditioned.
+#include "kernels/rank.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/qr.h"
 #include "cpu/per_core/svd.h"
 #include "cpu/per_core/system.h"
 #include "kernels/arena.h"
 #include "kernels/element.h"
-#include "kernels/problems.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

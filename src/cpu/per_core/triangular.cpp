@@ -1,8 +1,8 @@
 // Triangular solves, as LAPACK's trtrs. The inverse is a solve against the identity, unlike trtri.
+#include "kernels/triangular.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/system.h"
 #include "kernels/arena.h"
-#include "kernels/problems.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {

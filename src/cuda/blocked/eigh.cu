@@ -43,6 +43,7 @@ class EighReducer {
 
 }  // namespace
 
+template <>
 bool run_blocked(const Launch& launch, const EighProblem& problem) {
   if (problem.b.present()) {
     return run_in_blocks<EighKernel, Overflow::never>(

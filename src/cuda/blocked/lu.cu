@@ -2,9 +2,11 @@
 
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/panel_driver.cuh"
+#include "kernels/lu.h"
 
 namespace matstack::detail::cuda {
 
+template <>
 bool run_blocked(const Launch& launch, const SolveProblem& problem) {
   if (!problem.b.present()) {
     return run_in_panels<BlockedInverseKernel>(launch, problem,
@@ -14,6 +16,7 @@ bool run_blocked(const Launch& launch, const SolveProblem& problem) {
                                            plan_blocks(Family::lu, launch, problem.a, problem.x));
 }
 
+template <>
 bool run_blocked(const Launch& launch, const LuFactorProblem& problem) {
   // cuBLAS's batched LU leaves wrong factors after a zero pivot, so it serves only determinants.
   const bool vendor_unfit = problem.lu.present() && launch.grid.count > 1;

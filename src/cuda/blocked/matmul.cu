@@ -12,6 +12,7 @@
 #include "cuda/routing.h"
 #include "cuda/vendor_route.h"
 #include "kernels/arena.h"
+#include "kernels/matmul.h"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -127,6 +128,7 @@ Operand part_of(Operand operand, DType dtype, std::int64_t top, std::int64_t lef
 
 }  // namespace
 
+template <>
 bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
   const ProductCorner corner = vendor_corner(launch, problem);
   const auto multiply = [&](std::int64_t top, std::int64_t left, std::int64_t rows,

@@ -2,6 +2,7 @@
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/panel_driver.cuh"
 #include "kernels/arena.h"
+#include "kernels/qr.h"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -43,6 +44,7 @@ class BlockedQrKernel {
 
 }  // namespace
 
+template <>
 bool run_blocked(const Launch& launch, const QrProblem& problem) {
   return run_in_panels<BlockedQrKernel>(launch, problem,
                                         plan_blocks(Family::qr, launch, problem.a, problem.q));

@@ -34,6 +34,7 @@ class SvdReducer {
 
 }  // namespace
 
+template <>
 bool run_blocked(const Launch& launch, const SvdProblem& problem) {
   return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
     return launch_logged<T, SvdReducer<T>, Bidiagonal<RealOf<T>>>(

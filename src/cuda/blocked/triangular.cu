@@ -15,11 +15,13 @@ using BlockedLuSolveKernel = LuSolveKernel<T, BlockedSubstitution<T, W>>;
 
 }  // namespace
 
+template <>
 bool run_blocked(const Launch& launch, const TriangularSolveProblem& problem) {
   return run_in_panels<BlockedTriangularKernel>(
       launch, problem, plan_blocks(Family::substitution, launch, problem.a, problem.x));
 }
 
+template <>
 bool run_blocked(const Launch& launch, const LuSolveProblem& problem) {
   return run_in_panels<BlockedLuSolveKernel>(
       launch, problem, plan_blocks(Family::substitution, launch, problem.lu, problem.x));

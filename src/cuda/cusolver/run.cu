@@ -1,7 +1,7 @@
 // The algorithms of vendor_route/, on the GPU.
 #include "cuda/cusolver/vendor.cuh"
 #include "cuda/vendor_route.h"
-#include "vendor_route/problems.h"
+#include "vendor_route/run.h"
 
 namespace matstack::detail::cuda {
 
@@ -10,6 +10,8 @@ void run_on_vendor(const Launch& launch, const Problem& problem) {
   vendor_route::run_on<cusolver::Vendor>(launch, problem);
 }
 
-MATSTACK_INSTANTIATE_RUN_ON_VENDOR;
+#define MATSTACK_INSTANTIATE(family, Problem) \
+  template void run_on_vendor(const Launch&, const Problem&);
+MATSTACK_FOR_EACH_PROBLEM(MATSTACK_INSTANTIATE)
 
 }  // namespace matstack::detail::cuda

@@ -11,7 +11,7 @@
 #include "cuda/cusolver/routines.h"
 #include "cuda/routing.h"
 #include "cuda/tuning.h"
-#include "kernels/problems.h"
+#include "kernels/footprint.h"
 #include "vendor_route/operands.h"
 
 namespace matstack::detail::cuda::cusolver {

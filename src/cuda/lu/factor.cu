@@ -15,9 +15,6 @@ void run(const Launch& launch, const LuFactorProblem& problem) {
   route_lu<InThread, InWarp>(launch, problem);
 }
 
-template <>
-void run(const Launch& launch, const LuSolveProblem& problem) {
-  route<LuSolveKernel>(launch, problem);
-}
-
 }  // namespace matstack::detail::cuda
+
+MATSTACK_ROUTE_TILE_KERNEL(LuSolveProblem)

@@ -1,0 +1,40 @@
+// All that the back ends know of a problem.
+#pragma once
+
+#include "kernels/footprint.h"
+
+namespace matstack::detail {
+
+/// Every problem runs on tiles when it is small, and through vendor_route/ when it is large. These
+/// are what it may opt into besides.
+struct Routes {
+  /// For middle sizes on the CPU, it specialises plan_per_core() in cpu/per_core/.
+  bool per_core = false;
+  /// For middle sizes on the GPU, it specialises run_blocked() in cuda/blocked/.
+  bool blocks = false;
+  /// On the GPU, its kernel has long serial steps, or register tiles that a larger team would leave
+  /// half empty.
+  bool small_teams = false;
+};
+
+// A problem's struct stays outside this namespace, since it passes between instruction sets.
+inline namespace MATSTACK_TARGET {
+
+/// Each problem specialises this beside its kernel, with:
+///
+///   Kernel<T>           its tile kernel, for elements or packs of type T
+///   kRoutes             its Routes
+///   footprint(problem)  its Footprint
+template <class Problem>
+struct Traits;
+
+template <class Problem, class T>
+using KernelOf = typename Traits<Problem>::template Kernel<T>;
+
+template <class Problem>
+constexpr Footprint footprint(const Problem& problem) {
+  return Traits<Problem>::footprint(problem);
+}
+
+}  // namespace MATSTACK_TARGET
+}  // namespace matstack::detail
