@@ -44,8 +44,8 @@ set(kernel_objects "")
 
 matstack_family_sources(lane_sources cpu/lanes cpp driver.h MATSTACK_PLAN_TILE_KERNEL
                         cholesky lu matmul)
-set(per_core_sources cholesky eigh householder lu polar products qr rank rotations svd transfer
-  triangular)
+set(per_core_sources cholesky eigh from_svd householder least_squares lu products qr rotations svd
+  transfer triangular)
 list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
 list(APPEND lane_sources cpu/lanes/pack_team.cpp ${per_core_sources})
 foreach(set baseline avx2 avx512)

@@ -37,4 +37,8 @@ Plan<Problem> plan(const Problem& problem, DType dtype);
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan_per_core(const Problem& problem, DType dtype, std::int64_t most_per_item);
 
+/// The same, for a problem that follows from the SVD.
+template <InstructionSet Set, class Problem>
+Plan<Problem> plan_from_svd(const Problem& problem, DType dtype, std::int64_t most_per_item);
+
 }  // namespace matstack::detail::cpu

@@ -28,11 +28,15 @@ Result with_set(InstructionSet active, const Make& make) {
 template <class Problem>
 Plan<Problem> plan_for(Route route, const Launch& launch, const Problem& problem) {
   return with_set<Plan<Problem>>(active_instruction_set(), [&]<InstructionSet kSet>() {
-    if constexpr (Traits<Problem>::kRoutes.per_core) {
+    if constexpr (Traits<Problem>::kRoutes.has_per_core_route()) {
       if (route == Route::per_core) {
         const std::int64_t per_thread =
             (launch.grid.count - 1) / thread_budget(launch.execution) + 1;
-        return plan_per_core<kSet>(problem, launch.dtype, per_thread);
+        if constexpr (Traits<Problem>::kRoutes.from_svd) {
+          return plan_from_svd<kSet>(problem, launch.dtype, per_thread);
+        } else {
+          return plan_per_core<kSet>(problem, launch.dtype, per_thread);
+        }
       }
     }
     return plan<kSet>(problem, launch.dtype);

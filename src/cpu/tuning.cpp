@@ -66,7 +66,7 @@ Route factorisation(const Launch& launch, const Problem& problem, std::int64_t c
                              ? preferred_route() == Route::lanes
                              : demand < static_cast<double>(crossover) * occupancy(launch);
   if (packs_win && largest <= kMostPackedElements) return Route::lanes;
-  if (!Traits<Problem>::kRoutes.per_core) return small ? Route::lanes : Route::lapack;
+  if (!Traits<Problem>::kRoutes.has_per_core_route()) return small ? Route::lanes : Route::lapack;
   return largest <= kMostPerCoreElements && order >= kLeastPerCoreOrder ? Route::per_core
                                                                         : Route::lapack;
 }

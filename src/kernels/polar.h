@@ -1,7 +1,7 @@
 // The kernel for the polar decomposition.
 #pragma once
 
-#include "kernels/svd.h"
+#include "kernels/from_svd.h"
 #include "kernels/traits.h"
 #include "matstack/detail/polar.h"
 
@@ -19,18 +19,29 @@ struct PolarProblem {
 
 inline namespace MATSTACK_TARGET {
 
-template <class T>
-class PolarKernel {
+/// A wide matrix is decomposed as its transpose.
+template <class T, class Factors>
+class PolarSteps {
  public:
   using Problem = PolarProblem;
+  static constexpr bool kWithVectors = true;
 
-  MATSTACK_INLINE PolarKernel(const Problem& problem, Arena& arena)
-      : polar_(lay_out(extent(problem.a.rows), extent(problem.a.cols), arena)) {}
+  MATSTACK_INLINE static Operand input(const Problem& problem) {
+    return problem.a.rows < problem.a.cols ? problem.a.transposed() : problem.a;
+  }
+
+  MATSTACK_INLINE PolarSteps(const Problem& problem, const Factors& factors, Arena& arena)
+      : polar_{factors, lay_out_like(factors.u, factors.u.rows, factors.u.cols, arena),
+               lay_out_like(factors.u, extent(problem.a.cols), extent(problem.a.cols), arena),
+               problem.a.rows < problem.a.cols} {}
+
+  [[nodiscard]] MATSTACK_INLINE const Factors& svd() const { return polar_.svd; }
 
   template <AnyTeam Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    team.load(polar_.svd.input(), polar_.wide ? problem.a.transposed() : problem.a);
-    team.loaded();
+  MATSTACK_INLINE void load(const Team& /*team*/, const Problem& /*problem*/) const {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void finish(const Team& team, const Problem& problem) const {
     const RealOf<T> status = polar_.decompose(team, problem.rotation);
     team.store(polar_.wide ? problem.u.transposed() : problem.u, polar_.u);
     team.store(problem.p, polar_.p);
@@ -38,21 +49,17 @@ class PolarKernel {
   }
 
  private:
-  MATSTACK_INLINE static Polar<T> lay_out(int rows, int cols, Arena& arena) {
-    const int longer = max(rows, cols);
-    const int shorter = min(rows, cols);
-    return {lay_out_svd<T>(longer, shorter, shorter, arena), arena.tile<T>(longer, shorter),
-            arena.tile<T>(cols, cols), rows < cols};
-  }
-
-  Polar<T> polar_;
+  Polar<T, kDynamic, Factors> polar_;
 };
+
+template <class T>
+using PolarKernel = FromSvdKernel<T, PolarSteps>;
 
 template <>
 struct Traits<PolarProblem> {
   template <class T>
   using Kernel = PolarKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .small_teams = true};
+  static constexpr Routes kRoutes{.from_svd = true, .small_teams = true};
   static constexpr Footprint footprint(const PolarProblem& p) { return footprint_of(p.a, 15, p.p); }
 };
 

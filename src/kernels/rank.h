@@ -1,9 +1,9 @@
 // What follows from cutting off small singular values: rank, least squares, the pseudo-inverse.
 #pragma once
 
+#include "kernels/from_svd.h"
 #include "kernels/qr.h"
 #include "kernels/results.h"
-#include "kernels/svd.h"
 #include "kernels/traits.h"
 #include "matstack/detail/minimum_norm.h"
 
@@ -59,21 +59,27 @@ class CutoffTile {
   Tile<V> given_;
 };
 
-template <class T>
-class RankKernel {
+template <class T, class Factors>
+class RankSteps {
  public:
   using Problem = RankProblem;
   using V = RealOf<T>;
+  static constexpr bool kWithVectors = false;
 
-  MATSTACK_INLINE RankKernel(const Problem& problem, Arena& arena)
-      : svd_(lay_out_svd<T>(extent(problem.a.rows), extent(problem.a.cols), 0, arena)),
-        cutoff_(arena) {}
+  MATSTACK_INLINE static const Operand& input(const Problem& problem) { return problem.a; }
+
+  MATSTACK_INLINE RankSteps(const Problem& /*problem*/, const Factors& factors, Arena& arena)
+      : svd_(factors), cutoff_(arena) {}
+
+  [[nodiscard]] MATSTACK_INLINE const Factors& svd() const { return svd_; }
 
   template <AnyTeam Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    team.load(svd_.input(), problem.a);
+  MATSTACK_INLINE void load(const Team& team, const Problem& problem) const {
     cutoff_.load(team, problem.cutoff);
-    team.loaded();
+  }
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void finish(const Team& team, const Problem& problem) const {
     const V rtol = cutoff_.relative(problem.cutoff);
     const V status = first_failure(tolerance_status(rtol), svd_.decompose_scaled(team).status);
     const VectorView<V> s = svd_.values();
@@ -87,9 +93,12 @@ class RankKernel {
   }
 
  private:
-  Svd<T> svd_;
+  Factors svd_;
   CutoffTile<V> cutoff_;
 };
+
+template <class T>
+using RankKernel = FromSvdKernel<T, RankSteps>;
 
 template <class T>
 class SvdSolveKernel {
@@ -137,7 +146,7 @@ template <>
 struct Traits<RankProblem> {
   template <class T>
   using Kernel = RankKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .small_teams = true};
+  static constexpr Routes kRoutes{.from_svd = true, .small_teams = true};
   static constexpr Footprint footprint(const RankProblem& p) { return footprint_of(p.a, 5); }
 };
 

@@ -10,11 +10,15 @@ namespace matstack::detail {
 struct Routes {
   /// For middle sizes on the CPU, it specialises plan_per_core() in cpu/per_core/.
   bool per_core = false;
+  /// Or its kernel is a FromSvdKernel, whose steps cpu/per_core/ runs after its own SVD.
+  bool from_svd = false;
   /// For middle sizes on the GPU, it specialises run_blocked() in cuda/blocked/.
   bool blocks = false;
   /// On the GPU, its kernel has long serial steps, or register tiles that a larger team would leave
   /// half empty.
   bool small_teams = false;
+
+  [[nodiscard]] constexpr bool has_per_core_route() const { return per_core || from_svd; }
 };
 
 // A problem's struct stays outside this namespace, since it passes between instruction sets.

@@ -6,15 +6,17 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class T, int N = kDynamic>
+/// Other `Factors` bring their own kind of matrix, and their own overloads of the steps below.
+template <class T, int N = kDynamic, class Factors = Svd<T, N>>
 struct Polar {
   using V = RealOf<T>;
+  using Matrix = decltype(Factors::u);
 
   /// Thin. Its input is the matrix, or if that is `wide` its transpose.
-  Svd<T, N> svd;
+  Factors svd;
   /// Shaped like that input, and transposed likewise.
-  Tile<T> u;
-  Tile<T> p;
+  Matrix u;
+  Matrix p;
   bool wide;
 
   /// With `rotation`, a real square matrix gets the nearest U of determinant +1, as in Kabsch's
@@ -37,7 +39,7 @@ struct Polar {
   MATSTACK_INLINE void turn_over_least_pair(const Team& team, V sign) const {
     const int last = svd.u.cols - 1;
     for_each(team, svd.u.rows, [&](int i) {
-      svd.u(i, last) = svd.u(i, last) * sign;
+      svd.u.set(i, last, svd.u(i, last) * sign);
       if (i == 0) svd.values()[last] = svd.values()[last] * sign;
     });
   }

@@ -142,7 +142,8 @@ class EighKernel {
 
   void finish(const BatchIndex& batch_index, const EighProblem& problem, int lane) {
     const int status = static_cast<int>(first_failure(scalings_[lane].status, convergence_[lane]));
-    const PaddedMatrix<S> values = sort_order_.sorted(tridiagonal_.diagonal, lane);
+    sort_order_.sort(tridiagonal_.diagonal, lane);
+    const PaddedMatrix<S> values = sort_order_.sorted();
     rescale(values.tile(), -scalings_[lane].exponent);
     batch_index.store(problem.values.transposed(), values, status);
     batch_index.store_integer(problem.status, status);

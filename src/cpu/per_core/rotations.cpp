@@ -58,12 +58,11 @@ void SortOrder<S>::find(VectorView<V> values, Order order) const {
 }
 
 template <class S>
-PaddedMatrix<S> SortOrder<S>::sorted(VectorView<V> values, int lane) const {
+void SortOrder<S>::sort(VectorView<V> values, int lane) const {
   clear_padding(sorted_);
   for (int i = 0; i < values.size; ++i) {
     sorted_.set(0, place(i, lane), without_negative_zero(values[i][lane]));
   }
-  return sorted_;
 }
 
 template <class S>

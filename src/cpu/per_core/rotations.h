@@ -49,8 +49,9 @@ class SortOrder {
 
   /// Equal values keep their order.
   void find(VectorView<V> values, Order order) const;
-  /// Returns one lane's values as a row, which the next call overwrites.
-  [[nodiscard]] PaddedMatrix<S> sorted(VectorView<V> values, int lane) const;
+  /// Puts one lane's values in the row sorted().
+  void sort(VectorView<V> values, int lane) const;
+  [[nodiscard]] PaddedMatrix<S> sorted() const { return sorted_; }
   [[nodiscard]] int place(int i, int lane) const { return static_cast<int>(places_[i][lane]); }
 
  private:

@@ -54,21 +54,18 @@ void SvdGroup<T>::iterate(int count) {
 }
 
 template <class T>
-PaddedMatrix<T> SvdGroup<T>::u(int lane) const {
+void SvdGroup<T>::finish(int lane) const {
+  sort_order_.sort(bidiagonal_.diagonal, lane);
+  if (!with_vectors_) return;
   left_.write(u_, sort_order_, lane);
   block_.apply({left_vectors_[lane], left_taus(lane), 0}, u_);
-  return u_;
-}
 
-// The right reflectors were made on aᵀ, so their product gives vhᵀ and needs no conjugation.
-template <class T>
-PaddedMatrix<T> SvdGroup<T>::vh_transposed(int lane) const {
+  // The right reflectors were made on aᵀ, so their product gives vhᵀ and needs no conjugation.
   for (int k = 0; k < n_; ++k) {
     if (signs_[k][lane] < 0) right_.negate(lane, k);
   }
   right_.write(v_, sort_order_, lane);
   block_.apply({a_[lane].row_range(0, n_ - 1), right_taus(lane), 1}, v_);
-  return v_;
 }
 
 // A real reflector that is not the identity has determinant -1, and a rotation has +1.
@@ -102,13 +99,14 @@ class SvdKernel {
 
   void finish(const BatchIndex& batch_index, const SvdProblem& problem, int lane) const {
     const int status = svd_.status(lane);
-    const auto values = svd_.values(lane);
+    svd_.finish(lane);
+    const auto values = svd_.values();
     rescale(values.tile(), -svd_.exponent(lane));
     batch_index.store(problem.s.transposed(), values, status);
     batch_index.store_integer(problem.status, status);
     if (!problem.u.present()) return;
-    batch_index.store(problem.u, svd_.u(lane), status);
-    batch_index.store(problem.vh.transposed(), svd_.vh_transposed(lane), status);
+    batch_index.store(problem.u, svd_.u(), status);
+    batch_index.store(problem.vh.transposed(), svd_.vh_transposed(), status);
   }
 
  private:

@@ -11,8 +11,7 @@ namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 namespace per_core {
 
-/// Decomposes a group of square or tall matrices. The lanes share the memory of values(), u() and
-/// vh_transposed(), so each result lasts only until that function is called again.
+/// Decomposes a group of square or tall matrices.
 template <class T>
 class SvdGroup {
  public:
@@ -39,18 +38,19 @@ class SvdGroup {
   [[nodiscard]] PaddedMatrix<T> input(int lane) const { return a_[with_vectors_ ? lane : 0]; }
   void reduce(int lane);
   void iterate(int count);
+  /// Sorts one lane's values and forms its vectors, in place of the last lane's. Call it only once
+  /// for a lane, since it applies the values' signs in place.
+  void finish(int lane) const;
+
+  /// A descending row, still multiplied by 2^exponent.
+  [[nodiscard]] PaddedMatrix<S> values() const { return sort_order_.sorted(); }
+  [[nodiscard]] PaddedMatrix<T> u() const { return u_; }
+  [[nodiscard]] PaddedMatrix<T> vh_transposed() const { return v_; }
 
   [[nodiscard]] int status(int lane) const {
     return static_cast<int>(first_failure(scalings_[lane].status, convergence_[lane]));
   }
   [[nodiscard]] S exponent(int lane) const { return scalings_[lane].exponent; }
-  /// A descending row, still multiplied by 2^exponent.
-  [[nodiscard]] PaddedMatrix<S> values(int lane) const {
-    return sort_order_.sorted(bidiagonal_.diagonal, lane);
-  }
-  [[nodiscard]] PaddedMatrix<T> u(int lane) const;
-  /// Call it only once for a lane, since it applies the values' signs in place.
-  [[nodiscard]] PaddedMatrix<T> vh_transposed(int lane) const;
   /// det(u·vh), for a real square matrix.
   [[nodiscard]] S orientation(int lane) const;
 

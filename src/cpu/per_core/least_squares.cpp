@@ -1,12 +1,12 @@
 // Least squares: by QR as in LAPACK's gels, and with a cutoff as in gelss. Unlike gelss, the SVD is
 // skipped where R is provably well conditioned.
-#include "kernels/rank.h"
 #include "cpu/per_core/driver.h"
 #include "cpu/per_core/qr.h"
 #include "cpu/per_core/svd.h"
 #include "cpu/per_core/system.h"
 #include "kernels/arena.h"
 #include "kernels/element.h"
+#include "kernels/rank.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -19,46 +19,6 @@ S relative_cutoff(const BatchIndex& batch_index, const Cutoff& cutoff) {
   return given.present() ? read_element<S>(given, batch_index.offset(given))
                          : static_cast<S>(cutoff.relative);
 }
-
-/// `values` is a descending row.
-template <class S>
-int count_above_cutoff(PaddedMatrix<S> values, S relative) {
-  const S threshold = max(S{0}, relative * values(0, 0));
-  int count = 0;
-  while (count < values.cols && values(0, count) > threshold) ++count;
-  return count;
-}
-
-template <class T>
-class RankKernel {
- public:
-  using S = RealOf<T>;
-
-  RankKernel(const RankProblem& problem, int group, Arena& arena)
-      : svd_(extent(problem.a.rows), extent(problem.a.cols), 0, group, arena) {}
-
-  void reduce(const BatchIndex& batch_index, const RankProblem& problem, int lane) {
-    batch_index.load(svd_.input(lane), problem.a);
-    svd_.reduce(lane);
-  }
-  void iterate(int count) { svd_.iterate(count); }
-
-  void finish(const BatchIndex& batch_index, const RankProblem& problem, int lane) const {
-    const int status = svd_.status(lane);
-    const PaddedMatrix<S> s = svd_.values(lane);
-    const int rank = count_above_cutoff(s, relative_cutoff<S>(batch_index, problem.cutoff));
-    batch_index.store_integer(problem.rank, status == 0 ? rank : -1);
-    batch_index.store_integer(problem.status, status);
-    if (!problem.cond.present()) return;
-    const S least = s(0, s.cols - 1);
-    const S ratio = least == 0 ? Limits<S>::infinity : s(0, 0) / least;
-    write_element(problem.cond, batch_index.offset(problem.cond),
-                  status == 0 ? ratio : Limits<S>::nan);
-  }
-
- private:
-  SvdGroup<T> svd_;
-};
 
 /// Reduces a least-squares problem to a square triangle. A wide matrix is factored as aᴴ = Q·R, and
 /// then x = Q·R⁻ᴴ·b.
@@ -152,9 +112,11 @@ class SvdSolveKernel {
       svd_.input(0).generate([&](int i, int j) { return system_.tall.vector(i, j); });
       svd_.reduce(0);
       svd_.iterate(1);
+      svd_.finish(0);
       exponent += svd_.exponent(0);
       status = svd_.status(0);
-      rank = count_above_cutoff(svd_.values(0), relative);
+      const VectorView<S> s{svd_.values().data, order_, 1};
+      rank = static_cast<int>(count_above(s, cutoff_of(s, relative)));
       finite = system_.solve_with(batch_index, problem.b,
                                   [&](PaddedMatrix<T> y) { solve_by_svd(y, rank); });
     }
@@ -185,9 +147,9 @@ class SvdSolveKernel {
 
   /// y = V·S⁺·Uᴴ·y, or for a wide matrix U·S⁺·Vᴴ·y.
   void solve_by_svd(PaddedMatrix<T> y, int rank) const {
-    const StridedView<T> u = svd_.u(0).strided();
-    const StridedView<T> v = svd_.vh_transposed(0).strided().conjugated();
-    const PaddedMatrix<S> s = svd_.values(0);
+    const StridedView<T> u = svd_.u().strided();
+    const StridedView<T> v = svd_.vh_transposed().strided().conjugated();
+    const PaddedMatrix<S> s = svd_.values();
     clear(projected_);
     subtract_product(projected_, (system_.wide ? v : u).transposed().conjugated(), y);
     projected_.generate([&](int i, int j) {
@@ -208,12 +170,6 @@ class SvdSolveKernel {
 }  // namespace MATSTACK_TARGET
 
 namespace cpu {
-
-template <>
-Plan<RankProblem> plan_per_core<kThisSet>(const RankProblem& problem, DType dtype,
-                                          std::int64_t most_per_item) {
-  return per_core::plan_groups<per_core::RankKernel>(problem, dtype, most_per_item);
-}
 
 template <>
 Plan<QrSolveProblem> plan_per_core<kThisSet>(const QrSolveProblem& problem, DType dtype,
