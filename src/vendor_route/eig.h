@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "kernels/problems.h"
+#include "kernels/eig.h"
 #include "matstack/detail/eig.h"
 #include "matstack/error.h"
 #include "vendor_route/scaling.h"
