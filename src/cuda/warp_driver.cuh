@@ -8,7 +8,7 @@
 #include "cuda/limits.h"
 #include "cuda/tuning.h"
 #include "cuda/warp_team.cuh"
-#include "kernels/arena.h"
+#include "kernels/contracts.h"
 #include "kernels/traits.h"
 
 namespace matstack::detail::cuda {
@@ -21,6 +21,7 @@ template <class T, class Kernel, int TeamSize>
 __global__ void __launch_bounds__(kWarpSize* kMostWarpsPerBlock, least_resident_blocks<T, Kernel>())
     run_teams(const __grid_constant__ typename Kernel::Problem problem,
               const __grid_constant__ Grid grid, TeamLayout layout) {
+  static_assert(KernelTeam<WarpTeam<TeamSize>, T> && TileKernel<Kernel, WarpTeam<TeamSize>>);
   extern __shared__ __align__(16) char shared_memory[];
   const WarpTeam<TeamSize> team(grid, layout);
   if (!team.has_work()) return;

@@ -5,7 +5,7 @@
 #include "cpu/lanes/pack_team.h"
 #include "cpu/lanes/this_set.h"
 #include "cpu/plan.h"
-#include "kernels/arena.h"
+#include "kernels/contracts.h"
 #include "kernels/traits.h"
 
 namespace matstack::detail {
@@ -22,6 +22,7 @@ void run_packs(const typename Kernel::Problem& problem, const cpu::WorkRange& ra
 /// The plan for running `Kernel`, which works on packs of T.
 template <class T, class Kernel>
 cpu::Plan<typename Kernel::Problem> plan_packs(const typename Kernel::Problem& problem) {
+  static_assert(KernelTeam<PackTeam, Packed<T>> && TileKernel<Kernel, PackTeam>);
   constexpr int kLanes = Pack<RealOf<T>>::kLanes;
   Arena arena;
   const Kernel measured(problem, arena);
