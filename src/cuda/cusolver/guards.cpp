@@ -29,7 +29,7 @@ std::vector<Index> Routines::take_failures(const Integers& info) {
   return failures;
 }
 
-// One Newton-Schulz step towards the polar factor: q becomes q·(3 - qᴴq) / 2.
+// One Newton-Schulz step towards the nearest orthonormal columns: q becomes q·(3 - qᴴq) / 2.
 void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
   const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());
   const std::size_t column_bytes = cols * size_of(dtype());
