@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 
 add_executable(matstack_tests
-  context_test.cpp errors_test.cpp heap_test.cpp into_test.cpp many_arrays_test.cpp
+  context_test.cpp device_api_test.cpp errors_test.cpp heap_test.cpp into_test.cpp many_arrays_test.cpp
   public_api_test.cpp
   result_test.cpp tensor_test.cpp
   threads_test.cpp support/fixture.cpp support/many_arrays.cpp
