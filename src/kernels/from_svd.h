@@ -17,7 +17,7 @@ MATSTACK_INLINE Tile<T> lay_out_like(Tile<T> /*factor*/, int rows, int cols, Are
 /// which behave as Svd's do. It has:
 ///
 ///   kWithVectors                whether it needs the thin u and vh
-///   input(problem)              the square or tall operand to decompose
+///   input(problem)              the problem's `a`, transposed if it is wide
 ///   Steps(problem, svd, arena)  keeps the Factors as svd(), and lays out what else it needs
 ///   load(team, problem)         loads any other operand
 ///   finish(team, problem)       decomposes, and stores the results
@@ -29,7 +29,7 @@ class FromSvdKernel {
   using Problem = typename StepsOver<Svd<T>>::Problem;
 
   MATSTACK_INLINE FromSvdKernel(const Problem& problem, Arena& arena)
-      : steps_(problem, lay_out(OnTiles::input(problem), arena), arena) {}
+      : steps_(problem, lay_out(problem.a, arena), arena) {}
 
   template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
@@ -42,9 +42,11 @@ class FromSvdKernel {
  private:
   using OnTiles = StepsOver<Svd<T>>;
 
+  // Taking the extents from input() would cost a GPU thread about 20 more registers.
   MATSTACK_INLINE static Svd<T> lay_out(const Operand& a, Arena& arena) {
-    const int cols = extent(a.cols);
-    return lay_out_svd<T>(extent(a.rows), cols, OnTiles::kWithVectors ? cols : 0, arena);
+    const int rows = max(extent(a.rows), extent(a.cols));
+    const int cols = min(extent(a.rows), extent(a.cols));
+    return lay_out_svd<T>(rows, cols, OnTiles::kWithVectors ? cols : 0, arena);
   }
 
   OnTiles steps_;

@@ -27,13 +27,13 @@ class PolarSteps {
   static constexpr bool kWithVectors = true;
 
   MATSTACK_INLINE static Operand input(const Problem& problem) {
-    return problem.a.rows < problem.a.cols ? problem.a.transposed() : problem.a;
+    return is_wide(problem) ? problem.a.transposed() : problem.a;
   }
 
   MATSTACK_INLINE PolarSteps(const Problem& problem, const Factors& factors, Arena& arena)
       : polar_{factors, lay_out_like(factors.u, factors.u.rows, factors.u.cols, arena),
                lay_out_like(factors.u, extent(problem.a.cols), extent(problem.a.cols), arena),
-               problem.a.rows < problem.a.cols} {}
+               is_wide(problem)} {}
 
   [[nodiscard]] MATSTACK_INLINE const Factors& svd() const { return polar_.svd; }
 
@@ -49,6 +49,10 @@ class PolarSteps {
   }
 
  private:
+  MATSTACK_INLINE static bool is_wide(const Problem& problem) {
+    return extent(problem.a.rows) < extent(problem.a.cols);
+  }
+
   Polar<T, kDynamic, Factors> polar_;
 };
 
