@@ -55,25 +55,30 @@ stage_python() {
 
 stage_demo() { check_package && "$python" examples/demo.py; }
 
-# Runs the C++ sweep's four element types and the toolkit's tests side by side, under a tool of
-# compute-sanitizer.
+# Runs the C++ sweep and the toolkit's tests under a tool of compute-sanitizer. That is limited by
+# the host, so each program is split over the cores. An odd count mixes the four types.
 sanitize() {
-  local tool=$1 part status=0 tests
-  local -A process
-  for part in float32 float64 complex64 complex128 toolkit; do
-    tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_$part")
+  local tool=$1 part shard log status=0 tests
+  local -A process shards=([sweep]=$((jobs > 13 ? 13 : jobs | 1)) [toolkit]=$(((jobs + 3) / 4)))
+  for part in sweep toolkit; do
+    tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_*")
     # A sanitizer can make launches wait, which the test of streams forbids.
     [[ $part == toolkit ]] &&
       tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*")
-    # Only our own kernels are instrumented. The vendor libraries' failed probes are not errors.
-    compute-sanitizer --tool "$@" --kernel-name kns=matstack --error-exitcode 1 --print-limit 10 \
-      "${tests[@]}" --gtest_brief=1 > "$build/$tool-$part.log" 2>&1 &
-    process[$part]=$!
+    for ((shard = 0; shard < shards[$part]; ++shard)); do
+      log=$build/$tool-$part-$shard.log
+      # Only our own kernels are instrumented. The vendor libraries' failed probes are not errors.
+      GTEST_TOTAL_SHARDS=${shards[$part]} GTEST_SHARD_INDEX=$shard \
+        compute-sanitizer --tool "$@" --kernel-name kns=matstack --error-exitcode 1 \
+        --print-limit 10 "${tests[@]}" > "$log" 2>&1 &
+      process[$log]=$!
+    done
   done
-  for part in "${!process[@]}"; do
-    wait "${process[$part]}" && grep -q 'PASSED  \] [1-9]' "$build/$tool-$part.log" || status=1
-    echo "$build/$tool-$part.log:"
-    tail -n 30 "$build/$tool-$part.log"
+  for log in "${!process[@]}"; do
+    wait "${process[$log]}" && grep -q 'PASSED  \] [1-9]' "$log" && continue
+    status=1
+    echo "$log:"
+    tail -n 30 "$log"
   done
   return $status
 }
