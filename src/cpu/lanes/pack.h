@@ -96,7 +96,12 @@ class Pack {
 
   template <class Comparison>
   MATSTACK_INLINE static Mask mask(Comparison result) {
-    return {bit_cast<Native<BitsOf<S>>>(result)};
+    auto bits = bit_cast<Native<BitsOf<S>>>(result);
+#if defined(__SSE2__) && !defined(__SSE4_2__)
+    // GCC 12 can crash when it merges comparisons into a 64-bit select that SSE2 lacks.
+    if constexpr (sizeof(S) == 8) asm("" : "+x"(bits));
+#endif
+    return {bits};
   }
   [[nodiscard]] MATSTACK_INLINE Bits bits() const { return bit_cast<Bits>(native); }
   MATSTACK_INLINE static Pack from_bits(Bits bits) { return bit_cast<Native<S>>(bits); }
