@@ -61,6 +61,21 @@ def test_lost_rank_is_refused(autodiff, rng, name, shape, rank, dtype):
         assert_all_are_refused(autodiff, lambda a: function(a).real.sum(), a)
 
 
+def test_a_lost_vector_that_seems_unused_is_refused_beside_one_that_is_used(autodiff):
+    a = np.array([[[0, 12, 12], [0, 0, 0], [0, 12, 12]], [[6, -15, -15]] * 3], "f4")
+    assert_all_are_refused(autodiff, lambda a: nearest_by_svd(a).sum(), a)
+
+
+def test_a_shared_matrix_has_its_gradient_when_full_rank_is_unchecked(autodiff, rng):
+    a, b = gaussian(rng, (2, 1, 4, 3), float), gaussian(rng, (5, 4, 1), float)
+
+    def loss(a, b, **options):
+        return ms.lstsq(a, b, check=False, **options).solution.sum()
+
+    found = autodiff.gradients(lambda a, b: loss(a, b, full_rank=True), a, b)
+    assert_allclose(found[0], autodiff.gradients(loss, a, b)[0], atol=1e-10)
+
+
 @pytest.mark.parametrize("name", ["qr", "polar"])
 def test_a_matrix_of_lost_rank_may_be_left_out(autodiff, name):
     a = np.array([[[15.0, 5, 5], [12, 4, 4], [6, 2, 2]], np.eye(3)])

@@ -74,3 +74,5 @@ target_compile_definitions(mock_gpu_test PRIVATE
   MATSTACK_WITH_CUDA=1 MATSTACK_CUDA_LIBRARY_DIR="${CMAKE_CURRENT_BINARY_DIR}/no_toolkit"
   MOCK_MODULE="$<TARGET_FILE:mock_module>")
 add_dependencies(mock_gpu_test mock_solver mock_module)
+# On a machine with a GPU, the real driver may be on this path, which is searched first.
+set_tests_properties(mock_gpu PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:mock_driver>)

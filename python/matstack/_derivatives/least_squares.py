@@ -32,6 +32,7 @@ class _Truncating(Rule, abc.ABC):
         if self._cuts_rounding():
             return super().failed(status)
         is_lost = self.xp.lib.isnan(self._inverse[..., 0, 0])
+        is_lost = self.xp.lib.broadcast_to(is_lost, self.results[0].shape[:-2])
         return is_lost if status is None else is_lost | (status != 0)
 
     def _tolerances(self) -> tuple[Array, ...]:

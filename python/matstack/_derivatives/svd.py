@@ -120,8 +120,11 @@ class Svd(Rule, of="svd"):
         lost = _lost_values(xp, self.inputs[0], u, s, vh)
         if not xp.may_hold(lambda: lost, lost):
             return s
+        if matters:
+            # The vectors of the lost values mix freely, so all of them matter if one does.
+            lost = lost & (lost & matters()).any(-1)[..., None]
         # Subtracting a constant keeps the derivative, which a sum with another value needs.
-        return s - xp.constant(xp.lib.where(lost & matters() if matters else lost, s, 0))
+        return s - xp.constant(xp.lib.where(lost, s, 0))
 
     def _inverse_sums(self, s: Array, like: Array, void: Array | None) -> Array:
         xp, sums = self.xp, as_row(s) + as_column(s)
