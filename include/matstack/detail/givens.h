@@ -14,6 +14,7 @@ inline namespace MATSTACK_TARGET {
 template <class T>
 struct Givens {
   using V = RealOf<T>;
+  static constexpr int kRows = 2;
 
   /// The rotation that takes (x, y) to (length, 0), which is left in x. It is exactly the identity
   /// where y is zero.
@@ -37,6 +38,8 @@ struct Givens {
     x = first;
   }
 
+  MATSTACK_INLINE void apply(T (&x)[kRows]) const { apply(x[0], x[1]); }
+
   /// What acts on columns, when this acts on rows.
   [[nodiscard]] MATSTACK_INLINE Givens conjugated() const { return {c, conj(s)}; }
 
@@ -54,18 +57,49 @@ struct Givens {
   }
 };
 
-/// Mixes the first Count + 1 rows of a tile. The last rotation acts first, on the last two.
-template <AnyTeam Team, class T, int Count>
-MATSTACK_INLINE void rotate_rows(const Team& team, const Givens<T> (&rotations)[Count],
-                                 Tile<T> tile) {
+/// Two rotations that take three elements to (length, 0, 0). The last is annihilated against the
+/// larger of the others. Against a middle one that has cancelled, it would turn a large row and a
+/// small one through a wide angle, only for the next step to turn them back.
+template <class T>
+struct GivensPair {
+  static constexpr int kRows = 3;
+
+  /// The length is left in x[0].
+  MATSTACK_INLINE static GivensPair annihilate(T (&x)[kRows]) {
+    const auto on_top = abs_max(x[0]) > abs_max(x[1]);
+    T pivot = select(on_top, x[0], x[1]);
+    const Givens<T> first = Givens<T>::annihilate(pivot, x[2]);
+    x[0] = select(on_top, pivot, x[0]);
+    return {on_top, first, Givens<T>::annihilate(x[0], select(on_top, x[1], pivot))};
+  }
+
+  MATSTACK_INLINE void apply(T (&x)[kRows]) const {
+    T pivot = select(pivots_on_top, x[0], x[1]);
+    first.apply(pivot, x[2]);
+    x[0] = select(pivots_on_top, pivot, x[0]);
+    x[1] = select(pivots_on_top, x[1], pivot);
+    second.apply(x[0], x[1]);
+  }
+
+  [[nodiscard]] MATSTACK_INLINE GivensPair conjugated() const {
+    return {pivots_on_top, first.conjugated(), second.conjugated()};
+  }
+
+  MaskOf<RealOf<T>> pivots_on_top;
+  Givens<T> first;
+  Givens<T> second;
+};
+
+/// Mixes the first rows of a tile, by a Givens or a GivensPair.
+template <AnyTeam Team, class T, class Rotation>
+MATSTACK_INLINE void rotate_rows(const Team& team, const Rotation& rotation, Tile<T> tile) {
   for_each(team, tile.cols, [&](int j) {
-    T x[Count + 1];
+    T x[Rotation::kRows];
     MATSTACK_UNROLL
-    for (int i = 0; i <= Count; ++i) x[i] = tile(i, j);
+    for (int i = 0; i < Rotation::kRows; ++i) x[i] = tile(i, j);
+    rotation.apply(x);
     MATSTACK_UNROLL
-    for (int i = Count - 1; i >= 0; --i) rotations[i].apply(x[i], x[i + 1]);
-    MATSTACK_UNROLL
-    for (int i = 0; i <= Count; ++i) tile(i, j) = x[i];
+    for (int i = 0; i < Rotation::kRows; ++i) tile(i, j) = x[i];
   });
 }
 

@@ -14,16 +14,15 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-/// h = G·h·Gᴴ and z = z·Gᴴ, for rotations that act from row `first`. It skips the columns of `h`
+/// h = G·h·Gᴴ and z = z·Gᴴ, for a rotation that acts from row `first`. It skips the columns of `h`
 /// before `first` and the rows from `rows` on.
-template <AnyTeam Team, class T, int Count>
-MATSTACK_INLINE void rotate_both_sides(const Team& team, Givens<T> (&rotations)[Count], int first,
+template <AnyTeam Team, class T, class Rotation>
+MATSTACK_INLINE void rotate_both_sides(const Team& team, const Rotation& rotation, int first,
                                        int rows, Tile<T> h, Tile<T> z) {
-  rotate_rows(team, rotations, h.from(first, first));
-  MATSTACK_UNROLL
-  for (int k = 0; k < Count; ++k) rotations[k] = rotations[k].conjugated();
-  rotate_rows(team, rotations, h.head(rows, h.cols).from(0, first).transposed());
-  rotate_rows(team, rotations, z.from(0, first).transposed());
+  rotate_rows(team, rotation, h.from(first, first));
+  const Rotation on_columns = rotation.conjugated();
+  rotate_rows(team, on_columns, h.head(rows, h.cols).from(0, first).transposed());
+  rotate_rows(team, on_columns, z.from(0, first).transposed());
 }
 
 /// `h` and `z` must have a column of zeros after their last, and `h` a row too, so that every
@@ -209,9 +208,7 @@ class FrancisIteration {
       for (int k = 0; k < 3; ++k) {
         v[k] = select(active, select(chasing, bulge[k], v[k]), constant<T>(k == 0 ? 1 : 0));
       }
-      Givens<T> rotations[2];
-      rotations[1] = Givens<T>::annihilate(v[1], v[2]);
-      rotations[0] = Givens<T>::annihilate(v[0], v[1]);
+      const auto rotations = GivensPair<T>::annihilate(v);
       for_each(team, 3, [&](int k) {
         bulge[k] = select(chasing, k == 0 ? v[0] : constant<T>(0), bulge[k]);
       });
@@ -245,8 +242,7 @@ MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex
       second = select(offset.im > V(0), conj(first), second);
     }
     C leading = offset;
-    Givens<C> rotation[] = {Givens<C>::annihilate(leading, h(i + 1, i))};
-    rotate_both_sides(team, rotation, i, i + 2, h, z);
+    rotate_both_sides(team, Givens<C>::annihilate(leading, h(i + 1, i)), i, i + 2, h, z);
     for_each(team, 1, [&](int) {
       h(i, i) = select(active, first, a);
       h(i + 1, i + 1) = select(active, second, d);
