@@ -41,11 +41,13 @@ def beside_ordinary_values(a, n):
 @alone_and_in_a_stack
 def test_a_small_value_beside_an_opposite_pair(device, dtype, count):
     """The pair cancels the middle of the first bulge. The small value is a Schur complement."""
-    small = float(np.finfo(dtype).eps) ** 1.5
-    a = np.array([[1, 0.17, 0.71], [0.44, -1, 0.29], np.array([1.1, 0.73, 4.8]) * small], dtype)
-    wide = a.astype(complex)
-    complement = wide[2, 2] - wide[2, :2] @ np.linalg.solve(wide[:2, :2], wide[:2, 2])
-    assert_each_to_its_own_size(device, a, [complement], count)
+    eps = float(np.finfo(dtype).eps)
+    for trace in eps ** np.linspace(0.5, 1, 8):
+        last_row = np.array([1.1, 0.73, 4.8]) * trace**2
+        a = np.array([[1, 0.17, 0.71], [0.44, trace - 1, 0.29], last_row], dtype)
+        wide = a.astype(complex)
+        complement = wide[2, 2] - wide[2, :2] @ np.linalg.solve(wide[:2, :2], wide[:2, 2])
+        assert_each_to_its_own_size(device, a, [complement], count)
 
 
 @alone_and_in_a_stack
