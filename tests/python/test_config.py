@@ -48,7 +48,7 @@ def test_the_environment_can_prefer_a_route():
     """
     assert run_python(code, MATSTACK_CPU_ROUTE="") == "False"
     assert run_python(code, MATSTACK_CPU_ROUTE="lapack") == "True"
-    assert "expected lanes, single or lapack" in run_python(code, MATSTACK_CPU_ROUTE="fast")
+    assert "expected lanes, per_core or lapack" in run_python(code, MATSTACK_CPU_ROUTE="fast")
 
 
 @pytest.mark.once
