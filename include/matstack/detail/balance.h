@@ -220,8 +220,9 @@ class Balance {
     for_each(team, line.size,
              [&](int j) { sum = sum + abs2(entry(j) * power_of_two(clamp_exponent(shift(j)))); });
     sum = team_sum(team, sum);
-    const Mask unsafe = coupled.contains(i) & ((sum < V(1 / kSafe)) | (sum > V(kSafe)) |
-                                               (reach > V(Limits<V>::max_exponent / 2)));
+    const Mask unsafe =
+        coupled.contains(i) & ((sum < V(1 / kSafe)) | (sum > V(kSafe)) |
+                               (reach > index_lane<V>(Limits<V>::max_exponent / 2)));
     if (!team.any_of(unsafe)) return {sum, V(0)};
 
     V most(-kBeyondAnyExponent);

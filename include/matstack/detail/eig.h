@@ -136,8 +136,8 @@ struct Eig {
   [[nodiscard]] MATSTACK_INLINE V noise_level(V norm, ExponentRange<V> range) const {
     // Balancing can raise the norm by its spread, and undoing it can raise an error as much.
     const V rounding = times_power_of_two(norm * V(Limits<V>::eps), V(-2) * balance.spread());
-    return min(rounding,
-               power_of_two(clamp_exponent(range.least - V(Limits<V>::fraction_bits / 2))));
+    return min(rounding, power_of_two(clamp_exponent(range.least -
+                                                     index_lane<V>(Limits<V>::fraction_bits / 2))));
   }
 };
 
