@@ -14,7 +14,7 @@ cmake --build "$build" -j "$jobs"
 "$build/team_tests" --gtest_brief=1 --gtest_filter="${1:-*}"
 (($# == 0)) || exit 0
 
-for kernel in $(grep -ohP '^(class|struct) \K\w+Kernel\b' src/kernels/*.h); do
+for kernel in $(grep -ohP '^(class|struct) \K\w+Kernel\b' src/kernels/{,*/}*.h); do
   nm --demangle "$build/team_tests" | grep -E "::$kernel<.*::run<" > /dev/null ||
     { echo "No test in tests/cpp/teams runs $kernel." >&2 && exit 1; }
 done

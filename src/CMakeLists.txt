@@ -56,7 +56,9 @@ foreach(set baseline avx2 avx512)
     matstack_add_objects(matstack_${set} ${lane_sources})
     target_compile_definitions(matstack_${set} PRIVATE MATSTACK_TARGET=${set})
     # The kernels unroll by hand, so -O3 would add only build time.
+    # Merged loads of a tile's fields would stall on the stores that have just set them.
     target_compile_options(matstack_${set} PRIVATE ${${set}_flags} -ffp-contract=fast
+                                                   -fno-tree-slp-vectorize
                                                    $<$<CONFIG:Release>:-O2>)
     list(APPEND kernel_objects $<TARGET_OBJECTS:matstack_${set}>)
   endif()
@@ -66,7 +68,7 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   matstack_family_sources(cuda_sources cuda cu route.cuh MATSTACK_ROUTE_TILE_KERNEL
-                          lu matmul qr svd)
+                          cholesky eigh lu matmul qr svd)
   list(TRANSFORM cuda_sources REPLACE "^cuda/lu.cu$" "cuda/lu/factor.cu")
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)

@@ -205,9 +205,9 @@ MATSTACK_FLAT void svd(Group<Size> /*group*/, const Matrix<T, M, N>& a, Svd<T, M
   using namespace detail;
   const WorkspaceTiles<Size, T, M, N, Sides> tiles(workspace);
   const auto team = tiles.team();
-  const auto factors = tiles.svd(tiles.tall());
+  const auto factors = tiles.svd();
   copy(team, tile_of(a.elements).transposed_if(M < N), factors.input());
-  publish(team, factors.decompose(team), result.status);
+  publish(team, decompose(team, factors), result.status);
   copy(team, M < N ? factors.vh.transposed() : factors.u, tile_of(result.u.elements));
   copy(team, factors.values().as_column(), tile_of(result.s.elements));
   copy(team, M < N ? factors.u.transposed() : factors.vh, tile_of(result.vh.elements));
@@ -221,9 +221,9 @@ MATSTACK_FLAT void polar(Group<Size> /*group*/, const Matrix<T, M, N>& a, Polar<
                 "polar: a rotation needs a real square matrix");
   const WorkspaceTiles<Size, T, M, N, Sides> tiles(workspace);
   const auto team = tiles.team();
-  const detail::Polar<T, decltype(tiles)::kOrder> factors{
-      tiles.svd(tiles.tall()), tile_of(result.u.elements).transposed_if(M < N),
-      tile_of(result.p.elements), M < N};
+  const detail::Polar<T, decltype(tiles.svd())> factors{
+      tiles.svd(), tile_of(result.u.elements).transposed_if(M < N), tile_of(result.p.elements),
+      M < N};
   copy(team, tile_of(a.elements).transposed_if(M < N), factors.svd.input());
   publish(team, factors.decompose(team, Kind == Nearest::rotation), result.status);
 }

@@ -1,9 +1,10 @@
-// What WarpTeam and BlockTeam share: shuffles, quick division, and 16-byte loads and stores.
+// What WarpTeam and BlockTeam share: shuffles and quick division.
 #pragma once
 
 #include <cstdint>
 
 #include "kernels/element.h"
+#include "kernels/packet.h"
 #include "matstack/detail/tile.h"
 
 namespace matstack::detail::cuda {
@@ -66,39 +67,6 @@ struct WholeWarp {
     return value;
   }
 };
-
-/// The elements of one 16-byte load or store, which is the widest that there is.
-template <class T>
-struct alignas(16) Packet {
-  static constexpr int kSize = 16 / sizeof(T);
-  T elements[kSize];
-};
-
-/// Calls `body(j, element)` for at least the first `count` elements of an aligned row.
-template <int Most, class T, class Body>
-__device__ __forceinline__ void visit_packets(const T* row, Body body, int count = Most) {
-#pragma unroll
-  for (int first = 0; first < Most; first += Packet<T>::kSize) {
-    if (first >= count) continue;
-    const Packet<T> packet = *reinterpret_cast<const Packet<T>*>(row + first);
-#pragma unroll
-    for (int j = 0; j < Packet<T>::kSize; ++j) body(first + j, packet.elements[j]);
-  }
-}
-
-/// Writes at least the values from `start` to `count` to the same places in an aligned row.
-template <int Most, class T, int N>
-__device__ __forceinline__ void write_packets(T* row, const T (&values)[N], int start = 0,
-                                              int count = Most) {
-#pragma unroll
-  for (int first = 0; first < Most; first += Packet<T>::kSize) {
-    if (first + Packet<T>::kSize <= start || first >= count) continue;
-    Packet<T> packet;
-#pragma unroll
-    for (int j = 0; j < Packet<T>::kSize; ++j) packet.elements[j] = values[first + j];
-    *reinterpret_cast<Packet<T>*>(row + first) = packet;
-  }
-}
 
 /// Whether the operand's first element can be moved as one T.
 template <class T>

@@ -1,11 +1,12 @@
-// QR differs from the generated sources only in staying in warps a little above the small sizes.
-#include "cuda/route.cuh"
-#include "kernels/qr.h"
+#include "kernels/registers/qr.h"
+
+#include "cuda/registers.cuh"
 
 namespace matstack::detail::cuda {
 
 template <>
 void run(const Launch& launch, const QrProblem& problem) {
+  if (try_registers<Family::qr, RegisterQrKernel>(launch, problem)) return;
   route_tile_kernel(launch, problem, suits_warps(Family::qr, launch, problem.a, problem.q));
 }
 

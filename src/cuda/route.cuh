@@ -7,7 +7,7 @@
 #include "cuda/routing.h"
 #include "cuda/vendor_route.h"
 #include "cuda/warp_driver.cuh"
-#include "kernels/traits.h"
+#include "kernels/unrolled_size.h"
 
 namespace matstack::detail::cuda {
 
@@ -31,11 +31,25 @@ void route(const Launch& launch, const Problem& problem, const InWarps& in_warps
   if (!try_own_kernels(launch, problem, in_warps, nearly_small)) run_on_vendor(launch, problem);
 }
 
-/// For a problem whose one kernel serves all the small sizes.
+/// Runs the kernel that the problem's Traits name, or returns false if it does not fit on chip.
+template <class T, class Problem>
+bool launch_tile_kernel(const Launch& launch, const Problem& problem) {
+  if constexpr (Traits<Problem>::kRoutes.unrolled) {
+    constexpr int kMost = largest_unrolled<T>(Traits<Problem>::kRoutes.rotated_sides);
+    if (is_unrolled(problem, kMost)) {
+      return with_unrolled_size<kLeastUnrolledSize, kMost>(problem.a.rows, [&]<int N>(Width<N>) {
+        return launch_teams<T, typename Traits<Problem>::template Unrolled<T, N>, 1>(launch,
+                                                                                     problem);
+      });
+    }
+  }
+  return launch_teams<T, KernelOf<Problem, T>>(launch, problem);
+}
+
 template <class Problem>
 void route_tile_kernel(const Launch& launch, const Problem& problem, bool nearly_small = false) {
   const auto in_warps = [&]<class T>(std::type_identity<T>) {
-    return launch_teams<T, KernelOf<Problem, T>>(launch, problem);
+    return launch_tile_kernel<T>(launch, problem);
   };
   route(launch, problem, in_warps, nearly_small);
 }

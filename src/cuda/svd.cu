@@ -1,13 +1,14 @@
-#include "kernels/svd.h"
+#include "kernels/registers/svd.h"
 
 #include "cuda/own_svd.h"
-#include "cuda/route.cuh"
+#include "cuda/registers.cuh"
 
 namespace matstack::detail::cuda {
 
 bool try_own_svd(const Launch& launch, const SvdProblem& problem) {
+  if (try_registers<Family::svd, RegisterSvdKernel>(launch, problem)) return true;
   return try_own_kernels(launch, problem, [&]<class T>(std::type_identity<T>) {
-    return launch_teams<T, SvdKernel<T>>(launch, problem);
+    return launch_tile_kernel<T>(launch, problem);
   });
 }
 

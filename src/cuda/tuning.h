@@ -3,11 +3,14 @@
 // correctness: a launch reads what fits from the device, and refuses a problem that does not.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 
 #include "cuda/limits.h"
 #include "cuda/tuning_fields.h"
+#include "matstack/detail/complex.h"
 
 namespace matstack::detail::cuda {
 
@@ -101,6 +104,41 @@ constexpr int register_rows_per_thread(int length, int row_bytes) {
   if (length == 24) return row_bytes <= 96 ? 3 : row_bytes <= 192 ? 2 : 1;
   if (length % 8 != 0) return row_bytes <= 192 ? 3 : 2;
   return row_bytes <= 32 ? 4 : row_bytes <= 128 ? 2 : 1;
+}
+
+/// For the kernels that give a matrix to one thread. An iteration gains most by that, and goes as
+/// far as the registers last.
+template <class T>
+constexpr int largest_unrolled(int rotated_sides) {
+  if (rotated_sides == 1) return sizeof(T) == 16 ? 6 : 8;
+  if (rotated_sides == 2) return sizeof(T) == 4 ? 8 : sizeof(T) == 8 ? 6 : 4;
+  return 4;
+}
+
+/// For the kernels of kernels/registers/: the orders that they are compiled for, from 8.
+constexpr int next_register_order(int order) { return order + (order < 32 ? 8 : 16); }
+/// Beyond these, QR runs out of registers and Cholesky out of instruction cache. An iteration keeps
+/// too few matrices in flight to hide its serial steps.
+template <class T>
+constexpr int largest_in_registers(Family family) {
+  if (family == Family::cholesky) return sizeof(T) == 4 ? 64 : 32;
+  if (family == Family::qr) return sizeof(T) == 4 ? 64 : sizeof(T) == 8 ? 32 : 16;
+  return family == Family::eigh && sizeof(T) == 4 ? 32 : 16;
+}
+/// More rows or columns to a thread share each broadcast and each serial step, while registers
+/// last.
+template <class T>
+constexpr int register_team_size(Family family, int order) {
+  const bool is_complex64 = kIsComplex<T> && sizeof(T) == 8;
+  const std::size_t bytes = order * sizeof(T);
+  const std::size_t most_for_four = family == Family::eigh && !is_complex64 ? 128 : 64;
+  const bool takes_long_pairs =
+      family == Family::cholesky || (family == Family::qr && !kIsComplex<T>);
+  const int lines = bytes <= most_for_four                    ? 4
+                    : bytes <= 96                             ? 3
+                    : bytes <= (takes_long_pairs ? 256 : 128) ? 2
+                                                              : 1;
+  return std::min(32, static_cast<int>(std::bit_ceil(static_cast<unsigned>(order / lines))));
 }
 
 /// For the blocked kernels: the threads that fit a multiprocessor's registers, and the most in one

@@ -203,7 +203,7 @@ class WarpTeam {
   template <class T, class Move>
   __device__ __forceinline__ bool move_packets(Tile<T> tile, const Operand& operand,
                                                Move move) const {
-    if constexpr (FixedSize > 1 && Packet<T>::kSize > 1) {
+    if constexpr (FixedSize > 0 && Packet<T>::kSize > 1) {
       T* const run = run_of(tile, operand);
       if (run != nullptr && is_row_major(tile, operand) && has_whole_packets(tile, operand, 0) &&
           layout_.pitch % sizeof(Packet<T>) == 0) {

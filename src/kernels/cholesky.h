@@ -30,19 +30,21 @@ struct CholeskySolveProblem {
 
 inline namespace MATSTACK_TARGET {
 
-template <class T>
+/// A constant N needs a team of one.
+template <class T, int N = kDynamic>
 class CholeskyKernel {
  public:
   using Problem = CholeskyProblem;
 
   MATSTACK_INLINE CholeskyKernel(const Problem& problem, Arena& arena)
-      : a_(arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))) {}
+      : a_(N == kDynamic ? arena.tile<T>(extent(problem.a.rows), extent(problem.a.rows))
+                         : arena.tile<T>(N, N)) {}
 
   template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
     team.load(a_, problem.a);
     team.loaded();
-    const auto cholesky = Cholesky<T>::factor(team, a_);
+    const auto cholesky = Cholesky<T>::factor(team, Tile<T, N, N>(a_));
     cholesky.finish(team);
     team.store(problem.factor, a_);
     team.store_index(problem.status, cholesky.status);
@@ -95,7 +97,9 @@ template <>
 struct Traits<CholeskyProblem> {
   template <class T>
   using Kernel = CholeskyKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  template <class T, int N>
+  using Unrolled = CholeskyKernel<T, N>;
+  static constexpr Routes kRoutes{.unrolled = true, .per_core = true, .blocks = true};
   static constexpr Footprint footprint(const CholeskyProblem& p) { return footprint_of(p.a, 0.5); }
 };
 

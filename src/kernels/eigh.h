@@ -3,7 +3,9 @@
 
 #include "kernels/diagonals.h"
 #include "kernels/traits.h"
+#include "kernels/unrolled_size.h"
 #include "matstack/detail/eigh.h"
+#include "matstack/detail/unrolled_eigh.h"
 
 namespace matstack::detail {
 
@@ -18,6 +20,14 @@ struct EighProblem {
 };
 
 inline namespace MATSTACK_TARGET {
+
+template <AnyTeam Team, class T>
+MATSTACK_INLINE void store_eigh(const Team& team, const EighProblem& problem,
+                                VectorView<RealOf<T>> values, Tile<T> vectors, RealOf<T> status) {
+  team.store(problem.values, values.as_column());
+  team.store_index(problem.status, status);
+  if (problem.vectors.present()) team.store(problem.vectors, vectors);
+}
 
 template <class T>
 class EighKernel {
@@ -35,9 +45,7 @@ class EighKernel {
     if (problem.b.present()) team.load(b_, problem.b);
     team.loaded();
     const V status = eigh_.decompose(team, problem.vectors.present(), b_);
-    team.store(problem.values, eigh_.values().as_column());
-    team.store_index(problem.status, status);
-    if (problem.vectors.present()) team.store(problem.vectors, eigh_.a);
+    store_eigh(team, problem, eigh_.values(), eigh_.a, status);
   }
 
  private:
@@ -50,11 +58,37 @@ class EighKernel {
   Eigh<T> eigh_;
 };
 
+/// Without a `b`.
+template <class T, int N>
+class UnrolledEighKernel {
+ public:
+  using Problem = EighProblem;
+  static constexpr int kHeldRegisters = unrolled_registers<T>(N, 1);
+
+  MATSTACK_INLINE UnrolledEighKernel(const Problem& /*problem*/, Arena& arena)
+      : eigh_{arena.tile<T>(N, N), arena.vector<RealOf<T>>(N)} {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(eigh_.a, problem.a);
+    team.loaded();
+    const RealOf<T> status = eigh_.decompose(team, problem.vectors.present());
+    store_eigh(team, problem, eigh_.values(), eigh_.a, status);
+  }
+
+ private:
+  UnrolledEigh<T, N> eigh_;
+};
+
 template <>
 struct Traits<EighProblem> {
   template <class T>
   using Kernel = EighKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .blocks = true, .small_teams = true};
+  template <class T, int N>
+  using Unrolled = UnrolledEighKernel<T, N>;
+  static bool is_plain(const EighProblem& p) { return !p.b.present(); }
+  static constexpr Routes kRoutes{
+      .unrolled = true, .per_core = true, .blocks = true, .small_teams = true, .rotated_sides = 1};
   static constexpr Footprint footprint(const EighProblem& p) { return footprint_of(p.a, 8); }
 };
 

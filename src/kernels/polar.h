@@ -53,17 +53,43 @@ class PolarSteps {
     return extent(problem.a.rows) < extent(problem.a.cols);
   }
 
-  Polar<T, kDynamic, Factors> polar_;
+  Polar<T, Factors> polar_;
 };
 
 template <class T>
 using PolarKernel = FromSvdKernel<T, PolarSteps>;
 
+template <class T, int N>
+class UnrolledPolarKernel {
+ public:
+  using Problem = PolarProblem;
+  static constexpr int kHeldRegisters = unrolled_registers<T>(N, 2);
+
+  MATSTACK_INLINE UnrolledPolarKernel(const Problem& /*problem*/, Arena& arena)
+      : polar_{lay_out_unrolled_svd<T, N>(true, arena)} {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(polar_.svd.input(), problem.a);
+    team.loaded();
+    const RealOf<T> status = polar_.decompose(team, problem.rotation);
+    team.store(problem.u, polar_.u());
+    team.store(problem.p, polar_.p());
+    team.store_index(problem.status, status);
+  }
+
+ private:
+  UnrolledPolar<T, N> polar_;
+};
+
 template <>
 struct Traits<PolarProblem> {
   template <class T>
   using Kernel = PolarKernel<T>;
-  static constexpr Routes kRoutes{.from_svd = true, .small_teams = true};
+  template <class T, int N>
+  using Unrolled = UnrolledPolarKernel<T, N>;
+  static constexpr Routes kRoutes{
+      .unrolled = true, .from_svd = true, .small_teams = true, .rotated_sides = 2};
   static constexpr Footprint footprint(const PolarProblem& p) { return footprint_of(p.a, 15, p.p); }
 };
 

@@ -4,6 +4,7 @@
 #include "kernels/results.h"
 #include "kernels/traits.h"
 #include "matstack/detail/qr.h"
+#include "matstack/detail/unrolled_qr.h"
 
 namespace matstack::detail {
 
@@ -98,11 +99,34 @@ class QrSolveKernel {
   LeastSquares<T> system_;
 };
 
+template <class T, int N>
+class UnrolledQrKernel {
+ public:
+  using Problem = QrProblem;
+
+  MATSTACK_INLINE UnrolledQrKernel(const Problem& /*problem*/, Arena& arena)
+      : qr_{arena.tile<T>(N, N), arena.tile<T>(N, N)} {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(qr_.a, problem.a);
+    team.loaded();
+    qr_.decompose(team, problem.q.present());
+    team.store(problem.r, qr_.r);
+    if (problem.q.present()) team.store(problem.q, qr_.a);
+  }
+
+ private:
+  UnrolledQr<T, N> qr_;
+};
+
 template <>
 struct Traits<QrProblem> {
   template <class T>
   using Kernel = QrKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .blocks = true};
+  template <class T, int N>
+  using Unrolled = UnrolledQrKernel<T, N>;
+  static constexpr Routes kRoutes{.unrolled = true, .per_core = true, .blocks = true};
   static constexpr Footprint footprint(const QrProblem& p) { return footprint_of(p.a, 1, p.q); }
 };
 

@@ -3,7 +3,9 @@
 
 #include "kernels/diagonals.h"
 #include "kernels/traits.h"
+#include "kernels/unrolled_size.h"
 #include "matstack/detail/svd.h"
+#include "matstack/detail/unrolled_svd.h"
 
 namespace matstack::detail {
 
@@ -26,6 +28,19 @@ MATSTACK_INLINE Svd<T> lay_out_svd(int rows, int cols, int u_cols, Arena& arena)
           lay_out_diagonals<Bidiagonal<RealOf<T>>>(cols, arena)};
 }
 
+/// What any kernel of the SVD does with its Svd, or one of its like.
+template <AnyTeam Team, class Factors>
+MATSTACK_INLINE void run_svd(const Team& team, const SvdProblem& problem, const Factors& svd) {
+  team.load(svd.input(), problem.a);
+  team.loaded();
+  const auto status = decompose(team, svd);
+  team.store(problem.s, svd.values().as_column());
+  team.store_index(problem.status, status);
+  if (!problem.u.present()) return;
+  team.store(problem.u, svd.u);
+  team.store(problem.vh, svd.vh.head(svd.vh.cols, svd.vh.cols));
+}
+
 template <class T>
 class SvdKernel {
  public:
@@ -37,25 +52,45 @@ class SvdKernel {
 
   template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    team.load(svd_.input(), problem.a);
-    team.loaded();
-    const RealOf<T> status = svd_.decompose(team);
-    team.store(problem.s, svd_.values().as_column());
-    team.store_index(problem.status, status);
-    if (!problem.u.present()) return;
-    team.store(problem.u, svd_.u);
-    team.store(problem.vh, svd_.vh);
+    run_svd(team, problem, svd_);
   }
 
  private:
   Svd<T> svd_;
 };
 
+template <class T, int N>
+MATSTACK_INLINE UnrolledSvd<T, N, N> lay_out_unrolled_svd(bool with_vectors, Arena& arena) {
+  return {arena.tile<T>(N, N), arena.tile<T>(N, N).head(with_vectors ? N : 0, N),
+          arena.vector<RealOf<T>>(N)};
+}
+
+template <class T, int N>
+class UnrolledSvdKernel {
+ public:
+  using Problem = SvdProblem;
+  static constexpr int kHeldRegisters = unrolled_registers<T>(N, 2);
+
+  MATSTACK_INLINE UnrolledSvdKernel(const Problem& problem, Arena& arena)
+      : svd_(lay_out_unrolled_svd<T, N>(problem.u.present(), arena)) {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    run_svd(team, problem, svd_);
+  }
+
+ private:
+  UnrolledSvd<T, N, N> svd_;
+};
+
 template <>
 struct Traits<SvdProblem> {
   template <class T>
   using Kernel = SvdKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .blocks = true, .small_teams = true};
+  template <class T, int N>
+  using Unrolled = UnrolledSvdKernel<T, N>;
+  static constexpr Routes kRoutes{
+      .unrolled = true, .per_core = true, .blocks = true, .small_teams = true, .rotated_sides = 2};
   static constexpr Footprint footprint(const SvdProblem& p) { return footprint_of(p.a, 15, p.u); }
 };
 

@@ -8,6 +8,8 @@ namespace matstack::detail {
 /// Every problem runs on tiles when it is small, and through vendor_route/ when it is large. These
 /// are what it may opt into besides.
 struct Routes {
+  /// For the smallest square matrices, its Traits name an Unrolled kernel.
+  bool unrolled = false;
   /// For middle sizes on the CPU, it specialises plan_per_core() in cpu/per_core/.
   bool per_core = false;
   /// Or its kernel is a FromSvdKernel, whose steps cpu/per_core/ runs after its own SVD.
@@ -17,6 +19,9 @@ struct Routes {
   /// On the GPU, its kernel has long serial steps, or register tiles that a larger team would leave
   /// half empty.
   bool small_teams = false;
+  /// The sets of vectors that its QR iteration rotates, if it has one. They bound the orders that
+  /// can be unrolled.
+  int rotated_sides = 0;
 
   [[nodiscard]] constexpr bool has_per_core_route() const { return per_core || from_svd; }
 };
@@ -29,6 +34,11 @@ inline namespace MATSTACK_TARGET {
 ///   Kernel<T>           its tile kernel, for elements or packs of type T
 ///   kRoutes             its Routes
 ///   footprint(problem)  its Footprint
+///
+/// and it may add:
+///
+///   Unrolled<T, N>      a kernel for a team of one and an N×N `a`, for the smallest N
+///   is_plain(problem)   false for a problem that only Kernel takes
 template <class Problem>
 struct Traits;
 

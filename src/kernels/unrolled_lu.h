@@ -3,6 +3,7 @@
 
 #include "kernels/lu.h"
 #include "kernels/results.h"
+#include "kernels/unrolled_size.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -60,15 +61,6 @@ class UnrolledInverseKernel {
 
 template <class T, int N>
 using UnrolledFactors = TileFactors<T, N>;
-
-/// Calls `use(Width<n>)`, for an n from `Size` to kMostUnrolledSize.
-template <int Size = 1, class Use>
-auto with_unrolled_size(std::int64_t n, const Use& use) {
-  if constexpr (Size < kMostUnrolledSize) {
-    if (n > Size) return with_unrolled_size<Size + 1>(n, use);
-  }
-  return use(Width<Size>{});
-}
 
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

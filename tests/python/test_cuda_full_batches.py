@@ -23,7 +23,7 @@ def check_repeated(gpu, op, distinct, count=700):
     assert_same_bits(gpu.get(select(result, last)), select(first, np.arange(count)[last] % kinds))
 
 
-@pytest.mark.parametrize("n", [11, 16, 19, 23, 32])
+@pytest.mark.parametrize("n", [6, 8, 11, 16, 19, 23, 32])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
 def test_small_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (3,), n), count=9001)

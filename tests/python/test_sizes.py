@@ -18,7 +18,7 @@ def once(*values):
     return pytest.param(*values, marks=pytest.mark.once)
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 16, 17, 20, 21, 24, 25, 32])
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 20, 21, 24, 25, 32])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
 def test_small_squares(device, rng, op, dtype, n):
     op.exercise(device, op.operands(rng, dtype, (35 if n <= 5 else 17 if n <= 9 else 5,), n))

@@ -10,7 +10,7 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class T, int N = kDynamic>
+template <class T>
 struct Eigh {
   using V = RealOf<T>;
 
@@ -19,7 +19,7 @@ struct Eigh {
   /// These all have an element for each row.
   VectorView<T> taus;
   VectorView<T> work;
-  Tridiagonal<V, N> tridiagonal;
+  Tridiagonal<V> tridiagonal;
 
   /// Ascending.
   [[nodiscard]] MATSTACK_INLINE VectorView<V> values() const { return tridiagonal.diagonal; }
@@ -45,7 +45,7 @@ struct Eigh {
     status = first_failure(status, tridiagonal.diagonalise(team, vectors));
     clear_negative_zeros(team, values().as_column());
     clear_negative_zeros(team, vectors);
-    sort_with_columns<N>(team, values(), Order::ascending, vectors, vectors.head(0, 0));
+    sort_with_columns(team, values(), Order::ascending, vectors, vectors.head(0, 0));
 
     finish_result(team, values().as_column(), -exponent, status);
     if (with_vectors && b.rows > 0) solve_upper(team, b, Diagonal::stored, a);

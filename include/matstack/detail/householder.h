@@ -24,18 +24,50 @@ MATSTACK_INLINE RealOf<T> sum_of_squares(const Team& team, VectorView<T> x) {
 /// Whether a tail that is too small to square is dropped, or matters to a graded matrix.
 enum class Tail { negligible, graded };
 
+/// Whether a vector with this sum of squares must be scaled before its reflector is made.
+template <class V>
+MATSTACK_INLINE MaskOf<V> is_unsafe_square(V square) {
+  constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
+  return (square < V(1 / kSafeSquare)) | (square > V(kSafeSquare));
+}
+
+template <class T>
+struct ReflectionAndShrink : Reflection<T> {
+  /// Turns the tail of x into that of v.
+  T shrink;
+};
+
+/// For an x that starts with `alpha`, and whose squares sum to `square`. It is the identity where x
+/// is `done` already.
+template <class T>
+MATSTACK_INLINE ReflectionAndShrink<T> reflection_of(T alpha, RealOf<T> square,
+                                                     MaskOf<RealOf<T>> done) {
+  const RealOf<T> beta =
+      select(done, real(alpha), -with_sign_of(sqrt_in_range(square), real(alpha)));
+  const T gap = alpha - T(beta);
+  T tau;
+  T shrink;
+  if constexpr (kIsComplex<T>) {
+    tau = {quotient_in_range(-gap.re, beta), quotient_in_range(-gap.im, beta)};
+    shrink = conj(gap) * reciprocal(abs2(gap));
+  } else {
+    tau = quotient_in_range(-gap, beta);
+    shrink = reciprocal(gap);
+  }
+  return {{select(done, constant<T>(0), tau), beta}, select(done, constant<T>(0), shrink)};
+}
+
 /// Replaces all but the first element of `x` with v. The first is left meaningless. This is
 /// LAPACK's larfg, but it sums plain squares, and scales only if that sum is near the end of the
 /// range.
 template <Tail SmallTail = Tail::negligible, AnyTeam Team, class T>
 MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
   using V = RealOf<T>;
-  constexpr auto kSafeSquare = kPowerOfTwo<ScalarOf<V>, Limits<V>::max_exponent * 3 / 4>;
   const VectorView<T> tail = x.from(1);
   V tail_square = sum_of_squares(team, tail);
   V square = abs2(x[0]) + tail_square;
   V unscale(1);
-  const auto unsafe = (square < V(1 / kSafeSquare)) | (square > V(kSafeSquare));
+  const auto unsafe = is_unsafe_square(square);
   if (team.any_of(unsafe)) {
     const V exponent = select(unsafe, unit_exponent(largest_magnitude(team, x.as_column())), V(0));
     unscale = power_of_two(-exponent);
@@ -48,17 +80,9 @@ MATSTACK_HD Reflection<T> make_reflector(const Team& team, VectorView<T> x) {
   auto done = is_zero(tail_square) & is_zero(imag(alpha));
   if (SmallTail == Tail::graded && team.any_of(done))
     done = done & is_zero(largest_magnitude(team, tail.as_column()));
-  const V beta = select(done, real(alpha), -with_sign_of(sqrt(square), real(alpha)));
-  const T gap = alpha - T(beta);
-  T shrink;
-  if constexpr (kIsComplex<T>) {
-    shrink = conj(gap) * reciprocal(abs2(gap));
-  } else {
-    shrink = reciprocal(gap);
-  }
-  shrink = select(done, constant<T>(0), shrink);
-  for_each(team, tail.size, [&](int i) { tail[i] = tail[i] * shrink; });
-  return {select(done, constant<T>(0), -gap / beta), beta * unscale};
+  const ReflectionAndShrink<T> made = reflection_of(alpha, square, done);
+  for_each(team, tail.size, [&](int i) { tail[i] = tail[i] * made.shrink; });
+  return {made.tau, made.beta * unscale};
 }
 
 /// c = (I - tau·v·vᴴ)·c, as by larf. Pass conj(tau) to apply Hᴴ.

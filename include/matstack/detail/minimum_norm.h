@@ -42,13 +42,13 @@ struct RankAndStatus {
   V status;
 };
 
-template <class T, int N = kDynamic>
+template <class T, class Factors = Svd<T>>
 struct MinimumNorm {
   using V = RealOf<T>;
 
   LeastSquares<T> system;
-  /// Square, of the system's order, which is N.
-  Svd<T, N> svd;
+  /// Square, of the system's order.
+  Factors svd;
   /// With that many rows, and a column for each right-hand side.
   Tile<T> projected;
 

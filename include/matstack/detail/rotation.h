@@ -26,8 +26,9 @@ struct Annihilation {
 template <class V>
 MATSTACK_INLINE Annihilation<V> annihilate(V x, V y, MaskOf<V> active) {
   const V square = x * x + y * y;
-  const auto rotate = active & (square > V(Limits<V>::tiny / Limits<V>::eps));
-  const V scale = inverse_sqrt(select(rotate, square, V(1)));
+  const V least(Limits<V>::tiny / Limits<V>::eps);
+  const auto rotate = active & (square > least);
+  const V scale = inverse_sqrt(max(least, square));
   return {{select(rotate, x * scale, V(1)), select(rotate, y * scale, V(0))},
           select(rotate, square * scale, x)};
 }
@@ -83,17 +84,11 @@ MATSTACK_INLINE void clear_negative_zeros(const Team& team, Tile<T> tile) {
   }
 }
 
-/// A matrix of constant order N is always swept whole, with identities outside its open block.
-template <int N>
-MATSTACK_INLINE Sweep widened(Sweep sweep) {
-  return N == kDynamic ? sweep : Sweep{0, N - 1};
-}
-
 /// The lowest run of a matrix's off-diagonal that has not yet converged: rows `low` to `high`.
-template <class V, int N = kDynamic>
+template <class V>
 struct OpenBlock {
   /// Whether loops run over just this matrix's block. Otherwise they run further, under masks.
-  static constexpr bool kAlone = LaneTraits<V>::lanes == 1 && N == kDynamic;
+  static constexpr bool kAlone = LaneTraits<V>::lanes == 1;
 
   V low = V(0);
   V high = V(0);
@@ -106,7 +101,7 @@ struct OpenBlock {
     if constexpr (kAlone) {
       scan_alone(off, top, tolerance, visit);
     } else {
-      scan_in_step(off, N == kDynamic ? top : N - 1, tolerance, visit);
+      scan_in_step(off, top, tolerance, visit);
     }
   }
 
@@ -141,7 +136,7 @@ struct OpenBlock {
   MATSTACK_INLINE void scan_in_step(VectorView<V> off, int top, V tolerance, Visit visit) {
     auto searching = !exists;
     V index = index_lane<V>(top);
-    for (int i = top - 1; i >= 0 && (N != kDynamic || any(searching)); --i) {
+    for (int i = top - 1; i >= 0 && any(searching); --i) {
       const MaskOf<V> inside = searching & (abs(off[i]) > tolerance);
       high = select(inside & !exists, index, high);
       index = index - V(1);
@@ -176,7 +171,8 @@ struct OpenBlock {
 /// the shift still separates values that are within rounding of each other.
 template <class V>
 MATSTACK_INLINE V wilkinson_offset(V half_gap, V b) {
-  return -(b * b) / (half_gap + with_sign_of(sqrt(half_gap * half_gap + b * b), half_gap));
+  const V root = sqrt_in_range(half_gap * half_gap + b * b);
+  return quotient_in_range(-(b * b), half_gap + with_sign_of(root, half_gap));
 }
 
 /// How far an iteration has come.

@@ -12,6 +12,7 @@ struct LaneTraits {
   using Scalar = V;
   using Mask = bool;
   static constexpr int lanes = 1;
+  static constexpr int registers = 1;
 };
 template <class V>
 using ScalarOf = typename LaneTraits<V>::Scalar;
@@ -137,6 +138,31 @@ MATSTACK_INLINE R inverse_sqrt(R x) {
   }
 #else
   return 1 / sqrt(x);
+#endif
+}
+
+// These two round as sqrt() and division nearly always do, but spare a GPU the tests and the code
+// for the ends of the range. The root's argument and the divisor must be normal and not huge.
+
+template <class V>
+MATSTACK_INLINE V sqrt_in_range(V x) {
+#if defined(__CUDA_ARCH__)
+  const V inverse = inverse_sqrt(x);
+  const V estimate = x * inverse;
+  return fma(fma(-estimate, estimate, x), V(0.5) * inverse, estimate);
+#else
+  return sqrt(x);
+#endif
+}
+
+template <class V>
+MATSTACK_INLINE V quotient_in_range(V x, V divisor) {
+#if defined(__CUDA_ARCH__)
+  const V inverse = reciprocal(divisor);
+  const V estimate = x * inverse;
+  return fma(fma(-estimate, divisor, x), inverse, estimate);
+#else
+  return x / divisor;
 #endif
 }
 

@@ -19,9 +19,25 @@ struct SvdOutcome {
   V orientation;
 };
 
-/// Decomposes a square or tall matrix, in the memory that then holds u. N is its count of
-/// columns.
-template <class T, int N = kDynamic>
+/// Decomposes with an Svd or one of its like, and leaves the results as users get them. Returns
+/// the status.
+template <AnyTeam Team, class Factors>
+MATSTACK_INLINE typename Factors::V decompose(const Team& team, const Factors& svd) {
+  const auto outcome = svd.decompose_scaled(team);
+  finish_result(team, svd.values().as_column(), -outcome.exponent, outcome.status);
+  blank_if_failed(team, svd.u.head(svd.vh.rows > 0 ? svd.u.rows : 0, svd.u.cols), outcome.status);
+  blank_if_failed(team, svd.vh, outcome.status);
+  return outcome.status;
+}
+
+/// The determinant of a real reflector, which is -1 unless it is the identity.
+template <class V>
+MATSTACK_INLINE V reflector_determinant(V tau) {
+  return select(is_zero(tau), V(1), V(-1));
+}
+
+/// Decomposes a square or tall matrix, in the memory that then holds u.
+template <class T>
 class Svd {
  public:
   using V = RealOf<T>;
@@ -29,7 +45,7 @@ class Svd {
   /// `u` has the matrix's rows, and as many columns as it, or as U if that has more. `vh` is
   /// square, or has no rows for the values alone. The rest have an element for each column.
   MATSTACK_INLINE Svd(Tile<T> left, Tile<T> right, VectorView<T> left_taus,
-                      VectorView<T> right_taus, Bidiagonal<V, N> bidiagonal)
+                      VectorView<T> right_taus, Bidiagonal<V> bidiagonal)
       : u(left),
         vh(right),
         left_taus_(left_taus),
@@ -41,7 +57,7 @@ class Svd {
   /// Descending.
   [[nodiscard]] MATSTACK_INLINE VectorView<V> values() const { return bidiagonal_.diagonal; }
 
-  [[nodiscard]] MATSTACK_INLINE const Bidiagonal<V, N>& bidiagonal() const { return bidiagonal_; }
+  [[nodiscard]] MATSTACK_INLINE const Bidiagonal<V>& bidiagonal() const { return bidiagonal_; }
 
   /// The first half of decompose_scaled(), after which the scaled matrix is u·bidiagonal()·vh.
   template <AnyTeam Team>
@@ -68,11 +84,9 @@ class Svd {
     const VectorView<V> s = values();
     V orientation(1);
     if constexpr (!kIsComplex<T>) {
-      // A real reflector that is not the identity has determinant -1, and a rotation has +1.
-      const auto sign_of = [](V tau) { return select(is_zero(tau), V(1), V(-1)); };
       for (int k = 0; k < n; ++k) {
-        orientation =
-            with_sign_of(orientation, s[k]) * sign_of(left_taus_[k]) * sign_of(right_taus_[k]);
+        orientation = with_sign_of(orientation, s[k]) * reflector_determinant(left_taus_[k]) *
+                      reflector_determinant(right_taus_[k]);
       }
     }
     clear_negative_zeros(team, left);
@@ -81,18 +95,8 @@ class Svd {
       for (int i = 0; i < right.rows; ++i) right(i, j) = without_negative_zero(right(i, j) * sign);
       s[j] = abs(s[j]);
     });
-    sort_with_columns<N>(team, s, Order::descending, left, right);
+    sort_with_columns(team, s, Order::descending, left, right);
     return {scaling.exponent, first_failure(scaling.status, convergence), orientation};
-  }
-
-  /// Decomposes, and leaves the results as users get them. Returns the status.
-  template <AnyTeam Team>
-  MATSTACK_INLINE V decompose(const Team& team) const {
-    const SvdOutcome<V> outcome = decompose_scaled(team);
-    finish_result(team, values().as_column(), -outcome.exponent, outcome.status);
-    blank_if_failed(team, u.head(vh.rows > 0 ? u.rows : 0, u.cols), outcome.status);
-    blank_if_failed(team, vh, outcome.status);
-    return outcome.status;
   }
 
   Tile<T> u;
@@ -125,7 +129,7 @@ class Svd {
 
   VectorView<T> left_taus_;
   VectorView<T> right_taus_;
-  Bidiagonal<V, N> bidiagonal_;
+  Bidiagonal<V> bidiagonal_;
 };
 
 }  // namespace MATSTACK_TARGET

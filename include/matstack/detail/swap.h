@@ -96,33 +96,34 @@ MATSTACK_INLINE RealOf<T> index_of_greatest(const Team& team, VectorView<T> valu
 
 enum class Order { ascending, descending };
 
-/// Sorts `values`, and the columns of both tiles with them. A tile may have no rows. A constant
-/// count N is sorted by exchanging neighbours, so that no index depends on the values.
-template <int N = kDynamic, AnyTeam Team, class T>
+/// Sorts `values`, and the columns of both tiles with them. A tile may have no rows.
+template <AnyTeam Team, class T>
 MATSTACK_HD void sort_with_columns(const Team& team, VectorView<RealOf<T>> values, Order order,
                                    Tile<T> first, Tile<T> second) {
   using V = RealOf<T>;
   const V sign(order == Order::descending ? 1 : -1);
-  if constexpr (N != kDynamic) {
+  for (int i = 0; i + 1 < values.size; ++i) {
+    const V partner = index_of_greatest(team, values, i, [&](V value) { return sign * value; });
+    if (!team.any_of(partner > index_lane<V>(i))) continue;
+    const RowSwap<V> swap(i, partner, i + 1, values.size);
+    swap.apply(team, values.as_column());
+    swap.apply(team, first.transposed());
+    swap.apply(team, second.transposed());
+  }
+}
+
+/// Sorts by exchanging neighbours, so that no index depends on the values. `follow(j, mask)` is
+/// told of each exchange of j and j + 1.
+template <class V, int N, class Follow>
+MATSTACK_INLINE void sort_in_registers(V (&values)[N], Order order, Follow follow) {
+  MATSTACK_UNROLL
+  for (int end = N - 1; end > 0; --end) {
     MATSTACK_UNROLL
-    for (int end = N - 1; end > 0; --end) {
-      MATSTACK_UNROLL
-      for (int j = 0; j < end; ++j) {
-        const auto misplaced = sign * values[j + 1] > sign * values[j];
-        exchange_if(misplaced, values[j], values[j + 1]);
-        for (int i = 0; i < first.rows; ++i) exchange_if(misplaced, first(i, j), first(i, j + 1));
-        for (int i = 0; i < second.rows; ++i)
-          exchange_if(misplaced, second(i, j), second(i, j + 1));
-      }
-    }
-  } else {
-    for (int i = 0; i + 1 < values.size; ++i) {
-      const V partner = index_of_greatest(team, values, i, [&](V value) { return sign * value; });
-      if (!team.any_of(partner > index_lane<V>(i))) continue;
-      const RowSwap<V> swap(i, partner, i + 1, values.size);
-      swap.apply(team, values.as_column());
-      swap.apply(team, first.transposed());
-      swap.apply(team, second.transposed());
+    for (int j = 0; j < end; ++j) {
+      const auto misplaced =
+          order == Order::ascending ? values[j + 1] < values[j] : values[j + 1] > values[j];
+      exchange_if(misplaced, values[j], values[j + 1]);
+      follow(j, misplaced);
     }
   }
 }

@@ -136,12 +136,15 @@ MATSTACK_INLINE void for_each_block(const Team& team, int count, Body body) {
   if constexpr (LaneTraits<RealOf<T>>::lanes == 1) {
     for_each(team, count, [&](int i) { body(i, Width<1>{}); });
   } else {
+    constexpr int kWidest = 8 / kParts<T> / LaneTraits<RealOf<T>>::registers;
     int first = 0;
-    if constexpr (!kIsComplex<T>) {
-      for (; first + 8 <= count; first += 8) body(first, Width<8>{});
+    for (; first + kWidest <= count; first += kWidest) body(first, Width<kWidest>{});
+    if constexpr (kWidest > 4) {
+      if ((count & 4) != 0) body(count & ~7, Width<4>{});
     }
-    for (; first + 4 <= count; first += 4) body(first, Width<4>{});
-    if ((count & 2) != 0) body(first, Width<2>{});
+    if constexpr (kWidest > 2) {
+      if ((count & 2) != 0) body(count & ~3, Width<2>{});
+    }
     if ((count & 1) != 0) body(count - 1, Width<1>{});
   }
 }

@@ -34,6 +34,18 @@ struct Tile<T, kDynamic, kDynamic> {
   int row_stride;
   int col_stride;
 
+  Tile() = default;
+  MATSTACK_INLINE Tile(T* first, int row_count, int col_count, int row_step, int col_step)
+      : data(first), rows(row_count), cols(col_count), row_stride(row_step), col_stride(col_step) {}
+#if !defined(__CUDA_ARCH__)
+  /// A trivial copy would be passed in wide moves, and a CPU stalls on a load that spans several
+  /// recent stores. That took half of the smallest kernels' time.
+  // NOLINTNEXTLINE(modernize-use-equals-default)
+  MATSTACK_INLINE Tile(const Tile& other)
+      : Tile(other.data, other.rows, other.cols, other.row_stride, other.col_stride) {}
+  Tile& operator=(const Tile&) = default;
+#endif
+
   MATSTACK_INLINE T& operator()(int i, int j) const {
     return data[i * row_stride + j * col_stride];
   }

@@ -7,7 +7,40 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-template <class V, int N = kDynamic>
+/// [[upper, off], [off, lower]].
+template <class V>
+struct SymmetricPair {
+  V upper;
+  V off;
+  V lower;
+
+  /// The diagonal changes by one correction, which keeps the trace and is small near the end.
+  [[nodiscard]] MATSTACK_INLINE SymmetricPair rotated(Rotation<V> by) const {
+    const V blend = (lower - upper) * by.s + (off + off) * by.c;
+    return {upper + by.s * blend, by.c * blend - off, lower - by.s * blend};
+  }
+
+  /// Wilkinson's shift, less `lower`.
+  [[nodiscard]] MATSTACK_INLINE V shift_offset() const {
+    return wilkinson_offset(V(0.5) * (upper - lower), off);
+  }
+
+  /// What a sweep with that shift makes of it. As in LAPACK's lae2, the smaller value comes from
+  /// the determinant, and is zero if that is.
+  [[nodiscard]] MATSTACK_INLINE SymmetricPair diagonalised(V offset) const {
+    const V first = upper - offset;
+    const V second = lower + offset;
+    const MaskOf<V> first_is_larger = abs(first) > abs(second);
+    const V larger = select(first_is_larger, first, second);
+    // A fused difference would leave the rounding error of equal products.
+    const V smaller =
+        select(upper * lower == off * off, V(0), (upper * lower - off * off) * reciprocal(larger));
+    return {select(first_is_larger, larger, smaller), V(0),
+            select(first_is_larger, smaller, larger)};
+  }
+};
+
+template <class V>
 class Tridiagonal {
  public:
   using Lane = V;
@@ -21,7 +54,7 @@ class Tridiagonal {
   MATSTACK_HD V diagonalise(const Team& team, Tile<T> vectors) const {
     return iterate(
         team, diagonal, off, [&](Progress<V>& progress) { return next_sweep(progress); },
-        [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, widened<N>(sweep)); });
+        [&](Sweep sweep) { rotate_columns(team, vectors, rotations_, sweep); });
   }
 
   /// The same, for vectors that are not in a tile: `apply(rotations, sweep)` gets each sweep.
@@ -49,49 +82,42 @@ class Tridiagonal {
 
   MATSTACK_INLINE Sweep next_sweep(Progress<V>& progress) const {
     // The block's first row, and its last 2×2.
-    V first_d(1), first_e(1), last_d(1), prior_d(1), last_e(1);
-    const OpenBlock<V, N> block(off, progress.top, progress.tolerance,
-                                [&](int i, Mask inside, V depth) {
-                                  const Mask at_bottom = inside & (depth == V(1));
-                                  last_d = select(at_bottom, diagonal[i + 1], last_d);
-                                  prior_d = select(at_bottom, diagonal[i], prior_d);
-                                  last_e = select(at_bottom, off[i], last_e);
-                                  first_d = select(inside, diagonal[i], first_d);
-                                  first_e = select(inside, off[i], first_e);
-                                });
+    V first_d(1), first_e(1);
+    SymmetricPair<V> corner{V(1), V(1), V(1)};
+    const OpenBlock<V> block(off, progress.top, progress.tolerance,
+                             [&](int i, Mask inside, V depth) {
+                               const Mask at_bottom = inside & (depth == V(1));
+                               corner = {select(at_bottom, diagonal[i], corner.upper),
+                                         select(at_bottom, off[i], corner.off),
+                                         select(at_bottom, diagonal[i + 1], corner.lower)};
+                               first_d = select(inside, diagonal[i], first_d);
+                               first_e = select(inside, off[i], first_e);
+                             });
     const Mask active = block.exists & progress.may_continue();
     const Sweep sweep = block.span(active);
     progress.count(active);
     progress.top = sweep.last;
-    if (N != kDynamic && sweep.last == 0) return sweep;
-    const V offset = wilkinson_offset(V(0.5) * (prior_d - last_d), last_e);
-    chase_bulge(block, active, widened<N>(sweep), first_d - last_d - offset, first_e);
+    const V offset = corner.shift_offset();
+    chase_bulge(block, active, sweep, first_d - corner.lower - offset, first_e);
+    // The shift of a 2×2 block is exact, so its sweep has diagonalised it.
     const Mask is_pair = active & (block.high - block.low == V(1));
-    if (any(is_pair)) finish_pair(block, is_pair, prior_d, last_e, last_d, offset);
+    if (any(is_pair)) finish_pair(block, is_pair, corner.diagonalised(offset));
     return sweep;
   }
 
-  /// The shift of a 2×2 block [[a, b], [b, d]] is exact, so its sweep has diagonalised it. As in
-  /// LAPACK's lae2, the smaller value comes from the determinant, and is zero if that is.
-  MATSTACK_INLINE void finish_pair(const OpenBlock<V, N>& block, Mask lanes, V a, V b, V d,
-                                   V offset) const {
-    const V upper = a - offset;
-    const V lower = d + offset;
-    const Mask upper_is_larger = abs(upper) > abs(lower);
-    const V larger = select(upper_is_larger, upper, lower);
-    // A fused difference would leave the rounding error of equal products.
-    const V smaller = select(a * d == b * b, V(0), (a * d - b * b) * reciprocal(larger));
-    const Sweep span = widened<N>(block.span(lanes));
+  MATSTACK_INLINE void finish_pair(const OpenBlock<V>& block, Mask lanes,
+                                   SymmetricPair<V> pair) const {
+    const Sweep span = block.span(lanes);
     for (int i = span.first; i < span.last; ++i) {
       const Mask here = block.rotating(lanes, index_lane<V>(i));
-      diagonal[i] = select(here, select(upper_is_larger, larger, smaller), diagonal[i]);
-      diagonal[i + 1] = select(here, select(upper_is_larger, smaller, larger), diagonal[i + 1]);
-      off[i] = select(here, V(0), off[i]);
+      diagonal[i] = select(here, pair.upper, diagonal[i]);
+      diagonal[i + 1] = select(here, pair.lower, diagonal[i + 1]);
+      off[i] = select(here, pair.off, off[i]);
     }
   }
 
   /// (x, y) is the first column of the shifted block.
-  MATSTACK_INLINE void chase_bulge(const OpenBlock<V, N>& block, Mask lanes, Sweep sweep, V x,
+  MATSTACK_INLINE void chase_bulge(const OpenBlock<V>& block, Mask lanes, Sweep sweep, V x,
                                    V y) const {
     V index = index_lane<V>(sweep.first);
     V d = diagonal[sweep.first];
@@ -103,14 +129,12 @@ class Tridiagonal {
       const V next_e = off[i + 1];
       const auto [rotation, chased] = annihilate(x, y, active);
       if (i > sweep.first) off[i - 1] = select(block.chasing(active, index), chased, off[i - 1]);
-      // The diagonal changes by one correction, which keeps the trace and is small near the end.
-      const V blend = (next_d - d) * rotation.s + (e + e) * rotation.c;
-      const V new_e = rotation.c * blend - e;
-      diagonal[i] = d + rotation.s * blend;
-      d = next_d - rotation.s * blend;
-      off[i] = new_e;
+      const SymmetricPair<V> pair = SymmetricPair<V>{d, e, next_d}.rotated(rotation);
+      diagonal[i] = pair.upper;
+      d = pair.lower;
+      off[i] = pair.off;
       rotations_[i] = rotation;
-      x = select(active, new_e, x);
+      x = select(active, pair.off, x);
       y = select(active, rotation.s * next_e, y);
       e = rotation.c * next_e;
     }

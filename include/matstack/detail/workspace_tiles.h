@@ -5,6 +5,8 @@
 #include "matstack/detail/group_teams.h"
 #include "matstack/detail/lu.h"
 #include "matstack/detail/minimum_norm.h"
+#include "matstack/detail/unrolled_eigh.h"
+#include "matstack/detail/unrolled_svd.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
@@ -54,26 +56,39 @@ class WorkspaceTiles {
   [[nodiscard]] MATSTACK_INLINE Lu<T, kOrder> lu() const {
     return {whole(), reals_.row(2), reals_.head(2, kShorter)};
   }
-  [[nodiscard]] MATSTACK_INLINE Eigh<T, kOrder> eigh() const {
-    return {tall(),
-            vectors_.row(0),
-            vectors_.row(1),
-            {reals_.row(0), reals_.row(1), rotations_.row(0)}};
+  [[nodiscard]] MATSTACK_INLINE auto eigh() const {
+    if constexpr (kOrder == kDynamic) {
+      return Eigh<T>{tall(),
+                     vectors_.row(0),
+                     vectors_.row(1),
+                     {reals_.row(0), reals_.row(1), rotations_.row(0)}};
+    } else {
+      return UnrolledEigh<T, kOrder>{tall(), reals_.row(0)};
+    }
   }
-  [[nodiscard]] MATSTACK_INLINE Svd<T, kOrder> svd(Tile<T> input) const {
-    return {input,
-            right_,
-            vectors_.row(0),
-            vectors_.row(1),
-            {reals_.row(0), reals_.row(1), rotations_.row(0), rotations_.row(1)}};
-  }
-  [[nodiscard]] MATSTACK_INLINE MinimumNorm<T, kOrder> minimum_norm(int count) const {
-    return {{Rows < Cols, taus(), main_.head(kLonger, kShorter + count)},
-            svd(left_),
-            sides_.head(kShorter, count)};
+  [[nodiscard]] MATSTACK_INLINE auto svd() const { return svd_of<kLonger>(tall()); }
+  [[nodiscard]] MATSTACK_INLINE auto minimum_norm(int count) const {
+    const auto of_triangle = svd_of<kShorter>(left_);
+    return MinimumNorm<T, decltype(of_triangle)>{
+        {Rows < Cols, taus(), main_.head(kLonger, kShorter + count)},
+        of_triangle,
+        sides_.head(kShorter, count)};
   }
 
  private:
+  template <int InputRows>
+  [[nodiscard]] MATSTACK_INLINE auto svd_of(Tile<T> input) const {
+    if constexpr (kOrder == kDynamic) {
+      return Svd<T>{input,
+                    right_,
+                    vectors_.row(0),
+                    vectors_.row(1),
+                    {reals_.row(0), reals_.row(1), rotations_.row(0), rotations_.row(1)}};
+    } else {
+      return UnrolledSvd<T, InputRows, kOrder>{input, right_, reals_.row(0)};
+    }
+  }
+
   Tile<T> main_;
   Tile<T> left_;
   Tile<T> right_;

@@ -2,7 +2,6 @@
 
 #include "cpu/lanes/driver.h"
 #include "cpu/lanes/packed_cholesky.h"
-#include "cpu/lanes/unrolled.h"
 
 namespace matstack::detail::cpu {
 

@@ -1,7 +1,7 @@
 #include "kernels/lu.h"
 
 #include "cpu/lanes/driver.h"
-#include "cpu/lanes/unrolled.h"
+#include "kernels/unrolled_lu.h"
 
 namespace matstack::detail::cpu {
 

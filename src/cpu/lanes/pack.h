@@ -121,6 +121,7 @@ struct LaneTraits<Pack<S>> {
   using Scalar = S;
   using Mask = PackMask<S>;
   static constexpr int lanes = Pack<S>::kLanes;
+  static constexpr int registers = 1;
 };
 
 /// The packed form of an element type.

@@ -32,8 +32,12 @@ class PackTeam : public Solo {
   void store_indices(const Operand& to, VectorView<V> indices) const;
   /// Does nothing if `to` is absent.
   template <class V>
-  void store_index(const Operand& to, V index) const {
-    if (to.present()) store_indices(to, VectorView<V>{&index, 1, 1});
+  MATSTACK_INLINE void store_index(const Operand& to, V index) const {
+    if (!to.present()) return;
+    if (grid_.rank > 1 || first_ + V::kLanes > grid_.count || to.step(0) != 1)
+      return store_indices(to, VectorView<V>{&index, 1, 1});
+    store_unaligned(static_cast<std::int32_t*>(to.data) + first_,
+                    __builtin_convertvector(index.native, Native<std::int32_t, 4 * V::kLanes>));
   }
 
  private:

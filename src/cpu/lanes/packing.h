@@ -1,6 +1,7 @@
 // Transposes between matrices in memory and a tile of packs.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "cpu/lanes/pack.h"
@@ -23,7 +24,7 @@ class Packer {
   MATSTACK_INLINE Packer(S* const (&matrices)[V::kLanes], std::int64_t ahead)
       : matrices_(matrices), ahead_(ahead) {}
 
-  void move(Tile<T> tile, const Operand& operand) const {
+  MATSTACK_INLINE void move(Tile<T> tile, const Operand& operand) const {
     std::int64_t row_stride = operand.row_stride;
     std::int64_t col_stride = operand.col_stride;
     if (row_stride == kParts<T> && (col_stride != kParts<T> || tile.cols == 1)) {
@@ -51,31 +52,34 @@ class Packer {
   /// Rows that are contiguous in memory. If they also follow each other, they make one long run.
   MATSTACK_INLINE void move_rows(Tile<T> tile, std::int64_t row_stride) const {
     const bool joined = row_stride == std::int64_t{tile.cols} * kParts<T>;
-    const int runs = joined ? 1 : tile.rows;
     const int length = (joined ? tile.rows : 1) * tile.cols * kParts<T>;
-    Cursor cursor{tile.data, tile.cols, tile};
-    for (int run = 0; run < runs; ++run) {
-      std::int64_t offset = run * row_stride;
-      const std::int64_t end = offset + length;
-      const S* upcoming = matrices_[0] + ahead_;
-      while (offset + kGroup <= end) {
-        // On a long run it pays to reach the start of a cache line first.
-        const bool in_step = length < 16 * V::kLanes ||
-                             reinterpret_cast<std::uintptr_t>(matrices_[0] + offset) % 64 < 16;
-        if (kTransposesSquares && offset + V::kLanes <= end && in_step) {
-          prefetch<V::kLanes>(upcoming);
-          move_square(cursor, offset);
-          offset += V::kLanes;
-        } else {
-          prefetch<kGroup>(upcoming);
-          move_group(cursor, offset);
-          offset += kGroup;
-        }
+    if (joined && tile.rows > 1 && tile.row_stride != tile.cols * tile.col_stride)
+      return move_run(Cursor{tile.data, tile.cols, tile}, 0, length);
+    for (int run = 0; run < (joined ? 1 : tile.rows); ++run)
+      move_run(EvenCursor{&tile(run, 0), tile.col_stride}, run * row_stride, length);
+  }
+
+  template <class AnyCursor>
+  MATSTACK_INLINE void move_run(AnyCursor cursor, std::int64_t offset, int length) const {
+    const std::int64_t end = offset + length;
+    const S* upcoming = matrices_[0] + ahead_;
+    while (offset + kGroup <= end) {
+      // On a long run it pays to reach the start of a cache line first.
+      const bool in_step = length < 16 * V::kLanes ||
+                           reinterpret_cast<std::uintptr_t>(matrices_[0] + offset) % 64 < 16;
+      if (kTransposesSquares && offset + V::kLanes <= end && in_step) {
+        prefetch<V::kLanes>(upcoming);
+        move_square(cursor, offset);
+        offset += V::kLanes;
+      } else {
+        prefetch<kGroup>(upcoming);
+        move_group(cursor, offset);
+        offset += kGroup;
       }
-      for (; offset < end; offset += kParts<T>) {
-        V* const parts = cursor.next();
-        for (int part = 0; part < kParts<T>; ++part) move_scalar(parts[part], offset + part);
-      }
+    }
+    for (; offset < end; offset += kParts<T>) {
+      V* const parts = cursor.next();
+      for (int part = 0; part < kParts<T>; ++part) move_scalar(parts[part], offset + part);
     }
   }
 
@@ -104,7 +108,19 @@ class Packer {
     }
   };
 
-  MATSTACK_INLINE void move_square(Cursor& cursor, std::int64_t offset) const {
+  /// The same, where the elements are evenly spaced.
+  struct EvenCursor {
+    T* position;
+    std::ptrdiff_t stride;
+
+    MATSTACK_INLINE V* next() {
+      position += stride;
+      return reinterpret_cast<V*>(position - stride);
+    }
+  };
+
+  template <class AnyCursor>
+  MATSTACK_INLINE void move_square(AnyCursor& cursor, std::int64_t offset) const {
     V* pack = nullptr;
     const auto next = [&](int i) { return pack = i % kParts<T> == 0 ? cursor.next() : pack + 1; };
     if constexpr (Way == Direction::pack) {
@@ -121,7 +137,8 @@ class Packer {
     }
   }
 
-  MATSTACK_INLINE void move_group(Cursor& cursor, std::int64_t offset) const {
+  template <class AnyCursor>
+  MATSTACK_INLINE void move_group(AnyCursor& cursor, std::int64_t offset) const {
     V* packs[kGroup];
     MATSTACK_UNROLL
     for (int i = 0; i < kGroup; ++i)

@@ -45,7 +45,11 @@ class HostTeam {
 
   template <class T>
   [[nodiscard]] T from_leader(T value, Place place = Place::current()) const {
-    return gather(value, place)[thread_ - rank()];
+    return from_member(value, 0, place);
+  }
+  template <class T>
+  [[nodiscard]] T from_member(T value, int member, Place place = Place::current()) const {
+    return gather(value, place)[thread_ - rank() + member];
   }
 
   /// Each member combines in the order that a warp's shuffles would give it.

@@ -1,0 +1,34 @@
+// Launches the kernels of kernels/registers/, which are compiled for a few greatest orders.
+#pragma once
+
+#include <algorithm>
+
+#include "cuda/route.cuh"
+
+namespace matstack::detail::cuda {
+
+template <class T, Family Which, template <class, int, int> class Kernel, int N = 8, class Problem>
+bool launch_least_order(const Launch& launch, const Problem& problem, std::int64_t side) {
+  if constexpr (N <= largest_in_registers<T>(Which)) {
+    if (side > N)
+      return launch_least_order<T, Which, Kernel, next_register_order(N)>(launch, problem, side);
+    constexpr int kSize = register_team_size<T>(Which, N);
+    return launch_teams<T, Kernel<T, N, kSize>, kSize>(launch, problem);
+  }
+  return false;
+}
+
+/// False, with nothing launched, for a problem that is too large, too thin or unrolled.
+template <Family Which, template <class, int, int> class Kernel, class Problem>
+bool try_registers(const Launch& launch, const Problem& problem) {
+  const std::int64_t shorter = std::min(problem.a.rows, problem.a.cols);
+  const std::int64_t longer = std::max(problem.a.rows, problem.a.cols);
+  // Most of a thin matrix's team would have no column, and most of a flat one's steps no rows.
+  if (shorter == 1 || (longer > 8 && 3 * shorter < longer)) return false;
+  return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+    return !is_unrolled(problem, largest_unrolled<T>(Traits<Problem>::kRoutes.rotated_sides)) &&
+           launch_least_order<T, Which, Kernel>(launch, problem, longer);
+  });
+}
+
+}  // namespace matstack::detail::cuda
