@@ -29,8 +29,9 @@ expect_race_without() {
     { echo "ThreadSanitizer reported no race." >&2 && exit 1; }
 }
 
-expect_race_without include/matstack/detail/team.h 1 '*.Cholesky/*'
+# The first in this header is a concept's.
 expect_race_without include/matstack/detail/team.h 2 '*.Cholesky/*'
+expect_race_without include/matstack/detail/team.h 3 '*.Cholesky/*'
 expect_race_without include/matstack/detail/substitution.h 1 '*.TriangularSolve/*'
 expect_race_without include/matstack/detail/rotation.h 1 '*.Eigh/*'
 expect_race_without include/matstack/detail/svd.h 1 '*.Svd/*'

@@ -30,9 +30,7 @@ endfunction()
 matstack_add_objects(matstack_core
   core/array.cpp core/buffer.cpp core/types.cpp core/view.cpp
   frontend/call.cpp frontend/checks.cpp frontend/config.cpp frontend/copy.cpp frontend/device.cpp
-  frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp
-  cpu/copy.cpp cpu/instruction_set.cpp cpu/parallel.cpp cpu/processors.cpp cpu/route.cpp
-  cpu/thread_count.cpp cpu/thread_pool.cpp cpu/tuning.cpp)
+  frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(matstack_core
   PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
@@ -42,12 +40,7 @@ target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp
 # Linking an object library passes its objects on to direct users only, and not those of others.
 set(kernel_objects "")
 
-matstack_family_sources(lane_sources cpu/lanes cpp driver.h MATSTACK_PLAN_TILE_KERNEL
-                        cholesky lu matmul)
-set(per_core_sources cholesky eigh from_svd householder least_squares lu products qr rotations svd
-  transfer triangular)
-list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
-list(APPEND lane_sources cpu/lanes/pack_team.cpp ${per_core_sources})
+include(cpu/sources.cmake)
 foreach(set baseline avx2 avx512)
   string(TOUPPER ${set} upper_set)
   target_compile_definitions(matstack_core PRIVATE
@@ -55,8 +48,8 @@ foreach(set baseline avx2 avx512)
   if(set IN_LIST MATSTACK_INSTRUCTION_SETS)
     matstack_add_objects(matstack_${set} ${lane_sources})
     target_compile_definitions(matstack_${set} PRIVATE MATSTACK_TARGET=${set})
-    # The kernels unroll by hand, so -O3 would add only build time.
-    # Merged loads of a tile's fields would stall on the stores that have just set them.
+    # The kernels unroll and vectorise by hand, so -O3 would add only build time. Merged loads of a
+    # tile's fields would stall on the stores that have just set them.
     target_compile_options(matstack_${set} PRIVATE ${${set}_flags} -ffp-contract=fast
                                                    -fno-tree-slp-vectorize
                                                    $<$<CONFIG:Release>:-O2>)

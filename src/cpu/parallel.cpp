@@ -95,7 +95,8 @@ std::int64_t chunk_size(const Workload& workload, int workers) {
   const auto items = static_cast<double>(workload.items);
   const double share = workers == 1 ? items : items / (workers * kChunksPerThread);
   const double longest = kMostNanosecondsPerChunk / workload.nanoseconds_per_item;
-  return static_cast<std::int64_t>(std::ceil(std::min(share, longest)));
+  return std::max(workload.least_chunk,
+                  static_cast<std::int64_t>(std::ceil(std::min(share, longest))));
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ struct Workload {
   std::size_t scratch_bytes = 0;
   /// A further limit on the threads. 0 is none.
   int max_threads = 0;
+  /// For a task that starts each chunk with work that its items share.
+  std::int64_t least_chunk = 1;
 };
 
 using RangeTask = FunctionRef<void(std::int64_t begin, std::int64_t end, void* scratch)>;

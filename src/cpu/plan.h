@@ -41,4 +41,12 @@ Plan<Problem> plan_per_core(const Problem& problem, DType dtype, std::int64_t mo
 template <InstructionSet Set, class Problem>
 Plan<Problem> plan_from_svd(const Problem& problem, DType dtype, std::int64_t most_per_item);
 
+/// The same, for a tall or wide matrix, or a solve with few right-hand sides.
+template <InstructionSet Set, class Problem>
+Plan<Problem> plan_oblong(const Problem& problem, DType dtype, std::int64_t most_per_item);
+
+/// For a triangular solve with few right-hand sides.
+template <InstructionSet Set, class Problem>
+Plan<Problem> plan_bands(const Problem& problem, DType dtype);
+
 }  // namespace matstack::detail::cpu

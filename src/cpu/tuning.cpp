@@ -1,6 +1,7 @@
 #include "cpu/tuning.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 #include "cpu/instruction_set.h"
 #include "kernels/problems.h"
 #include "matstack/error.h"
-#include "vendor_route/operands.h"
+#include "vendor_route/row_blocks.h"
 
 namespace matstack::detail::cpu {
 namespace {
@@ -23,22 +24,36 @@ constexpr std::int64_t kCrossoverOfSubstitutions = 96;
 /// A pack of matrices with this many elements is as large as an L2 cache.
 constexpr std::int64_t kMostPackedElements = 96 * 96;
 
-constexpr std::int64_t kMostPerCoreElements = 256 * 256;
+constexpr std::int64_t kLargestPerCoreOrder = 256;
+constexpr std::int64_t kMostPerCoreElements = kLargestPerCoreOrder * kLargestPerCoreOrder;
 /// Narrower matrices leave most of each vector empty.
 constexpr std::int64_t kLeastPerCoreOrder = 8;
 
-/// Beyond this, BLAS's packing repays its cost.
-constexpr std::int64_t kLargestProduct = 160;
-/// Dot products beat rows if the product's shorter side is within this, and a third of the depth.
-constexpr std::int64_t kLargestDotSide = 16;
-/// A longer sum in one register would round worse than BLAS's, which goes by blocks.
-constexpr std::int64_t kLongestDot = 4096;
 constexpr std::int64_t kLargestEig = 160;
+
+/// From these lengths of a row, substitution in place beats full packs.
+constexpr std::int64_t kRowBytesOfBands = 352;
+constexpr std::int64_t kRowBytesOfTwoSolves = 256;
+constexpr std::int64_t kMostSidesInPlace = 32;
+/// Its scratch is counted in 32 bits.
+constexpr std::int64_t kLargestInPlace = 1 << 18;
+
+/// For the kernels that take a long matrix by blocks, and for least squares.
+constexpr std::int64_t kMostOblongElements = 1 << 23;
+constexpr std::int64_t kLargestOblongOrder = 512;
+/// Larger problems gain more from threads within one matrix.
+constexpr std::int64_t kMostElementsAlone = 1 << 20;
+constexpr double kMostWorkAlone = 1 << 29;
+
+std::int64_t lanes_of(const Launch& launch) {
+  return static_cast<std::int64_t>(vector_bytes(active_instruction_set()) /
+                                   scalar_size(launch.dtype));
+}
 
 /// The share of a pack that the launch fills.
 double occupancy(const Launch& launch) {
-  const auto lanes = vector_bytes(active_instruction_set()) / scalar_size(launch.dtype);
-  return std::min(1.0, static_cast<double>(launch.grid.count) / static_cast<double>(lanes));
+  return std::min(1.0,
+                  static_cast<double>(launch.grid.count) / static_cast<double>(lanes_of(launch)));
 }
 
 /// What MATSTACK_CPU_ROUTE names at first use.
@@ -79,45 +94,132 @@ Route linear_system(const Launch& launch, const Problem& problem, std::int64_t n
   return factorisation(launch, problem, few ? narrow : kCrossoverOfInverses);
 }
 
+/// Whether a solve with factors should read them in place, one matrix at a time. Lanes stay ahead
+/// until a row is `crossover` bytes long.
+bool solves_in_place(const Launch& launch, const Operand& b, std::int64_t crossover) {
+  if (!b.present() || b.rows < kLeastPerCoreOrder || b.rows > kLargestInPlace) return false;
+  // Each right-hand side reads the matrix from the cache again, so many repay a copy.
+  if (b.cols > std::min(kMostSidesInPlace, b.rows / 12 + 1)) return false;
+  if (preferred_route()) return preferred_route() == Route::per_core;
+  const auto row_bytes = static_cast<double>(b.rows * size_of(launch.dtype));
+  return b.rows >= kCrossoverOfSubstitutions ||
+         row_bytes >= static_cast<double>(crossover) * occupancy(launch);
+}
+
+/// For factors that are copied.
+template <class Problem>
+Route substitution(const Launch& launch, const Problem& problem) {
+  const Route route = linear_system(launch, problem, kCrossoverOfSubstitutions);
+  // With a narrow right-hand side, LAPACK's copies take longer than the solve.
+  const Operand& x = problem.x;
+  const bool narrow =
+      x.rows > x.cols && x.rows <= kLargestOblongOrder && x.cols <= kLargestOblongOrder / 4;
+  return route == Route::lapack && narrow && x.rows >= kLeastPerCoreOrder ? Route::per_core : route;
+}
+
+/// Whether a matrix is long enough to fill vectors along its length, and beat the lanes so.
+bool is_long(const Launch& launch, const Operand& a) {
+  const auto [order, length] = std::minmax(a.rows, a.cols);
+  if (length < 2 * order || length < kSmallSize || order * length > kMostOblongElements)
+    return false;
+  if (order * length > kMostPackedElements) return true;
+  if (preferred_route()) return preferred_route() == Route::per_core;
+  const double crossover = length >= 4 * order ? 1200 : 4000;
+  return static_cast<double>(order * length) > crossover * std::pow(occupancy(launch), 1.5);
+}
+
+/// The vendor route shares out the rows of such a matrix among the threads.
+bool is_giant(const Launch& launch, const Operand& a) {
+  return a.rows * a.cols > kMostElementsAlone && vendor_route::RowBlocks::of(launch, a);
+}
+
+/// `thin` says that the long factor, if there is one, has the matrix's own shape.
+template <class Problem>
+Route orthogonal_factors(const Launch& launch, const Problem& problem, bool thin) {
+  const Operand& a = problem.a;
+  const bool fits = std::min(a.rows, a.cols) <= kLargestPerCoreOrder;
+  return thin && fits && is_long(launch, a) ? Route::oblong
+                                            : factorisation(launch, problem, kCrossover);
+}
+
+/// Whether the per-core kernels should decompose a broadcast matrix once for all its uses.
+bool keeps_factors(const Launch& launch, const Operand& a, std::int64_t least_order) {
+  const auto [order, length] = std::minmax(a.rows, a.cols);
+  return comes_in_runs(a, launch.grid) && preferred_route() != Route::lanes &&
+         order >= least_order && order <= kLargestOblongOrder &&
+         order * length <= kMostOblongElements;
+}
+
 template <class Problem>
 Route least_squares(const Launch& launch, const Problem& problem) {
-  const bool shared = vendor_route::is_broadcast(problem.a, launch.grid);
-  // Only the vendor route factors a broadcast matrix just once.
-  if (shared && !footprint(problem).small) return Route::lapack;
-  return linear_system(launch, problem, kCrossover);
+  const auto [small, work, order, largest] = footprint(problem);
+  const Operand& a = problem.a;
+  // One thread would take all of so many right-hand sides.
+  const bool crowded = problem.b.present() && work > kMostWorkAlone && problem.x.cols > order;
+  if (order > kLargestOblongOrder || a.rows * a.cols > kMostOblongElements || crowded)
+    return Route::lapack;
+  if (keeps_factors(launch, a, small ? kLeastPerCoreOrder : 1)) return Route::per_core;
+  if (is_giant(launch, a) && problem.b.present()) return Route::lapack;
+  if (is_long(launch, a)) return Route::per_core;
+  const Route route = linear_system(launch, problem, kCrossover);
+  return route == Route::lapack ? Route::per_core : route;
+}
+
+Route fastest_route(const Launch& launch, const QrProblem& p) {
+  if (is_giant(launch, p.a)) return Route::lapack;
+  return orthogonal_factors(launch, p, p.r.rows <= p.a.cols);
+}
+Route fastest_route(const Launch& launch, const SvdProblem& p) {
+  return orthogonal_factors(launch, p, p.u.cols <= p.a.cols);
+}
+Route fastest_route(const Launch& launch, const RankProblem& p) {
+  const bool repays = launch.grid.extents[launch.grid.last_axis()] >= 4;
+  return repays && keeps_factors(launch, p.a, 4) ? Route::oblong
+                                                 : orthogonal_factors(launch, p, true);
 }
 
 Route fastest_route(const Launch& launch, const MatmulProblem& p) {
-  if (footprint(p).small) return Route::lanes;
-  const std::int64_t side = std::max(p.a.rows, p.b.cols);
-  const std::int64_t depth = p.a.cols;
-  const bool fits = std::max(side, depth) <= kLargestProduct;
-  if (suits_dot_products(p, is_complex(launch.dtype) ? 2 : 1) &&
-      depth >= static_cast<std::int64_t>(64 / size_of(launch.dtype)) &&
-      (fits || (side <= kLargestDotSide && depth <= kLongestDot))) {
-    return Route::lanes;
-  }
-  const bool fills_a_vector = p.b.cols >= static_cast<std::int64_t>(16 / size_of(launch.dtype));
-  return fits && fills_a_vector ? Route::lanes : Route::lapack;
+  return route_of_product(launch, p);
 }
 
 Route fastest_route(const Launch& launch, const EigProblem& p) {
-  const bool packs_win = preferred_route() == Route::lanes || occupancy(launch) >= 0.5;
-  return footprint(p).small || (packs_win && p.a.rows <= kLargestEig) ? Route::lanes
-                                                                      : Route::lapack;
+  const std::int64_t order = p.a.rows;
+  if (order > kLargestEig) return Route::lapack;
+  if (order < kLeastPerCoreOrder) return Route::lanes;
+  if (preferred_route()) return *preferred_route();
+  // A pack takes as long as so many matrices do, one to a core.
+  const double matrices = std::min(3.9, 0.6 + static_cast<double>(order) / 12);
+  const std::int64_t packs = (launch.grid.count - 1) / lanes_of(launch) + 1;
+  return static_cast<double>(launch.grid.count) < static_cast<double>(packs) * matrices
+             ? Route::per_core
+             : Route::lanes;
 }
 
 Route fastest_route(const Launch& launch, const SolveProblem& p) {
   return linear_system(launch, p, kCrossover);
 }
+Route fastest_route(const Launch& launch, const LuFactorProblem& p) {
+  // Even a small matrix is quicker alone than in a pack that is nearly empty.
+  const bool lone = p.a.rows >= 10 && occupancy(launch) <= 0.25 && !preferred_route();
+  return lone && footprint(p).small ? Route::per_core : factorisation(launch, p, kCrossover);
+}
 Route fastest_route(const Launch& launch, const LuSolveProblem& p) {
-  return linear_system(launch, p, kCrossoverOfSubstitutions);
+  return solves_in_place(launch, p.b, kRowBytesOfTwoSolves) ? Route::oblong
+                                                            : substitution(launch, p);
 }
 Route fastest_route(const Launch& launch, const TriangularSolveProblem& p) {
-  return linear_system(launch, p, kCrossoverOfSubstitutions);
+  const std::int64_t order = p.a.rows;
+  // The count must not move a small matrix to other rounding, as lstsq solves a stack in pieces.
+  if (order > kSmallSize && solves_in_place(launch, p.b, kRowBytesOfBands)) return Route::oblong;
+  const bool few = p.b.present() && p.b.cols <= std::min<std::int64_t>(4, order / 4);
+  return few && order > 4 && order < kCrossoverOfSubstitutions && !preferred_route()
+             ? Route::bands
+             : substitution(launch, p);
 }
 Route fastest_route(const Launch& launch, const CholeskySolveProblem& p) {
-  return linear_system(launch, p, p.factored ? kCrossoverOfSubstitutions : kCrossover);
+  if (!p.factored) return linear_system(launch, p, kCrossover);
+  return solves_in_place(launch, p.b, kRowBytesOfTwoSolves) ? Route::oblong
+                                                            : substitution(launch, p);
 }
 Route fastest_route(const Launch& launch, const QrSolveProblem& p) {
   return least_squares(launch, p);
@@ -138,16 +240,6 @@ Route fastest_route(const Launch& launch, const Problem& p) {
 }
 
 }  // namespace
-
-bool suits_dot_products(const MatmulProblem& problem, int parts) {
-  const auto is_contiguous = [parts](const Operand& x, std::int64_t stride) {
-    return stride == parts && (parts == 1 || x.imag_offset == 1);
-  };
-  const std::int64_t side = std::min(problem.a.rows, problem.b.cols);
-  return is_contiguous(problem.a, problem.a.col_stride) &&
-         is_contiguous(problem.b, problem.b.row_stride) && side <= kLargestDotSide &&
-         3 * side <= problem.a.cols;
-}
 
 template <class Problem>
 Route choose_route(const Launch& launch, const Problem& problem) {

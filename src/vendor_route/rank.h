@@ -37,15 +37,26 @@ Matrices<Real> condition_numbers(Vendor& vendor, Matrices<Real> s) {
   return ratios;
 }
 
+/// The factors may be shared, and one bad b or cutoff must not fail the others.
+template <class Vendor>
+Outcomes own_outcomes(Vendor& vendor, Outcomes of_factors) {
+  const Outcomes outcomes = vendor.template allocate<std::int32_t>();
+  copy(vendor, of_factors, outcomes, outcomes.region());
+  return outcomes;
+}
+
 template <class T, class Vendor>
 void run(const Launch& launch, const RankProblem& problem) {
-  Vendor::for_each_chunk(launch, [&](Vendor& vendor) {
-    const auto factors = decompose_svd<T>(vendor, problem.a, Vectors::none);
-    store_rank(vendor, count_above(vendor, factors.s, problem.cutoff, factors.outcomes),
-               problem.rank, factors.outcomes, NonFinite::fails);
-    store_result(vendor, condition_numbers(vendor, factors.s), problem.cond, {factors.outcomes});
-    store_status(vendor, factors.outcomes, problem.status, NonFinite::fails);
-  });
+  factor_and_solve<Vendor>(
+      launch, is_broadcast(problem.a, launch.grid),
+      [&](Vendor& vendor) { return decompose_svd<T>(vendor, problem.a, Vectors::none); },
+      [&](Vendor& vendor, const SvdFactors<T>& factors) {
+        const Outcomes outcomes = own_outcomes(vendor, factors.outcomes);
+        store_rank(vendor, count_above(vendor, factors.s, problem.cutoff, outcomes), problem.rank,
+                   outcomes, NonFinite::fails);
+        store_result(vendor, condition_numbers(vendor, factors.s), problem.cond, {outcomes});
+        store_status(vendor, outcomes, problem.status, NonFinite::fails);
+      });
 }
 
 /// pinv(diag(s))·y.
@@ -62,9 +73,7 @@ Matrices<T> divide_rows(Vendor& vendor, Term<T> y, Matrices<RealOf<T>> s,
 
 template <class T, class Vendor>
 void solve_svd(Vendor& vendor, const SvdFactors<T>& factors, const SvdSolveProblem& problem) {
-  // The factors may be shared, and one bad b or cutoff must not fail the others.
-  const Outcomes outcomes = vendor.template allocate<std::int32_t>();
-  copy(vendor, factors.outcomes, outcomes, outcomes.region());
+  const Outcomes outcomes = own_outcomes(vendor, factors.outcomes);
   Term<T> projected = factors.u.adjoint();
   Exponents<RealOf<T>> b_exponents;
   if (problem.b.present()) {

@@ -9,6 +9,27 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+template <class V>
+struct NormAndStatus {
+  V norm;
+  V status;
+};
+
+/// Leaves no diagonal block of `h` larger than 2×2, and puts the basis in `z` if that has rows.
+/// `scratch` has two rows, and `flags` may lie in them. A team may have an overload of its own.
+template <AnyTeam Team, class T>
+MATSTACK_INLINE NormAndStatus<RealOf<T>> find_quasi_triangle(const Team& team, Tile<T> h, Tile<T> z,
+                                                             Tile<T> scratch,
+                                                             VectorView<RealOf<T>> flags) {
+  reduce_to_hessenberg(team, h, scratch.row(0), scratch.row(1));
+  if (z.rows > 0) expand_shifted_reflectors(team, z, h, scratch.row(0));
+  for_each(team, h.rows, [&](int i) {
+    for (int j = 0; j + 1 < i; ++j) h(i, j) = constant<T>(0);
+  });
+  const RealOf<T> norm = largest_magnitude(team, h);
+  return {norm, FrancisIteration<T>(h, z, flags, norm).run(team)};
+}
+
 /// All have contiguous rows. The spare row and column are FrancisIteration's.
 template <class T>
 struct Eig {
@@ -112,15 +133,9 @@ struct Eig {
     balance.find(team, h, scaled);
     const auto [exponent, range] = balance.apply(team, h, {0, ceiling()});
 
-    const Tile<T> scratch = in_own_arithmetic(work);
-    reduce_to_hessenberg(team, h, scratch.row(0), scratch.row(1));
-    if (z.rows > 0) expand_shifted_reflectors(team, z, h, scratch.row(0));
-    for_each(team, n, [&](int i) {
-      for (int j = 0; j + 1 < i; ++j) h(i, j) = constant<T>(0);
-    });
-    const V norm = largest_magnitude(team, h);
     const VectorView<V> flags{&work(1, 0).re, n, 1};
-    const V convergence = FrancisIteration<T>(h, z, flags, norm).run(team);
+    const auto [norm, convergence] =
+        find_quasi_triangle(team, h, z, in_own_arithmetic(work), flags);
     split_blocks(team, schur(), vectors(), !kIsComplex<T>);
     for_each(team, n, [&](int k) { values[k] = schur()(k, k); });
 

@@ -16,6 +16,20 @@ MATSTACK_INLINE V shrinking_exponent(Complex<V> sum, Complex<V> pivot) {
   return select(excess < V(kMostGrowthExponent), V(0), -excess);
 }
 
+/// Column k becomes the sum of the columns before it, by row k of `weights`, and of itself, by
+/// `last_weights[k]`. A team may have an overload of its own, which destroys `weights`.
+template <AnyTeam Team, class C>
+MATSTACK_INLINE void combine_schur_vectors(const Team& team, Tile<C> vectors, Tile<C> weights,
+                                           VectorView<C> last_weights) {
+  for_each(team, vectors.rows, [&](int i) {
+    for (int k = vectors.cols - 1; k >= 0; --k) {
+      C sum = vectors(i, k) * last_weights[k];
+      for (int j = 0; j < k; ++j) sum = add_product(sum, vectors(i, j), weights(k, j));
+      vectors(i, k) = sum;
+    }
+  });
+}
+
 /// Turns the Schur vectors into eigenvectors, using the triangle below the diagonal as scratch.
 /// Eigenvalues are taken to differ by at least `least_gap`, and by a rounding of themselves.
 template <AnyTeam Team, class V>
@@ -44,13 +58,7 @@ MATSTACK_HD void solve_for_eigenvectors(const Team& team, Tile<Complex<V>> schur
     }
     work[k] = last;
   });
-  for_each(team, vectors.rows, [&](int i) {
-    for (int k = vectors.cols - 1; k >= 0; --k) {
-      C sum = vectors(i, k) * work[k];
-      for (int j = 0; j < k; ++j) sum = add_product(sum, vectors(i, j), schur(k, j));
-      vectors(i, k) = sum;
-    }
-  });
+  combine_schur_vectors(team, vectors, schur, work);
 }
 
 /// Gives each vector unit length, and makes its largest element real. For a matrix that `was_real`,

@@ -4,6 +4,7 @@
 #include "cpu/lanes/driver.h"
 #include "cpu/lanes/fixed_matmul.h"
 #include "cpu/lanes/row_matmul.h"
+#include "cpu/lanes/short_matmul.h"
 
 namespace matstack::detail::cpu {
 namespace {
@@ -39,10 +40,21 @@ Plan<MatmulProblem> plan_matmul(const MatmulProblem& problem) {
   }
 }
 
+template <class T, int Depth = 1>
+Plan<MatmulProblem> plan_any_shape(const MatmulProblem& problem) {
+  if constexpr (Depth > kDeepestShortMatmul<T>) {
+    return DotMatmul<T>::takes(problem) ? DotMatmul<T>::plan(problem) : plan_matmul<T>(problem);
+  } else {
+    const bool narrow = problem.b.cols == 1 || problem.b.cols * sizeof(T) < 16;
+    if (narrow && problem.a.cols == Depth) return ShortMatmul<T, Depth>::plan();
+    return plan_any_shape<T, Depth + 1>(problem);
+  }
+}
+
 template <class T, int N = 2>
 Plan<MatmulProblem> plan_fixed_first(const MatmulProblem& problem) {
   if constexpr (N > kLargestFixedMatmul) {
-    return DotMatmul<T>::takes(problem) ? DotMatmul<T>::plan() : plan_matmul<T>(problem);
+    return plan_any_shape<T>(problem);
   } else {
     if (FixedMatmul<T, N, true>::takes(problem)) return FixedMatmul<T, N, true>::plan();
     if constexpr (N <= kLargestStridedMatmul) {

@@ -199,6 +199,18 @@ MATSTACK_INLINE void for_each_vectors(int first, int last, Body body) {
   }
 }
 
+/// Calls `body(i, Width<size>)` on runs of `Most` that cover [0, count), and on one for the rest.
+template <int Most, class Body>
+MATSTACK_INLINE void for_each_run_of(int count, Body body) {
+  for (int first = 0; first < count; first += Most) {
+    const int size = min(count - first, Most);
+    [&]<int... Less>(std::integer_sequence<int, Less...>) MATSTACK_INLINE_LAMBDA {
+      (void)((size == Most - Less && (body(first, Width<Most - Less>{}), true)) || ...);
+    }
+    (std::make_integer_sequence<int, Most>{});
+  }
+}
+
 /// Calls `body(i, Width<count>)` on runs of `Most` rows, a power of two, and then on smaller ones.
 template <int Most, class Body>
 MATSTACK_INLINE void for_each_rows(int first, int last, Body body) {

@@ -1,5 +1,6 @@
 #include "cpu/per_core/products.h"
 
+#include "cpu/per_core/dots.h"
 #include "matstack/detail/range.h"
 
 namespace matstack::detail {
@@ -105,7 +106,16 @@ void solve_lower(StridedView<T> l, DiagonalKind diagonal, PaddedMatrix<T> b) {
   }
 }
 
+template <class T>
+void dot_rows(T* dots, PaddedMatrix<T> x, PaddedMatrix<T> c) {
+  for_each_run_of<8 / kParts<T>>(
+      c.rows, [&]<int Cols>(int top, Width<Cols>) MATSTACK_INLINE_LAMBDA {
+        dot_tile<1, Cols>(x, c.from(top, 0), [&](int, int j, T dot) { dots[top + j] = dot; });
+      });
+}
+
 #define MATSTACK_INSTANTIATE(T)                                                     \
+  template void dot_rows(T*, PaddedMatrix<T>, PaddedMatrix<T>);                     \
   template void subtract_product(PaddedMatrix<T>, StridedView<T>, PaddedMatrix<T>); \
   template void solve_lower(StridedView<T>, DiagonalKind, PaddedMatrix<T>);
 MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)

@@ -27,12 +27,6 @@ class QrFactors {
   void apply(PaddedMatrix<T> c, bool is_identity = false) const {
     block_.apply(reflectors(), c, is_identity);
   }
-  /// c = Qᴴ·c.
-  void apply_adjoint(PaddedMatrix<T> c) const {
-    for (int k = 0; k < vectors_.rows; k += kPanel<T>) {
-      block_.apply_panel(reflectors(), k, /*adjoint=*/true, c);
-    }
-  }
 
  private:
   [[nodiscard]] Reflectors<T> reflectors() const { return {vectors_, taus_.data, 0}; }

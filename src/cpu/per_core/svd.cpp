@@ -13,18 +13,8 @@ void SvdGroup<T>::reduce(int lane) {
   const PaddedMatrix<T> a = input(lane);
   const PaddedMatrix<T> left_vectors = left_vectors_[with_vectors_ ? lane : 0];
   scalings_[lane] = normalise(a.tile());
-  clear_padding(left_vectors);
   for (int k = 0; k < n_; ++k) {
-    const PaddedMatrix<T> column = left_vectors.row(k);
-    column.set_vector(0, vector_start<T>(k), constant<Packed<T>>(0));
-    for (int i = k; i < a.rows; ++i) column.set(0, i, a(i, k));
-    const Reflection<T> left = make_reflector(column, column, k);
-    Reflection<T> right{constant<T>(0), 0};
-    if (k + 1 < n_) {
-      reflect_columns(column.from(0, k), conj(left.tau), a.from(k, vector_start<T>(k + 1)));
-      right = make_reflector(a.row(k), a.row(k), k + 1);
-      reflect_rows(a.row(k), k + 1, conj(right.tau), a.from(k + 1, 0));
-    }
+    const auto [left, right] = bidiagonaliser_.step(a, left_vectors, k);
     left_taus(lane)[k] = left.tau;
     right_taus(lane)[k] = right.tau;
     bidiagonal_.diagonal[k].native[lane] = left.beta;

@@ -2,7 +2,7 @@
 // Unlike LAPACK, the QR iteration runs on a group of matrices at once, with one in each lane.
 #pragma once
 
-#include "cpu/per_core/householder.h"
+#include "cpu/per_core/bidiagonaliser.h"
 #include "cpu/per_core/rotations.h"
 #include "kernels/arena.h"
 #include "kernels/diagonals.h"
@@ -27,6 +27,7 @@ class SvdGroup {
         taus_(arena.vector<T>(group * 2 * cols)),
         u_(PaddedMatrix<T>::allocate(arena, rows, u_cols)),
         v_(PaddedMatrix<T>::allocate(arena, with_vectors_ ? cols : 0, cols)),
+        bidiagonaliser_(cols, arena),
         bidiagonal_(lay_out_diagonals<Bidiagonal<V>>(cols, arena)),
         signs_(arena.vector<V>(cols)),
         left_(group, v_.rows, arena),
@@ -66,6 +67,7 @@ class SvdGroup {
   VectorView<T> taus_;
   PaddedMatrix<T> u_;
   PaddedMatrix<T> v_;
+  Bidiagonaliser<T> bidiagonaliser_;
   Bidiagonal<V> bidiagonal_;
   /// The signs that the iteration left on the diagonal.
   VectorView<V> signs_;

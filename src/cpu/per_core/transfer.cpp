@@ -22,6 +22,42 @@ void copy_scalars(S* to, std::int64_t to_pitch, const S* from, std::int64_t from
   }
 }
 
+template <class S>
+MATSTACK_INLINE void copy_strided(S* to, std::int64_t to_outer, std::int64_t to_inner,
+                                  const S* from, std::int64_t from_outer, std::int64_t from_inner,
+                                  int outer, int inner) {
+  for (int i = 0; i < outer; ++i, to += to_outer, from += from_outer) {
+#pragma GCC unroll 4
+    for (int j = 0; j < inner; ++j) to[j * to_inner] = from[j * from_inner];
+  }
+}
+
+/// For rows that fill a vector, and columns that fill only a segment.
+template <class S>
+void transpose_few_rows(S* to, std::int64_t to_pitch, const S* from, std::int64_t from_pitch,
+                        int rows, int cols) {
+  constexpr int kGroup = kSegmentLanes<S>;
+  for_each_run<kGroup>(rows, [=](int i) MATSTACK_INLINE_LAMBDA {
+    for_each_run<kLanes<S>>(cols, [=](int j) MATSTACK_INLINE_LAMBDA {
+      Native<S> group[kGroup];
+      MATSTACK_UNROLL
+      for (int k = 0; k < kGroup; ++k) {
+        group[k] = load_unaligned<Native<S>>(from + (i + k) * from_pitch + j);
+      }
+      transpose_segments<S>(group);
+      MATSTACK_UNROLL
+      for (int k = 0; k < kGroup; ++k) {
+        Segment<S> segments[kSegments];
+        split_segments<S>(group[k], segments);
+        MATSTACK_UNROLL
+        for (int s = 0; s < kSegments; ++s) {
+          store_unaligned(to + (j + s * kGroup + k) * to_pitch + i, segments[s]);
+        }
+      }
+    });
+  });
+}
+
 /// Every other scalar of x followed by y.
 template <class S, int First>
 MATSTACK_INLINE Native<S> alternate_scalars(Native<S> x, Native<S> y) {
@@ -76,13 +112,24 @@ template <class S>
 void transpose_scalars(S* to, std::int64_t to_pitch, const S* from, std::int64_t from_pitch,
                        int rows, int cols) {
   constexpr int kGroup = kSegmentLanes<S>;
-  if (rows < kLanes<S> || cols < kGroup) {
-    for (int i = 0; i < rows; ++i) {
-      for (int j = 0; j < cols; ++j) to[j * to_pitch + i] = from[i * from_pitch + j];
-    }
-    return;
+  if (rows < kGroup || cols < kGroup || (rows < kLanes<S> && cols < kLanes<S>)) {
+    // The inner loop takes the longer side.
+    if (rows < cols) return copy_strided(to, 1, to_pitch, from, from_pitch, 1, rows, cols);
+    return copy_strided(to, to_pitch, 1, from, 1, from_pitch, cols, rows);
   }
-  for_each_run<kLanes<S>>(rows, [&](int i) {
+  if (rows < kLanes<S>) return transpose_few_rows(to, to_pitch, from, from_pitch, rows, cols);
+  const auto move = [=](int i, int j) MATSTACK_INLINE_LAMBDA {
+    Native<S> group[kGroup];
+    load_transposed<S>(group, [&](int lane) { return from + (i + lane) * from_pitch + j; });
+    MATSTACK_UNROLL
+    for (int k = 0; k < kGroup; ++k) store_unaligned(to + (j + k) * to_pitch + i, group[k]);
+  };
+  if (cols < 8) {
+    return for_each_run<kGroup>(cols, [&](int j) MATSTACK_INLINE_LAMBDA {
+      for_each_run<kLanes<S>>(rows, [&](int i) MATSTACK_INLINE_LAMBDA { move(i, j); });
+    });
+  }
+  for_each_run<kLanes<S>>(rows, [=](int i) MATSTACK_INLINE_LAMBDA {
     if (kTransposesSquares && cols >= kLanes<S>) {
       return for_each_run<kLanes<S>>(cols, [&](int j) {
         transpose_square<S>(
@@ -90,12 +137,7 @@ void transpose_scalars(S* to, std::int64_t to_pitch, const S* from, std::int64_t
             [&](int k, Native<S> column) { store_unaligned(to + (j + k) * to_pitch + i, column); });
       });
     }
-    for_each_run<kGroup>(cols, [&](int j) {
-      Native<S> group[kGroup];
-      load_transposed<S>(group, [&](int lane) { return from + (i + lane) * from_pitch + j; });
-      MATSTACK_UNROLL
-      for (int k = 0; k < kGroup; ++k) store_unaligned(to + (j + k) * to_pitch + i, group[k]);
-    });
+    for_each_run<kGroup>(cols, [&](int j) MATSTACK_INLINE_LAMBDA { move(i, j); });
   });
 }
 

@@ -27,6 +27,12 @@ class BatchIndex {
   [[nodiscard]] MATSTACK_INLINE std::int64_t offset(const Operand& operand) const {
     return operand.offset(grid_, index_);
   }
+  /// The operand, with its data moved on to this matrix. Its scalars are of type S.
+  template <class S>
+  [[nodiscard]] MATSTACK_INLINE Operand matrix(Operand operand) const {
+    if (operand.present()) operand.data = static_cast<S*>(operand.data) + offset(operand);
+    return operand;
+  }
   /// Element i of a vector of reals or integers.
   template <class S>
   [[nodiscard]] MATSTACK_INLINE S& element(const Operand& operand, int i) const {
@@ -48,6 +54,14 @@ class BatchIndex {
   const Grid& grid_;
   std::int64_t index_;
 };
+
+/// Some columns of each matrix of an operand, whose scalars are of type S.
+template <class S>
+MATSTACK_INLINE Operand columns_of(Operand operand, std::int64_t first, std::int64_t count) {
+  operand.data = static_cast<S*>(operand.data) + first * operand.col_stride;
+  operand.cols = count;
+  return operand;
+}
 
 /// Writes the transpose of the rows×cols scalars at `from`, and nothing beyond it.
 template <class S>
@@ -74,6 +88,12 @@ MATSTACK_INLINE void transpose(PaddedMatrix<T> to, PaddedMatrix<T> from) {
 template <class T>
 MATSTACK_INLINE void clear(PaddedMatrix<T> matrix) {
   matrix.generate([](int, int) { return constant<Packed<T>>(0); });
+}
+
+/// Fills all of `to`, from as much of `from` as that takes.
+template <class T>
+MATSTACK_INLINE void copy(PaddedMatrix<T> to, PaddedMatrix<T> from) {
+  to.generate([=](int i, int j) { return from.vector(i, j); });
 }
 
 template <class T>
