@@ -29,7 +29,9 @@ void Routines::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vector
   clear(info);
   if (count() == 1 || !has_routine("cusolverDnXsyevBatched")) {
     for (Index k = 0; k < count(); ++k) {
-      MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(k, a.rows), &info(k));
+      first_try(&info(k), 1, [&] {
+        MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(k, a.rows), &info(k));
+      });
     }
     return;
   }
@@ -44,7 +46,8 @@ void Routines::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vector
       batch = (batch + 1) / 2;
       size = ask_size(query, leading, batch);
     }
-    call_with(size, execution(), batched, leading, &info(k), batch);
+    first_try(&info(k), batch,
+              [&] { call_with(size, execution(), batched, leading, &info(k), batch); });
   }
 }
 
@@ -90,7 +93,8 @@ void Routines::geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMa
                              eig_mode(vectors.present()), a.rows, type, a.at(k), a.ld, type,
                              values.at(k), type, no_left_vectors, a.rows, type, vectors.at(k),
                              a.rows, type);
-    MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k));
+    first_try(&info(k), 1,
+              [&] { MATSTACK_CALL_SOLVER(cusolverDnXgeev, execution(), leading, &info(k)); });
   }
 }
 

@@ -29,6 +29,15 @@ std::vector<Index> Routines::take_failures(const Integers& info) {
   return failures;
 }
 
+void Routines::first_try(std::int32_t* info, Index matrices, FunctionRef<void()> method) {
+  try {
+    method();
+  } catch (const InternalError&) {
+    check(cudaMemsetAsync(info, 1, matrices * sizeof(*info), stream_of(execution())),
+          "marking a failure");
+  }
+}
+
 // One Newton-Schulz step towards the nearest orthonormal columns: q becomes q·(3 - qᴴq) / 2.
 void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
   const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());

@@ -4,8 +4,6 @@
 
 #include <cctype>
 
-#include "matstack/error.h"
-
 namespace matstack::detail::cuda::cusolver {
 namespace {
 
@@ -40,6 +38,8 @@ void check_status(cusolverStatus_t status, const std::string& routine) {
   if (status == CUSOLVER_STATUS_INVALID_VALUE && routine.ends_with("_bufferSize")) {
     throw ArgumentError(routine + " refuses matrices of this size");
   }
+  if (status == CUSOLVER_STATUS_INTERNAL_ERROR)
+    throw InternalError(routine + " failed with an internal error");
   if (status != CUSOLVER_STATUS_SUCCESS) {
     fail(routine, status, status == CUSOLVER_STATUS_ALLOC_FAILED);
   }

@@ -8,9 +8,16 @@
 #include <type_traits>
 #include <utility>
 
+#include "matstack/error.h"
 #include "vendor_route/conventions.h"
 
 namespace matstack::detail::cuda::cusolver {
+
+/// cuSOLVER's status for a fault of its own, which geev returns for some finite matrices.
+class InternalError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// These throw OutOfMemoryError, ArgumentError or Error.
 void check_status(cublasStatus_t status, const std::string& routine);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "vendor_route/chunk.h"
 
 namespace matstack::detail::cuda::cusolver {
@@ -63,6 +64,9 @@ class Routines : public vendor_route::Chunk {
   void clear(const Integers& info);
   /// Waits for `info`, lists the matrices where it is not 0, and clears it.
   std::vector<Index> take_failures(const Integers& info);
+  /// Runs a first method. If cuSOLVER breaks down, `matrices` entries of `info` become failures, so
+  /// that the second method takes them and the rest of the stack is not lost.
+  void first_try(std::int32_t* info, Index matrices, FunctionRef<void()> method);
 
   void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
   /// The elements of workspace that gesvdj wants for a matrix of this size.

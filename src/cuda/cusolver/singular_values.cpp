@@ -61,11 +61,13 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
   clear(info);
   std::vector<Index> all(static_cast<std::size_t>(count()));
   std::iota(all.begin(), all.end(), 0);
-  if (jacobi_comes_first(device(), a, u)) {
-    svd_by_jacobi(handles, svd, all);
-  } else {
-    svd_by_qr_iteration(handles, svd, all);
-  }
+  first_try(info.data, count(), [&] {
+    if (jacobi_comes_first(device(), a, u)) {
+      svd_by_jacobi(handles, svd, all);
+    } else {
+      svd_by_qr_iteration(handles, svd, all);
+    }
+  });
   return true;
 }
 
