@@ -13,7 +13,8 @@ bool launch_least_order(const Launch& launch, const Problem& problem, std::int64
     if (side > N)
       return launch_least_order<T, Which, Kernel, next_register_order(N)>(launch, problem, side);
     constexpr int kSize = register_team_size<T>(Which, N);
-    return launch_teams<T, Kernel<T, N, kSize>, kSize>(launch, problem);
+    return side >= least_in_registers<T>(N) &&
+           launch_teams<T, Kernel<T, N, kSize>, kSize>(launch, problem);
   }
   return false;
 }

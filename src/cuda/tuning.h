@@ -123,7 +123,14 @@ template <class T>
 constexpr int largest_in_registers(Family family) {
   if (family == Family::cholesky) return sizeof(T) == 4 ? 64 : 32;
   if (family == Family::qr) return sizeof(T) == 4 ? 64 : sizeof(T) == 8 ? 32 : 16;
+  if (sizeof(T) == 16) return 8;
   return family == Family::eigh && sizeof(T) == 4 ? 32 : 16;
+}
+/// Below this, a kernel for `order` leaves so much of its team idle that the tile kernel is as
+/// quick.
+template <class T>
+constexpr int least_in_registers(int order) {
+  return order > 8 && sizeof(T) > 4 ? order * 3 / 4 : 2;
 }
 /// More rows or columns to a thread share each broadcast and each serial step, while registers
 /// last.
