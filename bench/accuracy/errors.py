@@ -136,7 +136,7 @@ def lstsq(
 ) -> Errors:
     x, rank = result
     unit, scale = precise.normalise(a)
-    _, s, vh = np.linalg.svd(precise.as_double(unit), full_matrices=False)
+    _, s, vh = precise.rough_svd(unit)
     s, vh = s * scale[:, None], vh.astype(a.dtype)
 
     # Karlson and Waldén's estimate of the least change in a and b that makes x a minimiser.

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from numpy.typing import NDArray
 
 from matstack._bench.operands import adjoint
@@ -64,6 +65,17 @@ def _split(a: Array) -> tuple[Array, Array, Array]:
     return high, as_double(unit - high), scale
 
 
+def rough_svd(unit: Array) -> tuple[Array, Array, Array]:
+    """Thin, in double. Some matrices stall divide and conquer, but not QR iteration."""
+    a = as_double(unit)
+    try:
+        u, s, vh = np.linalg.svd(a, full_matrices=False)
+    except np.linalg.LinAlgError:
+        each = [scipy.linalg.svd(x, full_matrices=False, lapack_driver="gesvd") for x in a]
+        u, s, vh = map(np.stack, zip(*each, strict=True))
+    return u, s, vh
+
+
 def rough_singular_values(a: Array) -> Array:
     """Only as accurate as double, which is enough to scale an error by."""
     unit, scale = normalise(a)
@@ -73,7 +85,7 @@ def rough_singular_values(a: Array) -> Array:
 def singular_values(a: Array) -> Array:
     if a.dtype.char not in "gG":
         return rough_singular_values(a)
-    u, _, vh = np.linalg.svd(as_double(normalise(a)[0]), full_matrices=False)
+    u, _, vh = rough_svd(normalise(a)[0])
     return -np.sort(-magnitude(_rayleigh_quotients(widen(u), a, widen(adjoint(vh)))))
 
 

@@ -1,6 +1,7 @@
 """Makes one stack for one operation, and judges each library's answers."""
 
 import math
+import sys
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -105,7 +106,13 @@ def _measure(
     operation: Operation, library: Library, operands: Operands
 ) -> tuple[Errors, Array, Array]:
     """(errors in units of n·eps, statuses, which matrices were answered)."""
-    result, status = operation.compute(library, *operands)
+    try:
+        result, status = operation.compute(library, *operands)
+    except RuntimeError as error:
+        # A call that raises has lost all its matrices, but must not lose the sweep's report too.
+        print(f"{operands[0].dtype} {operands[0].shape}: {error}", file=sys.stderr)
+        count = len(operands[0])
+        return {BACKWARD: np.full(count, np.inf)}, np.full(count, -1), np.zeros(count, bool)
     answered = (status == 0) & (operation.may_be_infinite or _is_finite(result))
     errors = _errors(operation, operands, result, status, answered)
     unit = max(operands[0].shape[1:]) * float(np.finfo(operands[0].dtype).eps)

@@ -83,6 +83,15 @@ def test_every_judge_notices(sweep, monkeypatch, fault):
     assert broken(sweep, sweep.OPERATIONS) == list(sweep.OPERATIONS)
 
 
+def test_a_call_that_raises_is_a_break(sweep, monkeypatch, capsys):
+    def library(*_, **__):
+        raise RuntimeError("the vendor gave up")
+
+    monkeypatch.setattr(sweep, "on_numpy", library)
+    assert broken(sweep, ["eig", "solve"]) == ["eig", "solve"]
+    assert "the vendor gave up" in capsys.readouterr().err
+
+
 def in_double(sweep, fault=lambda result, a: result):
     """Right answers for single precision, in which nothing underflows, and then a planted fault."""
 
