@@ -16,10 +16,6 @@ std::int64_t lanes(DType dtype) {
   return static_cast<std::int64_t>(vector_bytes(active_instruction_set()) / size_of(dtype));
 }
 
-std::int64_t matrices_sharing(const Operand& b, const Grid& grid) {
-  return comes_in_runs(b, grid) ? grid.extents[grid.last_axis()] : 1;
-}
-
 /// A rough count of cycles for one matrix.
 double cycles(const Launch& launch, const MatmulProblem& problem) {
   const auto& [a, b, c] = problem;
@@ -32,7 +28,7 @@ double cycles(const Launch& launch, const MatmulProblem& problem) {
   const auto depth = static_cast<double>(a.cols);
   const auto cols = static_cast<double>(b.cols);
   const auto vectors = static_cast<double>(pieces(b.cols, width));
-  const double all_rows = rows * static_cast<double>(matrices_sharing(b, launch.grid));
+  const double all_rows = rows * static_cast<double>(run_length(b, launch.grid));
 
   // A tile with few sums waits on their latency.
   const double sums = std::max(rows * vectors * parts / 2, 2 * vectors * rows / all_rows) * depth;
@@ -70,14 +66,16 @@ PanelProduct cut_into_panels(const Launch& launch, const MatmulProblem& problem)
                              problem.product.transposed()};
   const MatmulProblem& chosen = cycles(launch, turned) < cycles(launch, problem) ? turned : problem;
   const auto& [a, b, c] = chosen;
-  const std::int64_t sharing = matrices_sharing(b, launch.grid);
+  const std::int64_t sharing = run_length(b, launch.grid);
   const std::int64_t rows = a.rows * sharing;
 
   const auto elements =
       PanelProduct::kPanelBytes / static_cast<std::int64_t>(size_of(launch.dtype));
   const std::int64_t strip = 2 * lanes(launch.dtype);
-  // With few rows the time is that of reading b, which is quickest along its rows.
-  const bool streams = rows <= 12 && std::abs(b.col_stride) < std::abs(b.row_stride);
+  // With few rows the time is that of reading b, which is quickest along its rows. Such
+  // shallow panels add to the result often, so its rows must be quick too.
+  const bool streams = rows <= 12 && std::abs(b.col_stride) < std::abs(b.row_stride) &&
+                       std::abs(c.col_stride) <= std::abs(c.row_stride);
   const std::int64_t least_cols = streams && b.cols > strip ? std::min(b.cols, 8 * strip) : strip;
   const std::int64_t depth = pieces(a.cols, pieces(a.cols, elements / least_cols));
   const std::int64_t cols =

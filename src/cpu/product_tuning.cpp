@@ -20,6 +20,8 @@ constexpr std::int64_t kShortSumScalars = 8;
 constexpr std::int64_t kLeastSharing = 8;
 /// A lone matrix with more elements must be shared among the threads.
 constexpr std::int64_t kLargestAlone = 1 << 20;
+/// The kernels in lanes/ count a side in 32 bits, and cannot be interrupted within a matrix.
+constexpr std::int64_t kLongestSide = 1 << 24;
 /// The multiply-adds of a sum that one thread takes alone. Any more would delay an interrupt.
 constexpr double kMostSerialWork = 1 << 30;
 
@@ -27,9 +29,7 @@ bool is_contiguous(const Operand& x, std::int64_t stride, int parts) {
   return stride == parts && (parts == 1 || x.imag_offset == 1);
 }
 
-bool is_shared(const Operand& x, const Grid& grid) {
-  return comes_in_runs(x, grid) && grid.extents[grid.last_axis()] >= kLeastSharing;
-}
+bool is_shared(const Operand& x, const Grid& grid) { return run_length(x, grid) >= kLeastSharing; }
 
 /// Whether a row of the product fills the narrowest vector.
 bool fills_a_vector(const Launch& launch, const MatmulProblem& p) {
@@ -54,6 +54,20 @@ Route vector_times_matrix(const Launch& launch, const MatmulProblem& p) {
   return Route::lapack;
 }
 
+/// Whether the kernel that runs along rows can take the operands as they lie, and keep b in cache.
+bool takes_rows(const Launch& launch, const MatmulProblem& p) {
+  // Processors without AVX-512 have the smaller second-level caches.
+  constexpr std::size_t kMostCachedBytes = 200 << 10;
+  const int parts = parts_of(launch.dtype);
+  const std::int64_t side_of_b = std::max(p.b.rows, p.b.cols);
+  const bool fits =
+      std::max(p.a.rows, side_of_b) <= kLargestRowProduct || side_of_b < kShortSumScalars;
+  return fits && fills_a_vector(launch, p) && is_contiguous(p.b, p.b.col_stride, parts) &&
+         is_contiguous(p.product, p.product.col_stride, parts) &&
+         (p.b.rows * p.b.cols * size_of(launch.dtype) <= kMostCachedBytes ||
+          active_instruction_set() == InstructionSet::avx512);
+}
+
 Route matrix_times_matrix(const Launch& launch, const MatmulProblem& p) {
   const std::int64_t depth = p.a.cols;
   const auto [narrow, wide] = std::minmax(p.a.rows, p.b.cols);
@@ -64,16 +78,8 @@ Route matrix_times_matrix(const Launch& launch, const MatmulProblem& p) {
       one_thread_will_do) {
     return Route::lanes;
   }
-
   const bool halves = is_worth_mirroring(launch, p);
-  const int parts = parts_of(launch.dtype);
-  const bool in_place = is_contiguous(p.b, p.b.col_stride, parts) &&
-                        is_contiguous(p.product, p.product.col_stride, parts);
-  const bool fits =
-      std::max(wide, depth) <= kLargestRowProduct || std::max(p.b.cols, depth) < kShortSumScalars;
-  if (in_place && fills_a_vector(launch, p) && !halves && fits) {
-    return Route::lanes;
-  }
+  if (takes_rows(launch, p) && !halves) return Route::lanes;
 
   const auto block = [](std::int64_t side) {
     return static_cast<double>(std::min<std::int64_t>(side, PanelProduct::kMostRows));
@@ -90,14 +96,15 @@ Route matrix_times_matrix(const Launch& launch, const MatmulProblem& p) {
 /// A small product stays in the caller's layout, unless its rows would spend their time on copying
 /// b, or on prefetching for a few terms.
 bool is_lopsided(const Launch& launch, const MatmulProblem& p) {
-  if (std::min(p.a.rows, p.b.cols) == 1 || !fills_a_vector(launch, p) ||
-      takes_dot_products(launch, p))
-    return false;
+  constexpr std::int64_t kLeastElementsToCopy = 100;
+  const auto [narrow, wide] = std::minmax(p.a.rows, p.b.cols);
+  if (narrow == 1 || std::max(wide, p.a.cols) > kLargestRowProduct) return false;
+  if (!fills_a_vector(launch, p) || takes_dot_products(launch, p)) return false;
   const bool ragged =
       p.b.cols * size_of(launch.dtype) % vector_bytes(active_instruction_set()) != 0;
   if (p.a.rows > kSmallSize) return p.a.cols < kShortSumScalars && ragged;
   const bool copies = !is_contiguous(p.b, p.b.col_stride, parts_of(launch.dtype));
-  return copies && (3 * p.a.rows <= p.b.cols || std::min({p.a.rows, p.a.cols, p.b.cols}) >= 12);
+  return copies && (3 * p.a.rows <= p.b.cols || p.b.rows * p.b.cols >= kLeastElementsToCopy);
 }
 
 }  // namespace
@@ -105,9 +112,8 @@ bool is_lopsided(const Launch& launch, const MatmulProblem& p) {
 Route route_of_product(const Launch& launch, const MatmulProblem& p) {
   if (p.b.cols == 1 && is_shared(p.a, launch.grid) && p.a.rows > 1) return Route::oblong;
   if (p.a.rows == 1 && is_shared(p.b, launch.grid) && p.b.cols > 1) return Route::oblong;
-  if (std::max(p.a.cols, p.b.cols) <= kLargestRowProduct && p.a.rows <= kLargestRowProduct &&
-      is_lopsided(launch, p))
-    return Route::oblong;
+  if (is_lopsided(launch, p)) return Route::oblong;
+  if (launch.grid.count > 1 && std::max(p.a.rows, p.b.cols) > kLongestSide) return Route::lapack;
   if (footprint(p).small) return Route::lanes;
   if (p.b.cols == 1) return matrix_times_vector(launch, p);
   if (p.a.rows == 1) return vector_times_matrix(launch, p);

@@ -51,16 +51,13 @@ Plan<Problem> plan_for(Route route, DType dtype, const Problem& problem,
 /// How many matrices in a row should share one factorisation. These kernels keep the factors of a
 /// broadcast matrix for a chunk, which must still end soon enough for an interrupt.
 template <class Problem>
-std::int64_t uses_of_factors(const Launch& launch, const Problem& problem) {
-  if constexpr (requires { problem.rank; }) {
+std::int64_t uses_of_factors(Route route, const Launch& launch, const Problem& problem) {
+  if constexpr (std::is_same_v<Problem, RankProblem>) {
+    return route == Route::oblong ? run_length(problem.a, launch.grid) : 1;
+  } else if constexpr (requires { problem.rank; }) {
     constexpr std::int64_t kMostWork = 1 << 28;
     const Operand& a = problem.a;
-    if (!comes_in_runs(a, launch.grid)) return 1;
-    if constexpr (requires { problem.x; }) {
-      return kMostWork / (a.rows * a.cols) / problem.x.cols + 1;
-    } else {
-      return kMostWork / a.cols;
-    }
+    return std::min(run_length(a, launch.grid), kMostWork / (a.rows * a.cols) / problem.x.cols + 1);
   } else {
     return 1;
   }
@@ -80,7 +77,7 @@ void run_kernel(Route route, const Launch& launch, const Problem& problem) {
   const bool in_lanes = route == Route::lanes;
   const std::int64_t per_thread =
       in_lanes ? 1 : (launch.grid.count - 1) / thread_budget(launch.execution) + 1;
-  const std::int64_t uses = in_lanes ? 1 : uses_of_factors(launch, problem);
+  const std::int64_t uses = in_lanes ? 1 : uses_of_factors(route, launch, problem);
   const Plan<Problem> chosen = plan_for(route, launch.dtype, problem, uses > 1 ? 1 : per_thread);
   const int per_item = chosen.matrices_per_item;
   const Workload workload{.items = (launch.grid.count + per_item - 1) / per_item,

@@ -32,7 +32,7 @@ constexpr std::int64_t kLeastPerCoreOrder = 8;
 constexpr std::int64_t kLargestEig = 160;
 
 /// From these lengths of a row, substitution in place beats full packs.
-constexpr std::int64_t kRowBytesOfBands = 352;
+constexpr std::int64_t kRowBytesOfBands = 288;
 constexpr std::int64_t kRowBytesOfTwoSolves = 256;
 constexpr std::int64_t kMostSidesInPlace = 32;
 /// Its scratch is counted in 32 bits.
@@ -48,6 +48,10 @@ constexpr double kMostWorkAlone = 1 << 29;
 std::int64_t lanes_of(const Launch& launch) {
   return static_cast<std::int64_t>(vector_bytes(active_instruction_set()) /
                                    scalar_size(launch.dtype));
+}
+
+std::int64_t packs_of(const Launch& launch) {
+  return (launch.grid.count - 1) / lanes_of(launch) + 1;
 }
 
 /// The share of a pack that the launch fills.
@@ -101,9 +105,11 @@ bool solves_in_place(const Launch& launch, const Operand& b, std::int64_t crosso
   // Each right-hand side reads the matrix from the cache again, so many repay a copy.
   if (b.cols > std::min(kMostSidesInPlace, b.rows / 12 + 1)) return false;
   if (preferred_route()) return preferred_route() == Route::per_core;
+  const double filled = static_cast<double>(launch.grid.count) /
+                        static_cast<double>(packs_of(launch) * lanes_of(launch));
   const auto row_bytes = static_cast<double>(b.rows * size_of(launch.dtype));
   return b.rows >= kCrossoverOfSubstitutions ||
-         row_bytes >= static_cast<double>(crossover) * occupancy(launch);
+         row_bytes >= static_cast<double>(crossover) * filled;
 }
 
 /// For factors that are copied.
@@ -143,9 +149,10 @@ Route orthogonal_factors(const Launch& launch, const Problem& problem, bool thin
 }
 
 /// Whether the per-core kernels should decompose a broadcast matrix once for all its uses.
-bool keeps_factors(const Launch& launch, const Operand& a, std::int64_t least_order) {
+bool keeps_factors(const Launch& launch, const Operand& a, std::int64_t least_order,
+                   std::int64_t least_uses) {
   const auto [order, length] = std::minmax(a.rows, a.cols);
-  return comes_in_runs(a, launch.grid) && preferred_route() != Route::lanes &&
+  return run_length(a, launch.grid) >= least_uses && preferred_route() != Route::lanes &&
          order >= least_order && order <= kLargestOblongOrder &&
          order * length <= kMostOblongElements;
 }
@@ -158,7 +165,15 @@ Route least_squares(const Launch& launch, const Problem& problem) {
   const bool crowded = problem.b.present() && work > kMostWorkAlone && problem.x.cols > order;
   if (order > kLargestOblongOrder || a.rows * a.cols > kMostOblongElements || crowded)
     return Route::lapack;
-  if (keeps_factors(launch, a, small ? kLeastPerCoreOrder : 1)) return Route::per_core;
+  if constexpr (requires { problem.cutoff; }) {
+    if (problem.cutoff.per_matrix.present()) {
+      // The vendor route's whole SVD leaves the least work for each tolerance.
+      if (order > kSmallSize && vendor_route::is_broadcast(a, launch.grid)) return Route::lapack;
+      if (keeps_factors(launch, a, kLeastPerCoreOrder, 4)) return Route::per_core;
+    }
+  }
+  // ops/lstsq.cpp has factored a small shared matrix once already.
+  if (!small && keeps_factors(launch, a, 1, 2)) return Route::per_core;
   if (is_giant(launch, a) && problem.b.present()) return Route::lapack;
   if (is_long(launch, a)) return Route::per_core;
   const Route route = linear_system(launch, problem, kCrossover);
@@ -173,9 +188,7 @@ Route fastest_route(const Launch& launch, const SvdProblem& p) {
   return orthogonal_factors(launch, p, p.u.cols <= p.a.cols);
 }
 Route fastest_route(const Launch& launch, const RankProblem& p) {
-  const bool repays = launch.grid.extents[launch.grid.last_axis()] >= 4;
-  return repays && keeps_factors(launch, p.a, 4) ? Route::oblong
-                                                 : orthogonal_factors(launch, p, true);
+  return keeps_factors(launch, p.a, 4, 4) ? Route::oblong : orthogonal_factors(launch, p, true);
 }
 
 Route fastest_route(const Launch& launch, const MatmulProblem& p) {
@@ -189,8 +202,7 @@ Route fastest_route(const Launch& launch, const EigProblem& p) {
   if (preferred_route()) return *preferred_route();
   // A pack takes as long as so many matrices do, one to a core.
   const double matrices = std::min(3.9, 0.6 + static_cast<double>(order) / 12);
-  const std::int64_t packs = (launch.grid.count - 1) / lanes_of(launch) + 1;
-  return static_cast<double>(launch.grid.count) < static_cast<double>(packs) * matrices
+  return static_cast<double>(launch.grid.count) < static_cast<double>(packs_of(launch)) * matrices
              ? Route::per_core
              : Route::lanes;
 }

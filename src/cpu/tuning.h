@@ -44,9 +44,9 @@ inline constexpr bool kHasOblongRoute =
 template <class Problem>
 Route choose_route(const Launch& launch, const Problem& problem);
 
-/// Whether each matrix of an operand serves a run of consecutive ones of the grid.
-inline bool comes_in_runs(const Operand& x, const Grid& grid) {
-  return grid.extents[grid.last_axis()] > 1 && x.step(grid.last_axis()) == 0;
+/// How many consecutive matrices of the grid share each matrix of an operand.
+inline std::int64_t run_length(const Operand& x, const Grid& grid) {
+  return x.step(grid.last_axis()) == 0 ? grid.extents[grid.last_axis()] : 1;
 }
 
 /// Defined in product_tuning.cpp, as is the next.

@@ -28,7 +28,7 @@ class FewSides {
     for (int j = 0; j < rows.rows; ++j) {
       T* const row = &rows(j, 0);
       const Tile<V> vectors{reinterpret_cast<V*>(row), 1, vector_count(), 0, 1};
-      vectors(0, vectors.cols - 1) = V(0);
+      __builtin_memset(static_cast<void*>(&vectors(0, vectors.cols - 1)), 0, sizeof(V));
       if (is_contiguous(from)) {
         __builtin_memcpy(row, columns_of<S>(from, j, 1).data, rows.cols * sizeof(T));
       } else {

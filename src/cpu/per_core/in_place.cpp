@@ -92,17 +92,20 @@ struct Block {
   MATSTACK_INLINE void solve_corner(T* x, Divide divide) const {
     constexpr int kStep = Upper ? -1 : 1;
     const int start = Upper ? first + count - 1 : first;
-    const S* const corner = data + (start - first) * pitch + start * kParts<T>;
+    const S* row = data + (start - first) * pitch + start * kParts<T>;
     const std::int64_t down = kStep * (ByRows ? pitch : kParts<T>);
     const std::int64_t across = kStep * (ByRows ? kParts<T> : pitch);
     T solved[kSize];
     MATSTACK_UNROLL
     for (int i = 0; i < kSize; ++i) {
       if (i == count) break;
+      if (i > 0) row += down;
+      // Otherwise GCC works out every element's offset beforehand, and spills them.
+      asm("" : "+r"(row));
       T rest = x[start + i * kStep];
       MATSTACK_UNROLL
       for (int k = 0; k < i; ++k) {
-        rest = sub_product(rest, element_at<T>(corner + i * down + k * across), solved[k]);
+        rest = sub_product(rest, element_at<T>(row + k * across), solved[k]);
       }
       x[start + i * kStep] = solved[i] = divide(start - first + i * kStep, rest);
     }
@@ -163,8 +166,10 @@ class Reciprocals {
 
   /// By the pivot of the block's line l.
   [[nodiscard]] MATSTACK_INLINE T divide(int l, T x) const {
+    // The mask changes nothing, but shows GCC that the indices are in range.
+    l &= Block<T>::kSize - 1;
     const int v = l / kLanes<T>;
-    const int lane = l & (kLanes<T> - 1);
+    const int lane = l % kLanes<T>;
     // A branch that is hardly ever taken costs less than a product that each row must wait for.
     if (scaled_) [[unlikely]]
       x = x * scales_[v][lane];
@@ -243,7 +248,7 @@ bool InPlaceSubstitution<T>::solve(const Triangle& triangle, S scale, Tile<T> x)
 }
 
 template <class T>
-Findings<RealOf<T>> examine(const Triangle& triangle, RealOf<T> limit) {
+FindingsOf<T> examine(const Triangle& triangle, RealOf<T> limit) {
   using S = RealOf<T>;
   const Operand& a = triangle.matrix;
   const int n = extent(a.rows);
@@ -271,7 +276,7 @@ Findings<RealOf<T>> examine(const Triangle& triangle, RealOf<T> limit) {
 
 #define MATSTACK_INSTANTIATE(T)          \
   template class InPlaceSubstitution<T>; \
-  template Findings<RealOf<T>> examine<T>(const Triangle&, RealOf<T>);
+  template FindingsOf<T> examine<T>(const Triangle&, RealOf<T>);
 MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
 
 }  // namespace per_core

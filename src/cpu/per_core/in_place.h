@@ -36,9 +36,12 @@ struct Findings {
   bool has_infinity;
 };
 
+template <class T>
+using FindingsOf = Findings<RealOf<T>>;
+
 /// Reads the whole triangle, slowly. `limit` is as for safe_exponent().
 template <class T>
-Findings<RealOf<T>> examine(const Triangle& triangle, RealOf<T> limit);
+FindingsOf<T> examine(const Triangle& triangle, RealOf<T> limit);
 
 template <class T>
 class InPlaceSubstitution {

@@ -114,9 +114,9 @@ void dot_rows(T* dots, PaddedMatrix<T> x, PaddedMatrix<T> c) {
       });
 }
 
-#define MATSTACK_INSTANTIATE(T)                                                     \
-  template void dot_rows(T*, PaddedMatrix<T>, PaddedMatrix<T>);                     \
-  template void subtract_product(PaddedMatrix<T>, StridedView<T>, PaddedMatrix<T>); \
+#define MATSTACK_INSTANTIATE(T)                                                       \
+  template void dot_rows<T>(std::add_pointer_t<T>, PaddedMatrix<T>, PaddedMatrix<T>); \
+  template void subtract_product(PaddedMatrix<T>, StridedView<T>, PaddedMatrix<T>);   \
   template void solve_lower(StridedView<T>, DiagonalKind, PaddedMatrix<T>);
 MATSTACK_FOR_EACH_ELEMENT(MATSTACK_INSTANTIATE)
 
