@@ -80,7 +80,10 @@ def test_imaginary_parts_on_the_diagonal_are_ignored(device, rng, n):
     exercise(device, a, b)
 
 
-@pytest.mark.parametrize(("count", "n"), [(2000, 2), (200, 7), (3, 20), (40, 40)])
+# The last is not repeated with LAPACK preferred, since only our own kernels promise this.
+@pytest.mark.parametrize(
+    ("count", "n"), [(2000, 2), (200, 7), (3, 20), pytest.param(40, 40, marks=pytest.mark.once)]
+)
 def test_a_singular_pair_has_a_value_of_exactly_zero(device, rng, dtype, count, n):
     """Its square root is then no NaN. The products of its entries need not be exact."""
     x = rng.integers(1, 2000, (count, 2, 1)) * rng.choice([-1, 1], (count, 2, 1))
