@@ -4,7 +4,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from matstack._specs import BoundOperation
 from matstack._types import Array, Shape
@@ -180,13 +180,16 @@ class Algebra(abc.ABC):
 
         return self.product(stack_rows(left.mT).mT, stack_rows(right))
 
+    def pattern(self, make: "Pattern", n: int, like: Array) -> Array:
+        """Give a matrix that depends only on its order and on the type and device of `like`."""
+        return make(self, n, like)
+
     def on_diagonal(self, n: int, like: Array) -> Array:
         """Give an n x n mask."""
-        index = self.arange(n, like)
-        return as_column(index) == index
+        return self.pattern(_diagonal_mask, n, like)
 
     def identity(self, n: int, like: Array) -> Array:
-        return self.cast(self.on_diagonal(n, like), like.dtype)
+        return self.pattern(_identity, n, like)
 
     def diagonal(self, x: Array) -> Array:
         return x.diagonal(0, -2, -1)
@@ -200,9 +203,8 @@ class Algebra(abc.ABC):
 
     def half_triangle(self, x: Array, upper: bool = False) -> Array:
         """Keep one triangle, with its diagonal halved."""
-        index = self.cast(self.arange(x.shape[-1], x), x.real.dtype)
-        depth = index - as_column(index) if upper else as_column(index) - index
-        return x * self.lib.clip(depth + 0.5, 0, 1)
+        weights = self.pattern(_lower_half, x.shape[-1], x)
+        return x * (weights.mT if upper else weights)
 
     def hermitian_from(self, x: Array, upper: bool) -> Array:
         """Make the Hermitian matrix that one triangle stands for."""
@@ -219,3 +221,20 @@ class Algebra(abc.ABC):
 
     def eps(self, x: Array) -> float:
         return float(self.lib.finfo(x.dtype).eps)
+
+
+Pattern: TypeAlias = Callable[[Algebra, int, Array], Array]
+
+
+def _diagonal_mask(xp: Algebra, n: int, like: Array) -> Array:
+    index = xp.arange(n, like)
+    return as_column(index) == index
+
+
+def _identity(xp: Algebra, n: int, like: Array) -> Array:
+    return xp.cast(xp.on_diagonal(n, like), like.dtype)
+
+
+def _lower_half(xp: Algebra, n: int, like: Array) -> Array:
+    index = xp.cast(xp.arange(n, like), like.real.dtype)
+    return xp.lib.clip(as_column(index) - index + 0.5, 0, 1)

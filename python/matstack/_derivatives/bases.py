@@ -27,10 +27,13 @@ def gaps_of(values: Array) -> Array:
 
 
 def off_diagonal_reciprocal(xp: Algebra, x: Array) -> Array:
-    diagonal = xp.on_diagonal(x.shape[-1], x)
     if xp.is_complex(x):
-        return xp.reciprocal_except(diagonal, x)
-    return xp.lib.reciprocal(x + xp.lib.where(diagonal, math.inf, xp.zeros((), x)))
+        return xp.reciprocal_except(xp.on_diagonal(x.shape[-1], x), x)
+    return xp.lib.reciprocal(x + xp.pattern(_infinite_diagonal, x.shape[-1], x))
+
+
+def _infinite_diagonal(xp: Algebra, n: int, like: Array) -> Array:
+    return xp.lib.where(xp.on_diagonal(n, like), math.inf, xp.zeros((), like))
 
 
 def resolution(xp: Algebra, values: Array) -> float:

@@ -1,5 +1,6 @@
 """Hands the derivatives and the rule for vmap to PyTorch."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Final
@@ -10,7 +11,7 @@ from torch.autograd import forward_ad
 from matstack import _derivatives, _native
 from matstack._adapters import torch_internals
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
-from matstack._derivatives.algebra import Algebra
+from matstack._derivatives.algebra import Algebra, Pattern
 from matstack._derivatives.rule import Rule
 from matstack._specs import BoundOperation
 from matstack._tracing import torch_operator, torch_undefined
@@ -25,6 +26,8 @@ Tensor = torch.Tensor
 _LARGEST_UNASKED: Final = 32
 # Of the input that each CPU thread takes at a time, in a backward pass of many steps.
 _PIECE_ELEMENTS: Final = 2**16
+# Up to this order, making a mask takes as long as using it on a short stack.
+_LARGEST_KEPT_PATTERN: Final = 32
 
 
 class TorchAlgebra(Algebra):
@@ -41,6 +44,12 @@ class TorchAlgebra(Algebra):
         ):
             return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
         return super().call(function, *arrays, **options)
+
+    def pattern(self, make: Pattern, n: int, like: Tensor) -> Tensor:
+        """A GPU makes it afresh, since another stream or a graph could not share it safely."""
+        if self.is_at_hand(like) and like.is_cpu and n <= _LARGEST_KEPT_PATTERN:
+            return _kept_pattern(make, n, like.dtype)
+        return make(self, n, like)  # type: ignore[no-any-return]
 
     def arange(self, n: int, like: Tensor) -> Tensor:
         return torch.arange(n, device=like.device)
@@ -82,6 +91,13 @@ class _WaitingAlgebra(TorchAlgebra):
 
 _ALGEBRA: Final = TorchAlgebra()
 _WAITING_ALGEBRA: Final = _WaitingAlgebra()
+
+
+@functools.cache
+def _kept_pattern(make: Pattern, n: int, dtype: torch.dtype) -> Tensor:
+    # A later pass may have to save it, which an inference tensor forbids.
+    with torch.inference_mode(False):
+        return make(_ALGEBRA, n, torch.empty(0, dtype=dtype, device="cpu"))  # type: ignore[no-any-return]
 
 
 def run(call: TorchCall, tensors: Sequence[Tensor]) -> Outputs:
