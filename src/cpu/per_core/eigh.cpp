@@ -136,7 +136,7 @@ class EighKernel {
     convergence_ = tridiagonal_.diagonalise([&](VectorView<Rotation<V>> rotations, Sweep sweep) {
       rotations_.rotate(rotations, sweep);
     });
-    rotations_.flush();
+    rotations_.finish();
     sort_order_.find(tridiagonal_.diagonal, Order::ascending);
   }
 

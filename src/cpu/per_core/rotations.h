@@ -4,6 +4,10 @@
 // The iteration is a serial recurrence, so it runs with one matrix in each lane. But the lanes'
 // vectors would not fit the cache together, so several sweeps are saved, and then applied to one
 // matrix at a time. They are real whatever the input: the reflectors are applied afterwards.
+//
+// These are Gentleman's fast rotations (1973). Each vector keeps its cosines in a scale of its own,
+// so a rotation takes two multiplications and not four. A small cosine rounds no worse for that,
+// and only uses up the scale's range.
 #pragma once
 
 #include "cpu/per_core/transfer.h"
@@ -68,13 +72,16 @@ class RotationAccumulator {
   RotationAccumulator(int group, int n, Arena& arena)
       : rows_(group, n, n, arena),
         sorted_(PaddedMatrix<S>::allocate(arena, n, n)),
-        saved_(PaddedMatrix<S>::allocate(arena, kLanes<S>, 2 * kSavedPerRow * n)) {}
+        saved_(PaddedMatrix<S>::allocate(arena, kLanes<S>, 2 * kSavedPerRow * n)),
+        scales_(arena.vector<V>(n)),
+        next_scales_(arena.vector<V>(n)),
+        shears_(arena.vector<V>(2 * n)) {}
 
   /// Sets the vectors of the first `count` matrices to the identity.
   void start(int count);
   void rotate(VectorView<Rotation<V>> rotations, Sweep sweep);
-  /// Applies the sweeps that are still saved.
-  void flush();
+  /// Applies the sweeps that are still saved, and the scales.
+  void finish();
 
   void negate(int lane, int vector) const;
 
@@ -91,15 +98,28 @@ class RotationAccumulator {
   static constexpr int kSavedPerRow = 16;
   static constexpr int kMostSweeps = 64;
 
+  void flush();
+  void apply_saved(int lane);
+  void apply_scales(int lane) const;
+  /// For a sweep that would take one of the matrix's scales out of range. They all return to 1.
+  void rotate_plainly(int lane, VectorView<Rotation<V>> rotations, Sweep sweep);
   [[nodiscard]] PaddedMatrix<S> sort(const SortOrder<S>& sort_order, int lane) const;
 
   /// Each vector is a row.
   PaddedMatrices<S> rows_;
   PaddedMatrix<S> sorted_;
-  /// A row for each lane, of cosines and sines in turn.
+  /// A row for each lane, with the two multipliers of each fast rotation.
   PaddedMatrix<S> saved_;
+  VectorView<V> scales_;
+  /// The scales after the sweep in hand, and its multipliers.
+  VectorView<V> next_scales_;
+  VectorView<V> shears_;
   Sweep sweeps_[kMostSweeps] = {};
   int sweep_count_ = 0;
+  /// How many of the saved sweeps each matrix has had already.
+  int applied_[kLanes<S>] = {};
+  /// Those that came before the saved ones.
+  int earlier_sweeps_ = 0;
   int scalars_saved_ = 0;
   int count_ = 0;
 };

@@ -34,8 +34,8 @@ void SvdGroup<T>::iterate(int count) {
         left_.rotate(left, sweep);
         right_.rotate(right, sweep);
       });
-  left_.flush();
-  right_.flush();
+  left_.finish();
+  right_.finish();
   for (int k = 0; k < n_; ++k) {
     signs_[k] = with_sign_of(V(1), s[k]);
     s[k] = abs(s[k]);
