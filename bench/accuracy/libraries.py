@@ -117,13 +117,18 @@ def _lstsq(a: Array, b: Array, full_rank: bool = False) -> tuple[Array, int]:
     return x, rank
 
 
+def _singular_values(a: Array) -> Array:
+    """With the vectors, since LAPACK's method for values alone may never return."""
+    return scipy.linalg.svd(a, full_matrices=False)[1]
+
+
 def _matrix_rank(a: Array, rtol: float) -> Array:
-    s = scipy.linalg.svdvals(a)
+    s = _singular_values(a)
     return (s > rtol * s[0]).sum()
 
 
 def _cond(a: Array) -> Array:
-    s = scipy.linalg.svdvals(a)
+    s = _singular_values(a)
     return s[0] / s[-1] if s[-1] > 0 else s.dtype.type(np.inf)
 
 
@@ -165,7 +170,7 @@ _LAPACK: dict[str, Callable[..., Any]] = {
     "qr": _qr,
     "lstsq": _lstsq,
     "svd": scipy.linalg.svd,
-    "svdvals": scipy.linalg.svdvals,
+    "svdvals": _singular_values,
     "pinv": scipy.linalg.pinv,
     "matrix_rank": _matrix_rank,
     "cond": _cond,

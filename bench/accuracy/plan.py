@@ -1,4 +1,4 @@
-"""The shapes and counts that reach each route of cpu/tuning.cpp and cuda/tuning.h."""
+"""The shapes and counts that reach each route of cpu/tuning.cpp and cuda/tuning.cpp."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -79,7 +79,7 @@ def rough_svd(unit: Array) -> tuple[Array, Array, Array]:
 def rough_singular_values(a: Array) -> Array:
     """Only as accurate as double, which is enough to scale an error by."""
     unit, scale = normalise(a)
-    # Without vectors, MKL's SVD never returns on some glued bidiagonal matrices.
+    # Without vectors, LAPACK's SVD never returns on some glued bidiagonal matrices.
     return rough_svd(unit)[1] * scale[:, None]
 
 

@@ -24,6 +24,7 @@
   MATSTACK_BOTH(X, geqrf, 8, 0)     \
   MATSTACK_REAL(X, orgqr, 9, 0)     \
   MATSTACK_COMPLEX(X, ungqr, 9, 0)  \
+  MATSTACK_BOTH(X, gebrd, 11, 0)    \
   MATSTACK_REAL(X, gesdd, 14, 1)    \
   MATSTACK_COMPLEX(X, gesdd, 15, 1) \
   MATSTACK_REAL(X, gesvd, 14, 2)    \

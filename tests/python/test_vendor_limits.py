@@ -33,6 +33,23 @@ def test_a_matrix_that_defeats_divide_and_conquer(device, dtype):
     assert rank == 429
 
 
+def test_a_matrix_on_which_dqds_never_returns(device):
+    run_python(
+        f"""
+        from support.devices import NumpyDevice, TorchDevice
+
+        device = TorchDevice("cuda") if {device.is_cuda} else NumpyDevice()
+        i, unit = np.arange(210), float.fromhex("0x1.1e000173368ddp-4")
+        glue = np.where(i[1:] % 21 == 0, float.fromhex("0x1.08187a3ba3048p-22"), unit)
+        a = np.diag((abs(i % 21 - 10) + 1) * unit) + np.diag(glue, 1)
+        s = device.call(ms.svdvals, a)
+        np.testing.assert_allclose(s, np.linalg.eigvalsh(a.T @ a)[::-1] ** 0.5, rtol=1e-12)
+        assert device.call(ms.matrix_rank, a) == 210
+        """,
+        MATSTACK_CPU_ROUTE="lapack",
+    )
+
+
 @pytest.mark.parametrize("fault", ["reported", "silent_nan"])
 def test_the_second_method_follows_a_failure(fault):
     names = [

@@ -43,6 +43,7 @@ class Lapack : public vendor_route::Chunk {
   [[nodiscard]] bool needs_second_try(const Integers& info) const {
     return is_workspace_query() || info(0) != 0;
   }
+  [[nodiscard]] bool are_all_zero(const Integers& info) const { return !needs_second_try(info); }
   void geev(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
             const Integers& info);
 
@@ -67,6 +68,7 @@ class Lapack : public vendor_route::Chunk {
 
   void subtract_product(const AnyMatrices& a, const AnyMatrices& b, const AnyMatrices& c);
   void getrf_without_pivots(const AnyMatrices& a);
+  void singular_values(const AnyMatrices& a, const AnyMatrices& s, const Integers& info);
 
   Work work_array(Index length, std::size_t element_bytes);
   Work elements(Index length);

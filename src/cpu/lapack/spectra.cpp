@@ -1,13 +1,16 @@
 // LAPACK: singular values and eigenvalues. Divide and conquer comes first, for its speed, and QR
 // iteration is the second method.
 #include <algorithm>
+#include <functional>
 
 #include "core/dtype.h"
 #include "cpu/lapack/lapack.h"
+#include "matstack/detail/bidiagonal.h"
 
 namespace matstack::detail::cpu::lapack {
 namespace {
 
+constinit Routine gebrd_routine("gebrd");
 constinit Routine gesdd_routine("gesdd");
 constinit Routine gesvd_routine("gesvd");
 constinit Routine syevd_routine("syevd", "heevd");
@@ -23,8 +26,7 @@ struct Lengths {
   Index reals = 0;
 };
 
-Lengths gesdd_lengths(Index m, Index n, bool vectors, bool complex) {
-  if (!vectors) return complex ? Lengths{2 * n + m, 7 * n} : Lengths{3 * n + std::max(m, 7 * n)};
+Lengths gesdd_lengths(Index m, Index n, bool complex) {
   // The manual always counts a copy of R, but gesdd starts with QR only on a matrix this tall.
   const Index r = m >= 11 * n / 6 ? n * n : 0;
   if (complex) return {r + 2 * n + m, n * std::max(5 * n + 7, 2 * m + 2 * n + 1)};
@@ -41,14 +43,56 @@ char svd_job(const AnyMatrices& a, const AnyMatrices& u) {
   return u.cols == a.cols ? 'S' : 'A';
 }
 
+/// Turns the diagonal into descending singular values, and returns whether they converged. `work`
+/// has room for four diagonals.
+template <class Real>
+bool diagonalise(void* diagonal, void* above, void* work, int n) {
+  const VectorView<Real> d{static_cast<Real*>(diagonal), n, 1};
+  const VectorView<Real> e{static_cast<Real*>(above), n, 1};
+  auto* const rotations = static_cast<Rotation<Real>*>(work);
+  e[n - 1] = 0;
+  const Bidiagonal<Real> matrix(d, e, {rotations, n, 1}, {rotations + n, n, 1});
+  if (matrix.diagonalise([](auto, auto, Sweep) {}) != 0) return false;
+  for (int i = 0; i < n; ++i) {
+    if (is_nan(d[i])) return false;
+    d[i] = abs(d[i]);
+  }
+  std::sort(d.data, d.data + n, std::greater());
+  return true;
+}
+
 }  // namespace
+
+// For values alone LAPACK's drivers use dqds, which never returns on some glued matrices, in
+// OpenBLAS and in MKL alike. So our own iteration follows LAPACK's reduction.
+void Lapack::singular_values(const AnyMatrices& a, const AnyMatrices& s, const Integers& info) {
+  const Function function = gebrd_routine[dtype()];
+  const Index m = a.rows;
+  const Index n = a.cols;
+  const Work above = reals(n);
+  const Work left_taus = elements(n);
+  const Work right_taus = elements(n);
+  const Work rotations = reals(4 * n);
+  with_workspace(addressable(m, function, a), [&](void* work, Index length) {
+    return function.with_info(m, n, a.data, a.ld, s.data, above.data, left_taus.data,
+                              right_taus.data, work, length);
+  });
+  if (!account(20, m, n, n)) return;
+  const auto iterate =
+      real_dtype(dtype()) == DType::float32 ? diagonalise<float> : diagonalise<double>;
+  info(0) = iterate(s.data, above.data, rotations.data, static_cast<int>(n)) ? 0 : 1;
+}
 
 bool Lapack::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
                  const AnyMatrices& vh, const Integers& info) {
+  if (!u.present()) {
+    singular_values(a, s, info);
+    return true;
+  }
   const Function function = gesdd_routine[dtype()];
   const Index m = a.rows;
   const Index n = a.cols;
-  const Lengths least = gesdd_lengths(m, n, u.present(), is_complex(dtype()));
+  const Lengths least = gesdd_lengths(m, n, is_complex(dtype()));
   const Work real_work = reals(addressable(least.reals, function, a));
   const Work integer_work = integers(8 * n);
   const auto decompose = [&](void* work, Index length) {
@@ -60,7 +104,7 @@ bool Lapack::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& 
     return is_complex(dtype()) ? call(real_work.data, integer_work.data) : call(integer_work.data);
   };
   const std::int32_t result = with_workspace(addressable(least.elements, function, a), decompose);
-  if (account(u.present() ? 50 : 20, m, n, n)) info(0) = result;
+  if (account(50, m, n, n)) info(0) = result;
   return true;
 }
 
@@ -72,7 +116,7 @@ void Lapack::svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatr
   const Work work = elements(3 * n + kPanelWidth * (m + n));
   const Work real_work = reals(is_complex(dtype()) ? 5 * n : 0);
   if (is_workspace_query()) return;
-  // For values alone it would repeat gesdd's method, so it is asked to overwrite `a` with vectors.
+  // For values alone it would use dqds, so it is asked to overwrite `a` with vectors.
   const char left_job = u.present() ? svd_job(a, u) : 'O';
   const auto call = [&](auto... more_work) {
     return function.with_info(left_job, svd_job(a, u), m, n, a.data, a.ld, s.data, u.data,

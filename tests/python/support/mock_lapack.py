@@ -5,10 +5,10 @@ import ctypes
 from scipy.linalg import cython_lapack
 
 # For each routine, the position of its values among the arguments.
-FIRST_METHODS = {"gesdd": 5, "syevd": 5, "heevd": 5}
+FIRST_METHODS = {"gebrd": 4, "gesdd": 5, "syevd": 5, "heevd": 5}
 SECOND_METHODS = {"gesvd": 6, "syev": 5, "heev": 5}
 # And that of its workspace's length.
-_LENGTHS = {"gesdd": 11, "gesvd": 12, "syevd": 7, "heevd": 7, "syev": 7, "heev": 7}
+_LENGTHS = {"gesdd": 11, "gesvd": 12, "gebrd": 9, "syevd": 7, "heevd": 7, "syev": 7, "heev": 7}
 
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -46,8 +46,10 @@ def _replace(name, values, fault, failures):
         if ctypes.c_int.from_address(arguments[_LENGTHS[name[1:]]]).value == -1:
             return
         failures.append(name)
-        ctypes.memset(arguments[values], 0 if fault == "reported" else 0xFF, 8)
-        ctypes.c_int.from_address(arguments[-1]).value = int(fault == "reported")
+        # gebrd cannot report a failure.
+        is_reported = fault == "reported" and not name.endswith("gebrd")
+        ctypes.memset(arguments[values], 0 if is_reported else 0xFF, 8)
+        ctypes.c_int.from_address(arguments[-1]).value = int(is_reported)
 
     _kept_alive.append(failing)
     cython_lapack.__pyx_capi__[name] = _new_capsule(ctypes.cast(failing, ctypes.c_void_p), 0, 0)
