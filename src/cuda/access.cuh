@@ -12,6 +12,8 @@ namespace matstack::detail::cuda {
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
+__device__ inline int floor_log2(int n) { return 31 - __clz(n); }
+
 /// Division of numbers below 2^19, and below 2^30 / divisor, by one multiplication.
 class SmallDivisor {
  public:

@@ -15,6 +15,10 @@ class BlockTeam {
   __device__ BlockTeam(const Grid& grid, std::int64_t matrix) : grid_(grid), matrix_(matrix) {}
 
   [[nodiscard]] __device__ std::int64_t matrix() const { return matrix_; }
+  /// Scalars from an operand's data to this team's matrix.
+  [[nodiscard]] __device__ std::int64_t origin_of(const Operand& operand) const {
+    return operand.offset(grid_, matrix_);
+  }
   __device__ static int size() { return static_cast<int>(blockDim.x); }
   __device__ static int rank() { return static_cast<int>(threadIdx.x); }
   __device__ static void sync() { __syncthreads(); }
@@ -53,7 +57,7 @@ class BlockTeam {
   /// undefined. In each row, they must all come after the wanted ones.
   template <class T, class Wanted>
   __device__ __forceinline__ void load(Tile<T> tile, const Operand& from, Wanted wanted) const {
-    load_from(tile, from, from.offset(grid_, matrix_), wanted);
+    load_from(tile, from, origin_of(from), wanted);
   }
 
   /// The same, from `origin` scalars into the operand.
@@ -96,6 +100,18 @@ class BlockTeam {
     load(tile, from, [](int, int) { return true; });
   }
 
+  /// Of the part of the matrix that starts at element (top, left).
+  template <class T, class Wanted>
+  __device__ __forceinline__ void load_part(Tile<T> tile, const Operand& from, int top, int left,
+                                            Wanted wanted) const {
+    load_from(tile, from, origin_of(from) + element_offset(from, top, left), wanted);
+  }
+  template <class T>
+  __device__ __forceinline__ void load_part(Tile<T> tile, const Operand& from, int top,
+                                            int left) const {
+    load_part(tile, from, top, left, [](int, int) { return true; });
+  }
+
   __device__ static void loaded() {
     __pipeline_commit();
     __pipeline_wait_prior(0);
@@ -105,7 +121,14 @@ class BlockTeam {
   /// Stores `value(i, j)` for each element of `shape`.
   template <class T, class Value>
   __device__ __forceinline__ void store_each(const Operand& to, Tile<T> shape, Value value) const {
-    const std::int64_t origin = to.offset(grid_, matrix_);
+    store_part(to, 0, 0, shape, value);
+  }
+
+  /// The same, in the part of the matrix that starts at element (top, left).
+  template <class T, class Value>
+  __device__ __forceinline__ void store_part(const Operand& to, int top, int left, Tile<T> shape,
+                                             Value value) const {
+    const std::int64_t origin = origin_of(to) + element_offset(to, top, left);
     auto* const first = static_cast<RealOf<T>*>(to.data) + origin;
     const Walk walk(shape, to);
     sync();
@@ -128,7 +151,13 @@ class BlockTeam {
 
   template <class T>
   __device__ void store_value(const Operand& to, T value) const {
-    if (rank() == 0) write_element(to, to.offset(grid_, matrix_), value);
+    if (rank() == 0) write_element(to, origin_of(to), value);
+  }
+
+  /// By this thread alone.
+  template <class T>
+  __device__ void store_element(const Operand& to, int i, int j, T value) const {
+    write_element(to, origin_of(to) + element_offset(to, i, j), value);
   }
 
   template <class V>
@@ -173,7 +202,7 @@ class BlockTeam {
   template <class T, class Body>
   __device__ __forceinline__ void along(VectorView<T> vector, const Operand& operand,
                                         Body body) const {
-    const std::int64_t origin = operand.offset(grid_, matrix_);
+    const std::int64_t origin = origin_of(operand);
     for (int i = rank(); i < vector.size; i += size())
       body(vector[i], origin + i * operand.row_stride);
   }

@@ -1,10 +1,18 @@
 // Small products, as cuBLAS's gemmStridedBatched, but with part of a warp for each matrix and both
 // factors whole in shared memory.
+#include <limits>
+#include <optional>
+
 #include "cuda/route.cuh"
+#include "cuda/streamed/launchers.h"
 #include "kernels/arena.h"
 #include "kernels/matmul.h"
 
 namespace matstack::detail::cuda {
+
+template <>
+void run(const Launch& launch, const MatmulProblem& problem);
+
 namespace {
 
 /// Each thread sums a square of up to this side in registers.
@@ -109,19 +117,43 @@ bool launch_products(const Launch& launch, const MatmulProblem& problem) {
   return launch_teams<T, Kernel>(launch, problem, size);
 }
 
+/// The rows of all the matrices of `a` as one matrix, if they share `b` and are evenly spaced.
+std::optional<MatmulProblem> merge_rows(const Grid& grid, MatmulProblem problem) {
+  if (grid.rank > 1 || grid.count == 1 || problem.b.step(0) != 0) return std::nullopt;
+  for (Operand* operand : {&problem.a, &problem.product}) {
+    if (operand->rows == 1) operand->row_stride = operand->step(0);
+    if (operand->step(0) != operand->rows * operand->row_stride) return std::nullopt;
+    operand->rows *= grid.count;
+  }
+  if (problem.a.rows > std::numeric_limits<int>::max()) return std::nullopt;
+  return problem;
+}
+
+/// A stack times a shared matrix is one large product. That pays unless the shared matrix is the
+/// smaller part of what each member reads.
+bool try_as_one_product(const Launch& launch, const MatmulProblem& problem) {
+  const std::optional<MatmulProblem> merged = merge_rows(launch.grid, problem);
+  if (!merged) return false;
+  const Launch one{launch.execution, launch.dtype, {}};
+  if (footprint(problem).small) {
+    return 2 * problem.a.rows < problem.b.cols && stream_product(one, *merged, /*merged=*/true);
+  }
+  run(one, *merged);
+  return true;
+}
+
 }  // namespace
 
 template <>
 void run(const Launch& launch, const MatmulProblem& problem) {
+  if (try_as_one_product(launch, problem) || try_as_one_product(launch, transposed(problem)))
+    return;
+  if (stream_product(launch, problem, /*merged=*/false)) return;
   if (is_few_products(launch, problem) && run_blocked(launch, problem)) return;
   const auto in_warps = [&]<class T>(std::type_identity<T>) {
     // A small product is never long both ways.
     const bool too_wide = threads_across(problem.b.cols) > kWarpSize;
-    const MatmulProblem chosen = too_wide
-                                     ? MatmulProblem{problem.b.transposed(), problem.a.transposed(),
-                                                     problem.product.transposed()}
-                                     : problem;
-    return launch_products<T>(launch, chosen);
+    return launch_products<T>(launch, too_wide ? transposed(problem) : problem);
   };
   route(launch, problem, in_warps, suits_warps(Family::matmul, launch, problem.a, problem.b));
 }

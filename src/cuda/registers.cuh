@@ -7,7 +7,7 @@
 
 namespace matstack::detail::cuda {
 
-template <class T, Family Which, template <class, int, int> class Kernel, int N = 8, class Problem>
+template <class T, Family Which, template <class, int, int> class Kernel, int N, class Problem>
 bool launch_least_order(const Launch& launch, const Problem& problem, std::int64_t side) {
   if constexpr (N <= largest_in_registers<T>(Which)) {
     if (side > N)
@@ -27,8 +27,11 @@ bool try_registers(const Launch& launch, const Problem& problem) {
   // Most of a thin matrix's team would have no column, and most of a flat one's steps no rows.
   if (shorter == 1 || (longer > 8 && 3 * shorter < longer)) return false;
   return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
-    return !is_unrolled(problem, largest_unrolled<T>(Traits<Problem>::kRoutes.rotated_sides)) &&
-           launch_least_order<T, Which, Kernel>(launch, problem, longer);
+    constexpr int kUnrolled = largest_unrolled<T>(Traits<Problem>::kRoutes.rotated_sides);
+    // Only an oblong matrix could need an order that is unrolled too.
+    constexpr int kFirst = Which == Family::eigh && kUnrolled >= 8 ? next_register_order(8) : 8;
+    return !is_unrolled(problem, kUnrolled) &&
+           launch_least_order<T, Which, Kernel, kFirst>(launch, problem, longer);
   });
 }
 

@@ -1,10 +1,14 @@
 #include "cuda/routing.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <limits>
 
 #include "core/dtype.h"
 #include "cuda/limits.h"
 #include "cuda/tuning.h"
+#include "vendor_route/operands.h"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -12,16 +16,6 @@ namespace {
 constexpr const Crossovers& crossovers_of(Family family, const Tuning& tuning) {
   return tuning.crossovers.at(static_cast<std::size_t>(family));
 }
-
-constexpr bool keeps_lu_factors_from_cublas(const Tuning* tuning) {
-  const Crossovers& row = crossovers_of(Family::unblocked_lu_factors, *tuning);
-  return std::ranges::all_of(
-      std::array{row.largest_for_any_batch, row.largest_in_blocks}, [](ByType size) {
-        return std::min({size.float32, size.float64, size.complex64, size.complex128}) >=
-               kLargestBatchedLu;
-      });
-}
-static_assert(std::ranges::all_of(kMeasuredCards, keeps_lu_factors_from_cublas));
 
 std::int64_t longest_side(const Operand& a, const Operand& other) {
   return std::max({a.rows, a.cols, other.rows, other.cols});
@@ -54,6 +48,21 @@ int most_overflowing(Family family, int side, DType dtype, const BlockTuning& tu
   return large ? (tuning.most_overflowing_blocks + 1) / 2 : tuning.most_overflowing_blocks;
 }
 
+std::int64_t multiprocessors_for(const Launch& launch) {
+  return limits_of(launch.execution.device).multiprocessors;
+}
+
+/// Lets the tests reach the kernels for larger matrices with small ones.
+bool only_panels() {
+  static const bool wanted = std::getenv("MATSTACK_CUDA_ONLY_PANELS") != nullptr;
+  return wanted;
+}
+
+int power_of_two_below(std::int64_t value, int most) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(value, 1, most))));
+}
+
 }  // namespace
 
 bool is_few_products(const Launch& launch, const MatmulProblem& problem) {
@@ -68,6 +77,85 @@ bool is_few_products(const Launch& launch, const MatmulProblem& problem) {
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other) {
   const Crossovers& row = crossovers_of(family, tuning_of(launch.execution.device));
   return longest_side(a, other) <= row.largest_in_warps.of(launch.dtype);
+}
+
+bool suits_cyclic(Family family, const Launch& launch, const Operand& a) {
+  if (only_panels()) return false;
+  const Tuning& tuning = tuning_of(launch.execution.device);
+  const CyclicRange& range = tuning.cyclic.at(static_cast<std::size_t>(family));
+  const std::int64_t order = std::min(a.rows, a.cols);
+  if (is_small(a.rows, a.cols) && order < range.least.of(launch.dtype)) return false;
+  return order <= range.largest.of(launch.dtype);
+}
+
+bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Operand& b) {
+  // The second launch keeps a whole matrix in one tile.
+  constexpr std::int64_t kMostElements = 1 << 20;
+  // A block goes down its matrix alone, where the vendor route would split a few tall ones.
+  constexpr std::int64_t kMostRowsPerMatrix = 4096;
+  const std::int64_t count = launch.grid.count;
+  const bool shared = vendor_route::is_broadcast(a, launch.grid);
+  return b.present() && a.rows >= a.cols && suits_cyclic(Family::qr, launch, a) &&
+         a.rows * (a.cols + b.cols) <= kMostElements && a.rows <= kMostRowsPerMatrix * count &&
+         !(shared && count > multiprocessors_for(launch));
+}
+
+bool decomposes_once(const Launch& launch, const Operand& a) {
+  // About the work that the device gets through while that route makes its launches.
+  constexpr std::int64_t kLeastWorkPerMultiprocessor = 1 << 20;
+  const std::int64_t work = a.rows * a.cols * std::min(a.rows, a.cols);
+  return vendor_route::is_broadcast(a, launch.grid) &&
+         launch.grid.count > kLeastWorkPerMultiprocessor * multiprocessors_for(launch) / work;
+}
+
+ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, bool merged) {
+  const StreamedTuning& tuning = tuning_of(launch.execution.device).streamed;
+  const Operand& a = problem.a;
+  const std::int64_t depth = a.cols;
+  const std::int64_t width = problem.b.cols;
+  const bool narrow =
+      width <= tuning.widest_product || (a.rows <= tuning.widest_long_product && depth > a.rows);
+  const bool small = is_small(a.rows, depth) && is_small(depth, width) && is_small(a.rows, width);
+  if (only_panels() || (!merged && (!narrow || small))) return {};
+
+  ProductPatches patches{.cols = static_cast<int>(std::min<std::int64_t>(width, 4))};
+  const std::int64_t down = (a.rows - 1) / patch_rows(patches.cols) + 1;
+  const std::int64_t across = (width - 1) / patches.cols + 1;
+  constexpr std::int64_t kMostPerMatrix = std::numeric_limits<int>::max() / 64;
+  if (down * across > kMostPerMatrix || depth > kMostPerMatrix) return {};
+  patches.down = static_cast<unsigned>(down);
+  patches.across = static_cast<unsigned>(across);
+
+  // These sum in the order that a warp's tiles do, so merging changes no bits.
+  patches.lanes = 1;
+  if (merged) return patches;
+
+  // A warp should read runs of memory, and each thread have several terms to repay its shuffles.
+  constexpr int kWarp = 32;
+  const int most_lanes = power_of_two_below(depth / (2 * patches.cols + 2), kWarp);
+  const bool along_sums = std::abs(a.col_stride) < std::abs(a.row_stride) && width <= patches.cols;
+  patches.lanes = along_sums ? most_lanes : power_of_two_below(kWarp / (down * across), most_lanes);
+  const std::int64_t busy = tuning.busy_threads * multiprocessors_for(launch);
+  const std::int64_t count = launch.grid.count * down * across;
+  patches.lanes =
+      std::max(patches.lanes, power_of_two_below(busy / count, power_of_two_below(depth, kWarp)));
+  const bool too_serial =
+      4 * count * patches.lanes < busy && depth > tuning.most_serial_terms * patches.lanes;
+  return too_serial ? ProductPatches{} : patches;
+}
+
+int streaming_threads(const Launch& launch, const Operand& factor, const Operand& b) {
+  const StreamedTuning& tuning = tuning_of(launch.execution.device).streamed;
+  const std::int64_t n = factor.rows;
+  const std::int64_t count = launch.grid.count;
+  if (only_panels() || is_small(n, n) || !b.present() || b.cols > tuning.most_sides) return 0;
+  // A shared factor's right-hand sides are one trsm.
+  const bool shared = vendor_route::is_broadcast(factor, launch.grid);
+  if (n > tuning.largest_for_any_batch && (shared || n > tuning.order_per_matrix * count)) return 0;
+  constexpr int kWarp = 32;
+  const std::int64_t spare = tuning.busy_threads * multiprocessors_for(launch) / (count * b.cols);
+  return kWarp *
+         power_of_two_below(std::min(spare, 2 * n) / kWarp, kMostSubstitutionThreads / kWarp);
 }
 
 BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, const Operand& other) {
@@ -88,7 +176,8 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
           .most_threads = tuning.blocks.most_threads_per_column * static_cast<int>(side),
           .least_resident = row.least_resident_blocks.of(launch.dtype),
           .most_overflowing = most_overflowing(family, order, launch.dtype, tuning.blocks),
-          .narrow_panels = narrow_panels};
+          .narrow_panels = narrow_panels,
+          .cyclic = suits_cyclic(family, launch, a)};
 }
 
 ProductCorner vendor_corner(const Launch& launch, const MatmulProblem& problem) {

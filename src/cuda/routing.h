@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/execution.h"
+#include "cuda/streamed/plan.h"
 #include "cuda/tuning_fields.h"
 #include "kernels/matmul.h"
 
@@ -15,6 +16,23 @@ bool suits_warps(Family family, const Launch& launch, const Operand& a, const Op
 /// Whether small products are so few that a block for each finishes sooner than a warp.
 bool is_few_products(const Launch& launch, const MatmulProblem& problem);
 
+/// Whether to try a block that holds `a` in its registers, before any other kernel.
+bool suits_cyclic(Family family, const Launch& launch, const Operand& a);
+
+/// The same for least squares, where the block may take `a` in several parts.
+bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Operand& b);
+
+/// Whether the vendor route's one decomposition of a matrix that the batch shares is quicker than
+/// repeating it for each tolerance.
+bool decomposes_once(const Launch& launch, const Operand& a);
+
+/// For a product that has no more columns than rows. One that is `merged` from small ones stays
+/// on our own kernels however wide it is.
+ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, bool merged);
+
+/// The threads that stream a factor for each right-hand side, or 0 if they should not.
+int streaming_threads(const Launch& launch, const Operand& factor, const Operand& b);
+
 struct BlockPlan {
   /// Whether a block for each matrix should be tried before the vendor's routines.
   bool suits;
@@ -25,6 +43,8 @@ struct BlockPlan {
   /// The most blocks to a multiprocessor once tiles are in device memory.
   int most_overflowing;
   bool narrow_panels;
+  /// What suits_cyclic() says.
+  bool cyclic;
 };
 
 /// `other` is the problem's largest matrix besides `a`.

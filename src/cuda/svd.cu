@@ -6,6 +6,7 @@
 namespace matstack::detail::cuda {
 
 bool try_own_svd(const Launch& launch, const SvdProblem& problem) {
+  if (suits_cyclic(Family::svd, launch, problem.a) && run_blocked(launch, problem)) return true;
   if (try_registers<Family::svd, RegisterSvdKernel>(launch, problem)) return true;
   return try_own_kernels(launch, problem, [&]<class T>(std::type_identity<T>) {
     return launch_tile_kernel<T>(launch, problem);

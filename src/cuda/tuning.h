@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
 
@@ -14,69 +13,14 @@
 
 namespace matstack::detail::cuda {
 
-// Chosen by the card, at run time. tuning_fields.h explains each field.
+// Chosen by the card, at run time. tuning.cpp has the tables, and tuning_fields.h explains each
+// field.
 
 /// Beyond this, the vendor factors matrices one after another. Up to it, a table must give
 /// unblocked_lu_factors to blocks, or cuBLAS's batched LU would get them.
 inline constexpr int kLargestBatchedLu = 1024;
 
-// clang-format off
-inline constexpr Tuning kH100{
-    .compute_capability = 90,
-    .crossovers = {{
-    //   largest in warps  largest for any batch  least    largest in blocks     least resident
-    //                                            batch %                        blocks
-        {{40, 36, 40, 40}, {40, 36, 48, 40},        0,     {40, 36, 48, 40},     all_types(1)},  // matmul
-        {{64, 48, 48, 32}, {320, 320, 256, 224},    1,     all_types(512),       {4, 2, 2, 4}},  // lu
-        {all_types(0),     all_types(512),          0,     all_types(512),       {4, 2, 2, 4}},  // lu_factors
-        {all_types(0),     all_types(1024),         0,     all_types(1024),      all_types(1)},  // unblocked_lu_factors
-        {{64, 48, 40, 32}, {256, 256, 224, 160},    2,     all_types(512),       {2, 1, 2, 2}},  // inverse
-        {all_types(0),     all_types(256),          2,     all_types(512),       all_types(2)},  // substitution
-        {all_types(0),     {256, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
-        {{44, 48, 48, 44}, {240, 208, 192, 176},    1,     all_types(512),       all_types(4)},  // qr
-        {all_types(0),     all_types(48),         250,     {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
-        {all_types(0),     {104, 80, 80, 56},       0,     {104, 80, 80, 56},    all_types(1)},  // generalised_eigh
-        {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
-    }},
-    .warps = {.shared_bytes = 10 << 10,
-              .shared_bytes_for_small_teams = 20 << 10,
-              .shared_bytes_per_block = 16 << 10,
-              .least_busy_warps = 2,
-              .least_growing_team = 3,
-              .least_logging_team = 4},
-    .blocks = {.most_threads_per_column = 4,
-               .least_waves = 8,
-               .most_matrices_per_block = 4,
-               .largest_with_narrow_panels = 64,
-               .most_overflowing_blocks = 4,
-               .largest_complex128_in_cache = 80,
-               .most_eigh_bytes_in_cache = 96 << 10},
-    .matmul = {.least_work_for_block = 20 * 20 * 20,
-               .short_batch_per_multiprocessor = 2,
-               .cublas_tile = 64,
-               .widest_edge = {8, 1, 16, 4},
-               .largest_split = 256},
-    .vendor = {.largest_always_batched = 128,
-               .batched_size_per_matrix = 32,
-               .least_large_trsm = 64,
-               .least_batch_for_large_trsm = 9,
-               .batched_qr_elements_per_matrix = 8192,
-               .most_matrices_per_eigh = 16384,
-               .largest_jacobi_svd = 1024,
-               .most_blocks_per_pass = 16384},
-};
-// clang-format on
-
-/// A newly measured card's table joins this list.
-inline constexpr std::array kMeasuredCards{&kH100};
-
-inline const Tuning& tuning_of(Device device) {
-  const int capability = limits_of(device).compute_capability;
-  for (const Tuning* tuning : kMeasuredCards) {
-    if (tuning->compute_capability == capability) return *tuning;
-  }
-  return kH100;
-}
+const Tuning& tuning_of(Device device);
 
 // Compile-time constants, which size register arrays and launch bounds. Every card gets the H100's.
 
@@ -116,7 +60,9 @@ constexpr int largest_unrolled(int rotated_sides) {
 }
 
 /// For the kernels of kernels/registers/: the orders that they are compiled for, from 8.
-constexpr int next_register_order(int order) { return order + (order < 32 ? 8 : 16); }
+constexpr int next_register_order(int order) {
+  return order + (order < 16 ? 4 : order < 32 ? 8 : 16);
+}
 /// Beyond these, QR runs out of registers and Cholesky out of instruction cache. An iteration keeps
 /// too few matrices in flight to hide its serial steps.
 template <class T>
@@ -147,6 +93,20 @@ constexpr int register_team_size(Family family, int order) {
                                                               : 1;
   return std::min(32, static_cast<int>(std::bit_ceil(static_cast<unsigned>(order / lines))));
 }
+
+/// For the kernels of cyclic/: the columns that a thread holds, and the threads whose shares then
+/// fill a multiprocessor's registers. Cholesky holds only five eighths of its four columns.
+constexpr int cyclic_slots(std::size_t element_bytes) { return element_bytes == 16 ? 2 : 4; }
+constexpr int most_cyclic_threads(std::size_t element_bytes) {
+  return element_bytes == 4 ? 512 : 256;
+}
+constexpr int most_cyclic_cholesky_threads(std::size_t element_bytes) {
+  return 4096 / static_cast<int>(element_bytes);
+}
+
+/// For the kernels of streamed/.
+inline constexpr int kProductBlockThreads = 128;
+inline constexpr int kMostSubstitutionThreads = 512;
 
 /// For the blocked kernels: the threads that fit a multiprocessor's registers, and the most in one
 /// block.

@@ -1,4 +1,4 @@
-// What a card's table in tuning.h holds. Sizes are a matrix's longer side, and counts are of the
+// What a card's table in tuning.cpp holds. Sizes are a matrix's longer side, and counts are of the
 // matrices in a launch.
 #pragma once
 
@@ -52,6 +52,29 @@ struct Crossovers {
   ByType largest_in_blocks;
   /// Tiles go to device memory rather than leave a multiprocessor fewer blocks than this.
   ByType least_resident_blocks;
+};
+
+/// The shorter sides for which a block holds the matrix in its registers, where they have room.
+struct CyclicRange {
+  /// Of a small matrix.
+  ByType least;
+  ByType largest;
+};
+
+/// For the kernels that read straight from device memory.
+struct StreamedTuning {
+  /// Work is shared among more threads until each multiprocessor has this many.
+  int busy_threads;
+  /// Of a product's shorter side, and of its longer one if its sums are longer still.
+  int widest_product;
+  int widest_long_product;
+  /// On a device that is not busy, cuBLAS is quicker than a thread that sums more than this.
+  int most_serial_terms;
+  /// Of a solve. Beyond the largest order, one block for each is slower than cuBLAS on a copy,
+  /// unless there is a matrix for each so much of the order.
+  int most_sides;
+  int largest_for_any_batch;
+  int order_per_matrix;
 };
 
 /// For the kernels that give each matrix a team within a warp.
@@ -121,6 +144,8 @@ struct Tuning {
   /// Of the card on which it was measured: 90 for 9.0.
   int compute_capability;
   std::array<Crossovers, kFamilies> crossovers;
+  std::array<CyclicRange, kFamilies> cyclic;
+  StreamedTuning streamed;
   WarpTuning warps;
   BlockTuning blocks;
   MatmulTuning matmul;

@@ -13,6 +13,11 @@ struct MatmulProblem {
   Operand product;
 };
 
+/// The same product, as bᵀ·aᵀ.
+MATSTACK_INLINE MatmulProblem transposed(const MatmulProblem& problem) {
+  return {problem.b.transposed(), problem.a.transposed(), problem.product.transposed()};
+}
+
 inline namespace MATSTACK_TARGET {
 
 template <class T>

@@ -1,8 +1,9 @@
 // What a back end provides for the algorithms of this folder. A Vendor is a chunk of the batch,
 // copied into column-major scratch, with the routines that work on it.
 //
-// The algorithms never branch on a matrix's values outside a for_each. So a GPU runs them without
-// waiting, and a workspace query on no matrices at all finds the scratch that they need.
+// Outside a for_each, the algorithms learn of a matrix's values only by needs_second_try() and
+// are_all_zero(). So a GPU runs the rest without waiting, and a workspace query on no matrices at
+// all finds the scratch that they need.
 #pragma once
 
 #include <concepts>
@@ -73,6 +74,8 @@ concept HasRoutines = requires(Vendor& vendor, AnyMatrices a, AnyMatrices b, Any
 
   // Whether any info is not 0. A GPU waits to find out.
   { vendor.needs_second_try(info) } -> std::same_as<bool>;
+  // False too in a workspace query, and where a GPU may not wait.
+  { vendor.are_all_zero(info) } -> std::same_as<bool>;
   // These use another method on the matrices whose info is not 0. `vectors` may be absent, and is
   // `a` itself if kOneMatrixAtATime.
   vendor.svd_again(a, u, values, vh, info);

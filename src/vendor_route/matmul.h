@@ -65,8 +65,7 @@ inline MatmulProblem oriented_for_gemm(MatmulProblem problem) {
   const Operand& product = problem.product;
   const bool by_rows =
       product.cols > 1 && (product.rows == 1 || std::abs(product.col_stride) < product.row_stride);
-  if (!by_rows) return problem;
-  return {problem.b.transposed(), problem.a.transposed(), product.transposed()};
+  return by_rows ? transposed(problem) : problem;
 }
 
 template <class T, class Vendor>

@@ -19,6 +19,14 @@ Outcomes start_outcomes(Vendor& vendor) {
   return outcomes;
 }
 
+/// The factors may be shared, and one bad b or cutoff must not fail the others.
+template <class Vendor>
+Outcomes own_outcomes(Vendor& vendor, Outcomes of_factors) {
+  const Outcomes outcomes = vendor.template allocate<std::int32_t>();
+  copy(vendor, of_factors, outcomes, outcomes.region());
+  return outcomes;
+}
+
 /// The first failure stands, except that an earlier pivot replaces a later one. On a GPU many
 /// threads may record at once.
 MATSTACK_INLINE void record(std::int32_t& outcome, Index failure) {

@@ -74,10 +74,14 @@ LeastSquaresFactors<T> factor_least_squares(Vendor& vendor, const Operand& tall)
 
 template <class T, class Vendor>
 void solve_least_squares(Vendor& vendor, const LeastSquaresFactors<T>& factors,
-                         const QrSolveProblem& problem) {
+                         const QrSolveProblem& problem, NonFinite non_finite) {
   const TriangularFactor<T>& r = factors.r;
+  const bool rejects = non_finite == NonFinite::fails;
+  const Outcomes outcomes = rejects ? own_outcomes(vendor, r.outcomes) : r.outcomes;
+  EquilibrationRule rule = kRightHandSides;
+  if (rejects) rule.reject = Reject::non_finite;
   auto x = load<T>(vendor, problem.b);
-  const auto b_exponents = check_and_equilibrate(vendor, x, kRightHandSides);
+  const auto b_exponents = check_and_equilibrate(vendor, x, rule, outcomes);
   if (problem.a.rows >= problem.a.cols) {
     x = multiply<T>(vendor, factors.q.adjoint(), {x});
     vendor.trsm(Side::left, kUpper, Op::none, r.values, x);
@@ -86,12 +90,12 @@ void solve_least_squares(Vendor& vendor, const LeastSquaresFactors<T>& factors,
     x = multiply<T>(vendor, factors.q, {x});
   }
   scale(vendor, x, r.exponents - b_exponents);
-  store_result(vendor, x, problem.x, {r.outcomes});
+  store_result(vendor, x, problem.x, {outcomes});
 
   const auto ranks = vendor.template allocate<std::int32_t>();
   fill(vendor, ranks, static_cast<std::int32_t>(r.values.rows));
-  store_rank(vendor, ranks, problem.rank, r.outcomes, NonFinite::passes);
-  store_status(vendor, r.outcomes, problem.status, NonFinite::passes);
+  store_rank(vendor, ranks, problem.rank, outcomes, non_finite);
+  store_status(vendor, outcomes, problem.status, non_finite);
 }
 
 template <class T, class Vendor>
@@ -110,7 +114,7 @@ void run(const Launch& launch, const QrSolveProblem& problem) {
         return factor_least_squares<T>(vendor, a.rows >= a.cols ? a : a.adjoint());
       },
       [&](Vendor& vendor, const LeastSquaresFactors<T>& factors) {
-        solve_least_squares(vendor, factors, problem);
+        solve_least_squares(vendor, factors, problem, NonFinite::passes);
       });
 }
 

@@ -1,8 +1,13 @@
 // What follows from cutting small singular values: ranks, pseudo-inverses and least squares. The
-// solution is that of LAPACK's gelss, formed here from the SVD because cuSOLVER has no gelss.
+// solution is that of LAPACK's gelss, formed here from the SVD because cuSOLVER has no gelss. As
+// in detail/minimum_norm.h, QR gives it instead where nothing would be cut.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+
 #include "kernels/rank.h"
+#include "vendor_route/qr.h"
 #include "vendor_route/row_blocks.h"
 #include "vendor_route/svd.h"
 #include "vendor_route/system.h"
@@ -35,14 +40,6 @@ Matrices<Real> condition_numbers(Vendor& vendor, Matrices<Real> s) {
     ratios(k) = least == 0 ? Limits<Real>::infinity : s(k, 0) / least;
   });
   return ratios;
-}
-
-/// The factors may be shared, and one bad b or cutoff must not fail the others.
-template <class Vendor>
-Outcomes own_outcomes(Vendor& vendor, Outcomes of_factors) {
-  const Outcomes outcomes = vendor.template allocate<std::int32_t>();
-  copy(vendor, of_factors, outcomes, outcomes.region());
-  return outcomes;
 }
 
 template <class T, class Vendor>
@@ -92,6 +89,67 @@ void solve_svd(Vendor& vendor, const SvdFactors<T>& factors, const SvdSolveProbl
   store_status(vendor, outcomes, problem.status, NonFinite::fails);
 }
 
+/// A row with the sum of each column's squares.
+template <class T, class Vendor>
+Matrices<RealOf<T>> upper_column_squares(Vendor& vendor, Matrices<T> a) {
+  const auto squares = vendor.template allocate<RealOf<T>>(1, a.cols);
+  vendor.for_each(squares.region(), [=] MATSTACK_HD(Index k, Index, Index j) {
+    RealOf<T> sum = 0;
+    for (Index i = 0; i <= j; ++i) sum += abs2(a(k, i, j));
+    squares(k, 0, j) = sum;
+  });
+  return squares;
+}
+
+/// Whether every matrix is provably far from the cutoff. The Frobenius norms of R and its inverse
+/// bound its condition from above.
+template <class T, class Vendor>
+bool is_clear_of_cutoff(Vendor& vendor, const TriangularFactor<T>& r, double relative) {
+  using Real = RealOf<T>;
+  const auto inverse = identity<T>(vendor, r.values.rows);
+  vendor.trsm(Side::left, kUpper, Op::none, r.values, inverse);
+  const auto of_r = upper_column_squares(vendor, r.values);
+  const auto of_inverse = upper_column_squares(vendor, inverse);
+  // Beyond 1/eps the computed inverse proves nothing, whatever the cutoff.
+  const Real rtol = std::max(Limits<Real>::eps, static_cast<Real>(relative));
+  const Outcomes outcomes = r.outcomes;
+  const auto doubts = vendor.template allocate<std::int32_t>();
+  vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
+    Real square = 0;
+    Real inverse_square = 0;
+    for (Index j = 0; j < of_r.cols; ++j) {
+      square += of_r(k, 0, j);
+      inverse_square += of_inverse(k, 0, j);
+    }
+    const bool measured = square > Limits<Real>::tiny && inverse_square > Limits<Real>::tiny;
+    const bool clear = measured && sqrt(square) * sqrt(inverse_square) * rtol < Real(0.25);
+    doubts(k) = outcomes(k) == 0 && clear ? 0 : 1;
+  });
+  return vendor.are_all_zero(doubts);
+}
+
+/// A workspace query has both sets of factors, and any other chunk just one.
+template <class T>
+struct QrOrSvd {
+  std::optional<LeastSquaresFactors<T>> qr;
+  std::optional<SvdFactors<T>> svd;
+};
+
+template <class T, class Vendor>
+QrOrSvd<T> factor_for_minimum_norm(Vendor& vendor, const SvdSolveProblem& problem) {
+  const Operand& a = problem.a;
+  QrOrSvd<T> factors;
+  // Asking a GPU costs more than our own SVD of a small R.
+  if (problem.b.present() && !problem.cutoff.per_matrix.present() &&
+      std::min(a.rows, a.cols) > Vendor::kLargestOwnSvd) {
+    factors.qr = factor_least_squares<T>(vendor, a.rows >= a.cols ? a : a.adjoint());
+    if (is_clear_of_cutoff(vendor, factors.qr->r, problem.cutoff.relative)) return factors;
+    if (!vendor.is_workspace_query()) factors.qr.reset();
+  }
+  factors.svd = decompose_svd<T>(vendor, a, Vectors::thin);
+  return factors;
+}
+
 template <class T, class Vendor>
 void run(const Launch& launch, const SvdSolveProblem& problem) {
   const bool shared = is_broadcast(problem.a, launch.grid);
@@ -103,9 +161,12 @@ void run(const Launch& launch, const SvdSolveProblem& problem) {
     return;
   }
   factor_and_solve<Vendor>(
-      launch, shared,
-      [&](Vendor& vendor) { return decompose_svd<T>(vendor, problem.a, Vectors::thin); },
-      [&](Vendor& vendor, const SvdFactors<T>& factors) { solve_svd(vendor, factors, problem); });
+      launch, shared, [&](Vendor& vendor) { return factor_for_minimum_norm<T>(vendor, problem); },
+      [&](Vendor& vendor, const QrOrSvd<T>& factors) {
+        const QrSolveProblem by_qr{problem.a, problem.b, problem.x, problem.rank, problem.status};
+        if (factors.qr) solve_least_squares(vendor, *factors.qr, by_qr, NonFinite::fails);
+        if (factors.svd) solve_svd(vendor, *factors.svd, problem);
+      });
 }
 
 }  // namespace matstack::detail::vendor_route

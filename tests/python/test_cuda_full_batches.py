@@ -23,13 +23,13 @@ def check_repeated(gpu, op, distinct, count=700):
     assert_same_bits(gpu.get(select(result, last)), select(first, np.arange(count)[last] % kinds))
 
 
-@pytest.mark.parametrize("n", [6, 8, 11, 16, 19, 23, 32])
+@pytest.mark.parametrize("n", [6, 8, 11, 16, 19, 23, 28, 32])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(), ids=str)
 def test_small_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (3,), n), count=9001)
 
 
-@pytest.mark.parametrize("n", [33, 47, 66, 131])
+@pytest.mark.parametrize("n", [33, 47, 66, 110, 131])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(IN_BLOCKS), ids=str)
 def test_large_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (2,), n))
@@ -62,6 +62,20 @@ def test_rectangles(gpu, rng, op, dtype, shape):
 def test_the_largest_sizes(gpu, rng, dtype, name, n):
     op = BY_NAME[name]
     check_repeated(gpu, op, op.operands(rng, dtype, (1,), n), count=30)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_the_panels_of_larger_matrices_on_hard_input(dtype):
+    code = f"""
+        from operations import IN_BLOCKS
+        from support.devices import TorchDevice
+        from support.stacks import check_every_kind
+
+        rng = np.random.default_rng(0)
+        for op in IN_BLOCKS:
+            check_every_kind(TorchDevice("cuda"), op, rng, np.dtype("{dtype}"), 45)
+        """
+    run_python(code, MATSTACK_CUDA_ONLY_PANELS="1")
 
 
 def test_an_iteration_that_outgrows_its_log_of_rotations():

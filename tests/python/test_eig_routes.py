@@ -8,6 +8,7 @@ from operations import BY_NAME, with_dtypes
 from operations.operation import select
 from support import layouts
 from support.checks import assert_same_bits
+from support.devices import NumpyDevice
 from support.matrices import gaussian
 from support.stacks import check_every_layout
 
@@ -21,7 +22,7 @@ def test_a_lone_matrix_of_each_kind(rng, op, dtype, n):
         print("kind:", kind)
         operands = op.operands(rng, dtype, (1,), n, kind=kind)
         op.verify(op(*operands), operands)
-    check_every_layout(op, op.operands(rng, dtype, (1,), n))
+    check_every_layout(NumpyDevice(), op, op.operands(rng, dtype, (1,), n))
 
 
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(EIG), ids=str)

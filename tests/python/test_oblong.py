@@ -1,4 +1,4 @@
-"""Long matrices, which the CPU reduces by blocks, and matrices that many problems share."""
+"""Long matrices, which are reduced by blocks, and matrices that many problems share."""
 
 import numpy as np
 import pytest
@@ -20,8 +20,8 @@ LONG = [BY_NAME[name] for name in NAMES] + SOLVERS
 
 @pytest.mark.parametrize("shape", [(9001, 2), (1500, 11), (800, 50), (3, 4001), (21, 700)], ids=str)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(LONG), ids=str)
-def test_hard_input(rng, op, dtype, shape):
-    check_every_kind(op, rng, dtype, *shape)
+def test_hard_input(device, rng, op, dtype, shape):
+    check_every_kind(device, op, rng, dtype, *shape)
 
 
 def test_r_alone_is_that_of_the_whole_decomposition(rng, dtype):
@@ -40,10 +40,12 @@ def test_every_width_of_a_panel(rng, dtype, columns):
 
 @pytest.mark.parametrize("shape", [(1300, 9), (5, 1300)], ids=str)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(LONG, OUTER_DTYPES), ids=str)
-def test_layouts_and_bad_neighbours(rng, op, dtype, shape):
+def test_layouts_and_bad_neighbours(device, rng, op, dtype, shape):
     operands = op.operands(rng, dtype, (11,), *shape)
-    check_every_layout(op, select(operands, slice(2)))
-    check_bad_neighbours(op, operands)
+    check_every_layout(device, op, select(operands, slice(2)))
+    # The GPU has kernels of its own for just the tall solves.
+    if not device.is_cuda or (op in SOLVERS and shape[0] > shape[1]):
+        check_bad_neighbours(device, op, operands)
 
 
 @pytest.mark.parametrize("shape", [(1300, 9), (9, 1300)], ids=str)
@@ -57,9 +59,10 @@ def test_each_column_keeps_its_own_scale(rng, dtype, shape):
 
 
 @pytest.mark.parametrize("full_rank", [False, True])
-def test_norms_that_the_type_cannot_hold(rng, dtype, full_rank):
+def test_norms_that_the_type_cannot_hold(device, rng, dtype, full_rank):
     a = np.sign(gaussian(rng, (3000, 4), dtype).real).astype(dtype) * (np.finfo(dtype).max / 4)
-    x, rank = ms.lstsq(a, a[:, :1] + a[:, 1:2] + a[:, 2:3] + a[:, 3:], full_rank=full_rank)
+    b = a[:, :1] + a[:, 1:2] + a[:, 2:3] + a[:, 3:]
+    x, rank = device.call(ms.lstsq, a, b, full_rank=full_rank)
     assert_close(x, 1, ulps=300)
     assert rank == ms.matrix_rank(a) == 4
 
@@ -69,33 +72,34 @@ def test_a_long_sum_of_equal_terms_keeps_its_digits():
     assert ms.lstsq(ones, ones).solution.item() == pytest.approx(1, rel=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(900, 12), (12, 900)], ids=str)
+@pytest.mark.parametrize("shape", [(900, 12), (12, 900), (200, 140)], ids=str)
 @pytest.mark.parametrize("column", [0, 59])
-def test_a_non_finite_side_fails_only_its_own_problem(rng, dtype, shape, column):
+def test_a_non_finite_side_fails_only_its_own_problem(device, rng, dtype, shape, column):
     source = Source(rng, dtype, (), *shape, right_hand_sides=60, second_batch=(3,))
     a, b = source.general(), source.right_hand_side()
     b[1, -1, column] = np.inf
-    result, status = ms.with_status.lstsq(a, b)
-    assert (status.tolist(), result.rank.tolist()) == ([0, -2, 0], [12, -1, 12])
+    result, status = device.call(ms.with_status.lstsq, a, b)
+    assert (status.tolist(), result.rank.tolist()) == ([0, -2, 0], [min(shape), -1, min(shape)])
     assert np.isnan(result.solution[1]).all()
     judge_lstsq(select(result, slice(None, None, 2)), a, b[::2])
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("shape", [(290, 270), (520, 540)], ids=str)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(SOLVERS, OUTER_DTYPES), ids=str)
-def test_least_squares_beyond_the_other_per_core_kernels(rng, op, dtype):
+def test_large_least_squares(device, rng, op, dtype, shape):
     for kind in {"plain", "half-rank"} & set(op.kinds):
-        operands = op.operands(rng, dtype, (), 290, 270, kind=kind)
-        op.verify(op(*operands), operands)
+        op.exercise(device, op.operands(rng, dtype, (), *shape, kind=kind))
 
 
 @pytest.mark.parametrize("factor", [0.3, 0.7, 0.9, 1.1, 1.5, 3, 10])
-def test_the_bound_that_skips_the_svd_never_hides_a_cut(rng, dtype, factor):
+@pytest.mark.parametrize("n", [40, 70])
+def test_the_bound_that_skips_the_svd_never_hides_a_cut(device, rng, dtype, factor, n):
     """With all the other values equal, the Frobenius norm is furthest from the 2-norm."""
-    u, v = (np.linalg.qr(gaussian(rng, (rows, 70), dtype)).Q for rows in (200, 70))
+    u, v = (np.linalg.qr(gaussian(rng, (rows, n), dtype)).Q for rows in (200, n))
     for others in (1, 0.1):
-        a = (u * np.array([1, *[others] * 68, 1e-3 * factor])).astype(dtype) @ v
-        assert ms.lstsq(a, a[:, 0], rtol=1e-3).rank == 69 + (factor > 1)
+        a = (u * np.array([1, *[others] * (n - 2), 1e-3 * factor])).astype(dtype) @ v
+        assert device.call(ms.lstsq, a, a[:, 0], rtol=1e-3).rank == n - 1 + (factor > 1)
 
 
 @pytest.mark.parametrize("shape", [(5, 4), (12, 9), (40, 40), (30, 700)], ids=str)
@@ -114,6 +118,17 @@ def test_one_matrix_with_many_tolerances(device, rng, dtype, shape, batch):
         judge_matrix_rank(rank[index], a, one)
         judge_pinv(inverse[index], a, one)
         judge_lstsq(select(result, index), a, b, one)
+
+
+@pytest.mark.once
+def test_a_small_matrix_with_very_many_tolerances(device):
+    a = np.diag(np.arange(32, 0, -1, dtype=np.float32))
+    cut = np.arange(20_000) % 32
+    rtol = ((cut + 0.5) / 32).astype(np.float32)
+    assert np.array_equal(device.call(ms.matrix_rank, a, rtol=rtol), 32 - cut)
+    x, rank = device.call(ms.lstsq, a, a.diagonal(), rtol=rtol)
+    assert_close(x + 1, (np.arange(32) < rank[:, None]) + 1.0)
+    assert np.array_equal(rank, 32 - cut)
 
 
 @pytest.mark.once

@@ -13,6 +13,7 @@ from support.matrices import OUTER_DTYPES, gaussian, rep
 
 ORDERS = [np.copy, layouts.transposed]
 SHAPES = [(500, 7, 21), (3, 700, 5), (2, 300, 300), (250, 600, 19), (300, 70, 2), (13, 17, 45)]
+NARROW_SHAPES = [(3, 500, 3), (4, 400, 4), (9, 200, 11), (500, 3, 3), (1, 30, 31), (32, 9, 2)]
 
 
 def whole_numbers(rng, shape, dtype):
@@ -34,6 +35,19 @@ def test_every_layout(rng, dtype, shape, shared):
         assert np.array_equal(ms.matmul(odd(a), odd(b), out=odd(expected * 0)), expected)
 
 
+@pytest.mark.cuda
+@pytest.mark.parametrize("shape", [*SHAPES, *NARROW_SHAPES], ids=str)
+@pytest.mark.parametrize("shared", ["neither", "a", "b"])
+@pytest.mark.parametrize("count", [9, 701])
+def test_every_order_on_the_gpu(gpu, rng, dtype, shape, shared, count):
+    m, k, n = shape
+    count = min(count, 1_000_000 // (m * k + k * n))
+    a = whole_numbers(rng, (1 if shared == "a" else count, m, k), dtype)
+    b = whole_numbers(rng, (1 if shared == "b" else count, k, n), dtype)
+    for left, right in itertools.product(ORDERS, repeat=2):
+        assert np.array_equal(gpu.call(ms.matmul, left(a), right(b)), a @ b)
+
+
 def test_every_edge_of_a_tile(rng, dtype):
     for m, n in itertools.product(range(241, 248), range(2, 36)):
         a, b = whole_numbers(rng, (m, 270), dtype), whole_numbers(rng, (270, n), dtype)
@@ -41,19 +55,20 @@ def test_every_edge_of_a_tile(rng, dtype):
 
 
 @pytest.mark.parametrize("depth", [*range(1, 19), 40, 5000])
-def test_matrix_times_vector(rng, dtype, depth):
+def test_matrix_times_vector(device, rng, dtype, depth):
     for rows, order in itertools.product([*range(1, 12), 70], [*ORDERS, layouts.padded]):
         a, v = whole_numbers(rng, (9, rows, depth), dtype), whole_numbers(rng, (9, depth, 1), dtype)
         for left, right in [(a, v), (a[0], v), (a, v[0])]:
             expected = left @ right
-            assert np.array_equal(ms.matmul(order(left), order(right)), expected)
-            assert np.array_equal(ms.matmul(order(right).mT, order(left).mT), expected.mT)
+            assert np.array_equal(device.call(ms.matmul, order(left), order(right)), expected)
+            product = device.call(ms.matmul, order(right).mT, order(left).mT)
+            assert np.array_equal(product, expected.mT)
 
 
 @pytest.mark.parametrize("shape", [(3, 1), (20, 1), (4, 4), (40, 2)], ids=str)
-def test_a_lone_tall_matrix(rng, dtype, shape):
+def test_a_lone_tall_matrix(device, rng, dtype, shape):
     a, b = whole_numbers(rng, (9000, shape[0]), dtype), whole_numbers(rng, shape, dtype)
-    assert np.array_equal(ms.matmul(a, b), a @ b)
+    assert np.array_equal(device.call(ms.matmul, a, b), a @ b)
 
 
 def test_a_matrix_shared_along_one_axis_of_several(rng, dtype):
@@ -63,12 +78,12 @@ def test_a_matrix_shared_along_one_axis_of_several(rng, dtype):
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, (70, 3, 1), (70, 90, 1)], ids=str)
-def test_lazily_conjugated_factors(torch, rng, shape):
+def test_lazily_conjugated_factors(torch_device, rng, shape):
     m, k, n = shape
-    a, b = (torch.tensor(whole_numbers(rng, (2, *s), np.complex64)) for s in [(m, k), (k, n)])
+    a, b = (torch_device.put(whole_numbers(rng, (2, *s), np.complex64)) for s in [(m, k), (k, n)])
     for left, right in itertools.product([a, a.conj()], [b, b.conj()]):
         expected = left.numpy(force=True) @ right.numpy(force=True)
-        assert np.array_equal(ms.matmul(left, right).numpy(), expected)
+        assert np.array_equal(ms.matmul(left, right).numpy(force=True), expected)
 
 
 @pytest.mark.parametrize("shape", [(2000, 3), (700, 17), (300, 50), (140, 240)], ids=str)
@@ -82,13 +97,13 @@ def test_gram_products(torch, rng, dtype, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_non_finite_values_reach_their_row_and_column_only(shape):
+def test_non_finite_values_reach_their_row_and_column_only(device, shape):
     m, k, n = shape
     a, b = np.ones((9, m, k), np.float32), np.ones((k, n), np.float32)
     a[4, 1, 0], b[-1, 0] = np.nan, np.inf
     expected = np.full((9, m, n), k, np.float32)
     expected[..., 0], expected[4, 1] = np.inf, np.nan
-    np.testing.assert_array_equal(ms.matmul(a, b), expected)
+    np.testing.assert_array_equal(device.call(ms.matmul, a, b), expected)
 
 
 @pytest.mark.usefixtures("restore_threads")

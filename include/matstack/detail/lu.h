@@ -162,6 +162,17 @@ struct Lu {
   }
 };
 
+/// Finds the first index that is out of range, and makes them all safe to use.
+template <AnyTeam Team, class V>
+MATSTACK_INLINE V check_swaps(const Team& team, VectorView<V> swaps) {
+  const V last = index_lane<V>(swaps.size - 1);
+  return first_position<V>(team, swaps.size, [&](int k) {
+    const V given = swaps[k];
+    swaps[k] = min(last, max(V(0), given));
+    return !(swaps[k] == given);
+  });
+}
+
 /// Factors that were made elsewhere, and so may hold anything.
 template <class T>
 struct GivenLu {
@@ -176,7 +187,7 @@ struct GivenLu {
   /// b = a⁻¹·b, or a⁻ᴴ·b. Returns the status, for which a swap out of range is a zero pivot.
   template <class Method, AnyTeam Team>
   MATSTACK_INLINE V solve(const Method& method, const Team& team, bool adjoint, Tile<T> b) const {
-    const V status = first_failure(check_swaps(team), zero_pivot_status(team, lu));
+    const V status = first_failure(check_swaps(team, swaps), zero_pivot_status(team, lu));
     V exponent = equilibrate_u(team, adjoint ? lu.transposed() : lu) - equilibrate(team, b);
     if (rows.size > 0) exponent = exponent - scale_rows(team, b, rows);
 
@@ -189,17 +200,6 @@ struct GivenLu {
   }
 
  private:
-  /// Finds the first index that is out of range, and makes them all safe to use.
-  template <AnyTeam Team>
-  MATSTACK_INLINE V check_swaps(const Team& team) const {
-    const V last = index_lane<V>(swaps.size - 1);
-    return first_position<V>(team, swaps.size, [&](int k) {
-      const V given = swaps[k];
-      swaps[k] = min(last, max(V(0), given));
-      return !(swaps[k] == given);
-    });
-  }
-
   /// L has no scale of its own, so U's diagonal decides, and only U is scaled.
   template <AnyTeam Team>
   MATSTACK_INLINE static V equilibrate_u(const Team& team, Tile<T> factors) {

@@ -4,6 +4,7 @@
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/rotation_log.cuh"
 #include "cuda/blocked/tridiagonalise.cuh"
+#include "cuda/cyclic/tridiagonal.cuh"
 #include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
@@ -50,7 +51,7 @@ bool run_blocked(const Launch& launch, const EighProblem& problem) {
         launch, problem, plan_blocks(Family::generalised_eigh, launch, problem.a));
   }
   return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
-    return launch_logged<T, EighReducer<T>, Tridiagonal<RealOf<T>>>(
+    return launch_logged<T, CyclicEighReducer<T>, EighReducer<T>, Tridiagonal<RealOf<T>>>(
         launch, problem, plan_blocks(Family::eigh, launch, problem.a),
         {problem.values, {problem.vectors, {}}, problem.status});
   });

@@ -60,7 +60,7 @@ class BlockedReflectors {
   /// reflector.
   __device__ __forceinline__ static void factor_panel(const BlockTeam& team, Tile<T> a,
                                                       VectorView<T> taus) {
-    const int shift = ::min(31 - __clz(team.size() / W), 5);
+    const int shift = ::min(floor_log2(team.size() / W), 5);
     const int lanes = 1 << shift;
     const int own = team.rank() >> shift;
     const int member = team.rank() & (lanes - 1);

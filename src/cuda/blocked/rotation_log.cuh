@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "cuda/block_driver.cuh"
+#include "cuda/cyclic/driver.cuh"
 #include "cuda/warp_driver.cuh"
 #include "kernels/arena.h"
 #include "kernels/diagonals.h"
@@ -244,8 +245,9 @@ __global__ void __launch_bounds__(kWarpSize)
            results);
 }
 
-/// `Reducer` is the first launch's kernel. It stores the reduction's vectors in `results`.
-template <class T, class Reducer, class Diagonals, class Given>
+/// The first launch's kernel is `CyclicReducer` where that fits, and otherwise `Reducer`. It stores
+/// the reduction's vectors in `results`.
+template <class T, class CyclicReducer, class Reducer, class Diagonals, class Given>
 bool launch_logged(const Launch& launch, const Given& given, const BlockPlan& plan,
                    const Spectrum& results) {
   using V = RealOf<T>;
@@ -280,7 +282,10 @@ bool launch_logged(const Launch& launch, const Given& given, const BlockPlan& pl
   allow_shared_bytes(reinterpret_cast<const void*>(replay), available);
   for (std::int64_t first = 0; first < count; first += each) {
     const BatchRange range{first, std::min(each, count - first)};
-    if (!launch_blocks<T, Reducer>(launch, {given, log, first}, plan, range)) return false;
+    const Reduction<Given, V> reduction{given, log, first};
+    const bool reduced = (plan.cyclic && launch_cyclic<CyclicReducer>(launch, reduction, range)) ||
+                         launch_blocks<T, Reducer>(launch, reduction, plan, range);
+    if (!reduced) return false;
     // Taken only now, so that it can reuse the memory into which the blocks overflowed.
     const Buffer entries(range.count * log_bytes, launch.execution);
     log.entries = static_cast<Rotation<V>*>(entries.data());

@@ -2,6 +2,7 @@
 
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/rotation_log.cuh"
+#include "cuda/cyclic/bidiagonal.cuh"
 #include "kernels/arena.h"
 
 namespace matstack::detail::cuda {
@@ -37,7 +38,7 @@ class SvdReducer {
 template <>
 bool run_blocked(const Launch& launch, const SvdProblem& problem) {
   return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
-    return launch_logged<T, SvdReducer<T>, Bidiagonal<RealOf<T>>>(
+    return launch_logged<T, CyclicSvdReducer<T>, SvdReducer<T>, Bidiagonal<RealOf<T>>>(
         launch, problem, plan_blocks(Family::svd, launch, problem.a, problem.u),
         {problem.s, {problem.u, problem.vh.transposed()}, problem.status});
   });

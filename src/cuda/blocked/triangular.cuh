@@ -8,6 +8,30 @@
 
 namespace matstack::detail::cuda {
 
+/// trsv, for columns too few to fill a product's patches. A lane takes each row.
+template <class T>
+__device__ __forceinline__ void solve_in_warp(Tile<T> l, Diagonal diagonal, VectorView<T> x) {
+  const int lane = WholeWarp::rank();
+  for (int first = 0; first < l.rows; first += kWarpSize) {
+    const int count = ::min(kWarpSize, l.rows - first);
+    const int own = first + ::min(lane, count - 1);
+    const VectorView<T> row = l.row(own);
+    const Divisor<T> pivot(diagonal == Diagonal::unit ? constant<T>(1) : row[own]);
+    T entry = x[own];
+#pragma unroll 8
+    for (int k = 0; k < first; ++k) entry = sub_product(entry, row[k], x[k]);
+    read_then_write(
+        0, count - 1, [&](int k) { return row[first + k]; },
+        [&](int k, T factor) {
+          const T solved = broadcast_in_warp(pivot.divide(entry), k);
+          if (lane > k) entry = sub_product(entry, factor, solved);
+        });
+    __syncwarp();
+    if (lane < count) x[own] = pivot.divide(entry);
+    __syncwarp();
+  }
+}
+
 template <class T, int W>
 class BlockedSubstitution {
  public:
@@ -83,30 +107,6 @@ class BlockedSubstitution {
   Panels<T, W> panels;
 
  private:
-  /// trsv, for columns too few to fill a product's patches. A lane takes each row.
-  __device__ __forceinline__ static void solve_in_warp(Tile<T> l, Diagonal diagonal,
-                                                       VectorView<T> x) {
-    const int lane = WholeWarp::rank();
-    for (int first = 0; first < l.rows; first += kWarpSize) {
-      const int count = ::min(kWarpSize, l.rows - first);
-      const int own = first + ::min(lane, count - 1);
-      const VectorView<T> row = l.row(own);
-      const Divisor<T> pivot(diagonal == Diagonal::unit ? constant<T>(1) : row[own]);
-      T entry = x[own];
-#pragma unroll 8
-      for (int k = 0; k < first; ++k) entry = sub_product(entry, row[k], x[k]);
-      read_then_write(
-          0, count - 1, [&](int k) { return row[first + k]; },
-          [&](int k, T factor) {
-            const T solved = broadcast_in_warp(pivot.divide(entry), k);
-            if (lane > k) entry = sub_product(entry, factor, solved);
-          });
-      __syncwarp();
-      if (lane < count) x[own] = pivot.divide(entry);
-      __syncwarp();
-    }
-  }
-
   __device__ __forceinline__ void set_divisors(Tile<T> triangle, Diagonal diagonal) const {
     const int k = BlockTeam::rank();
     if (k >= triangle.cols) return;

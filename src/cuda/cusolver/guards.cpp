@@ -9,13 +9,26 @@
 
 namespace matstack::detail::cuda::cusolver {
 
+namespace {
+
+bool may_wait(const Routines& routines) {
+  if (routines.is_workspace_query()) return false;
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_of(routines.launch().execution), &capture),
+        "asking about graph capture");
+  return capture == cudaStreamCaptureStatusNone;
+}
+
+}  // namespace
+
 // This waits for the stream, which adds little since cuSOLVER's iterations do so too. A graph
 // capture forbids the wait, and so gets no second try.
 bool Routines::needs_second_try(const Integers& info) {
-  if (is_workspace_query()) return false;
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream_of(execution()), &capture), "asking about graph capture");
-  return capture == cudaStreamCaptureStatusNone && any_nonzero(info.data, count(), execution());
+  return may_wait(*this) && any_nonzero(info.data, count(), execution());
+}
+
+bool Routines::are_all_zero(const Integers& info) {
+  return may_wait(*this) && !any_nonzero(info.data, count(), execution());
 }
 
 std::vector<Index> Routines::take_failures(const Integers& info) {

@@ -50,6 +50,7 @@ class Routines : public vendor_route::Chunk {
   void eigh_again(const AnyMatrices& a, const AnyMatrices& values, const AnyMatrices& vectors,
                   const Integers& info);
   bool needs_second_try(const Integers& info);
+  bool are_all_zero(const Integers& info);
 
   /// Whether the cuSOLVER at hand has geev, which must not be called otherwise.
   static bool has_geev();

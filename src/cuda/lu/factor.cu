@@ -1,4 +1,6 @@
+#include "cuda/cyclic/launchers.h"
 #include "cuda/lu/route.cuh"
+#include "cuda/streamed/launchers.h"
 
 namespace matstack::detail::cuda {
 namespace {
@@ -12,9 +14,12 @@ using InWarp = FactorKernel<RegisterFactors<T, N>>;
 
 template <>
 void run(const Launch& launch, const LuFactorProblem& problem) {
-  route_lu<InThread, InWarp>(launch, problem);
+  if (!try_cyclic(launch, problem)) route_lu<InThread, InWarp>(launch, problem);
+}
+
+template <>
+void run(const Launch& launch, const LuSolveProblem& problem) {
+  if (!try_streamed(launch, problem)) route_tile_kernel(launch, problem);
 }
 
 }  // namespace matstack::detail::cuda
-
-MATSTACK_ROUTE_TILE_KERNEL(LuSolveProblem)

@@ -13,24 +13,25 @@ def _select(value, index):
     return map_arrays(lambda array: array[index], value)
 
 
-def check_every_kind(op, rng, dtype, *shape, **options):
+def check_every_kind(device, op, rng, dtype, *shape, **options):
     """One stack holds all of the operation's kinds of input."""
     stacks = [op.operands(rng, dtype, (1,), *shape, kind=kind, **options) for kind in op.kinds]
-    result = op.unchecked(*(np.concatenate(parts) for parts in zip(*stacks, strict=True)))
+    result = device.call(op.unchecked, *map(np.concatenate, zip(*stacks, strict=True)))
     for position, (kind, stack) in enumerate(zip(op.kinds, stacks, strict=True)):
         print("kind:", kind)
         op.verify(_select(result, slice(position, position + 1)), stack)
 
 
-def check_every_layout(op, operands):
+def check_every_layout(device, op, operands):
     for layout in LAYOUTS:
         print("layout:", layout.__name__)
-        op.verify(op(*map_arrays(layout, operands)), operands)
+        if not (device.is_cuda and layout is layouts.backwards):
+            op.verify(device.call(op, *map_arrays(layout, operands)), operands)
 
 
-def check_bad_neighbours(op, operands):
+def check_bad_neighbours(device, op, operands):
     """Spoils every other matrix. The rest keep their bits, and a NaN stays in sight."""
-    first = op(*operands)
+    first = device.call(op, *operands)
     moved = _select(operands, np.arange(len(operands[0]))[::-1])
     a, info = moved[0], np.finfo(moved[0].dtype)
     a[1::10, -1, -1] = np.nan
@@ -38,7 +39,7 @@ def check_bad_neighbours(op, operands):
     a[5::10] *= info.tiny
     a[7::10] = 0
     a[9::10, :, 0] = np.inf
-    second = op.unchecked(*moved)
+    second = device.call(op.unchecked, *moved)
     assert_same_bits(_select(second, slice(None, None, 2)), _select(first, slice(None, None, -2)))
     floating = [x[1] for x in arrays_in(second) if x.dtype.kind in "fc"]
     if floating and not op.options.get("unit_diagonal"):

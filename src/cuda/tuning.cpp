@@ -1,0 +1,101 @@
+// The table of each measured card. It is apart from the kernels, so that tuning recompiles none.
+#include "cuda/tuning.h"
+
+#include <array>
+
+namespace matstack::detail::cuda {
+namespace {
+
+// clang-format off
+constexpr Tuning kH100{
+    .compute_capability = 90,
+    .crossovers = {{
+    //   largest in warps  largest for any batch  least    largest in blocks     least resident
+    //                                            batch %                        blocks
+        {{40, 36, 40, 40}, {40, 36, 48, 40},        0,     {40, 36, 48, 40},     all_types(1)},  // matmul
+        {{64, 48, 48, 32}, {320, 320, 256, 224},    1,     all_types(512),       {4, 2, 2, 4}},  // lu
+        {all_types(0),     all_types(512),          0,     all_types(512),       {4, 2, 2, 4}},  // lu_factors
+        {all_types(0),     all_types(1024),         0,     all_types(1024),      all_types(1)},  // unblocked_lu_factors
+        {{64, 48, 40, 32}, {256, 256, 224, 160},    2,     all_types(512),       {2, 1, 2, 2}},  // inverse
+        {all_types(0),     all_types(256),          2,     all_types(512),       all_types(2)},  // substitution
+        {all_types(0),     {256, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
+        {{44, 48, 48, 44}, {240, 208, 192, 176},    1,     all_types(512),       all_types(4)},  // qr
+        {all_types(0),     all_types(48),         250,     {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
+        {all_types(0),     {104, 80, 80, 56},       0,     {104, 80, 80, 56},    all_types(1)},  // generalised_eigh
+        {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
+    }},
+    .cyclic = {{
+    //   least              largest
+        {},                                     // matmul
+        {all_types(33),     all_types(128)},    // lu
+        {all_types(33),     all_types(128)},    // lu_factors
+        {},                                     // unblocked_lu_factors
+        {all_types(33),     all_types(128)},    // inverse
+        {},                                     // substitution
+        {all_types(33),     all_types(256)},    // cholesky
+        {all_types(33),     all_types(128)},    // qr
+        {all_types(33),     all_types(128)},    // eigh
+        {},                                     // generalised_eigh
+        {all_types(33),     all_types(128)},    // svd
+    }},
+    .streamed = {.busy_threads = 1024,
+                 .widest_product = 4,
+                 .widest_long_product = 12,
+                 .most_serial_terms = 128,
+                 .most_sides = 4,
+                 .largest_for_any_batch = 512,
+                 .order_per_matrix = 128},
+    .warps = {.shared_bytes = 10 << 10,
+              .shared_bytes_for_small_teams = 20 << 10,
+              .shared_bytes_per_block = 16 << 10,
+              .least_busy_warps = 2,
+              .least_growing_team = 3,
+              .least_logging_team = 4},
+    .blocks = {.most_threads_per_column = 4,
+               .least_waves = 8,
+               .most_matrices_per_block = 4,
+               .largest_with_narrow_panels = 64,
+               .most_overflowing_blocks = 4,
+               .largest_complex128_in_cache = 80,
+               .most_eigh_bytes_in_cache = 96 << 10},
+    .matmul = {.least_work_for_block = 20 * 20 * 20,
+               .short_batch_per_multiprocessor = 2,
+               .cublas_tile = 64,
+               .widest_edge = {8, 1, 16, 4},
+               .largest_split = 256},
+    .vendor = {.largest_always_batched = 128,
+               .batched_size_per_matrix = 32,
+               .least_large_trsm = 64,
+               .least_batch_for_large_trsm = 9,
+               .batched_qr_elements_per_matrix = 8192,
+               .most_matrices_per_eigh = 16384,
+               .largest_jacobi_svd = 1024,
+               .most_blocks_per_pass = 16384},
+};
+// clang-format on
+
+/// A newly measured card's table joins this list.
+constexpr std::array kMeasuredCards{&kH100};
+
+constexpr bool keeps_lu_factors_from_cublas(const Tuning* tuning) {
+  const Crossovers& row =
+      tuning->crossovers.at(static_cast<std::size_t>(Family::unblocked_lu_factors));
+  return std::ranges::all_of(
+      std::array{row.largest_for_any_batch, row.largest_in_blocks}, [](ByType size) {
+        return std::min({size.float32, size.float64, size.complex64, size.complex128}) >=
+               kLargestBatchedLu;
+      });
+}
+static_assert(std::ranges::all_of(kMeasuredCards, keeps_lu_factors_from_cublas));
+
+}  // namespace
+
+const Tuning& tuning_of(Device device) {
+  const int capability = limits_of(device).compute_capability;
+  for (const Tuning* tuning : kMeasuredCards) {
+    if (tuning->compute_capability == capability) return *tuning;
+  }
+  return kH100;
+}
+
+}  // namespace matstack::detail::cuda
