@@ -1,0 +1,1 @@
+"""Times matstack on the GPU beside NVIDIA cuSolverDx and MAGMA."""
