@@ -55,20 +55,26 @@ stage_python() {
 
 stage_demo() { check_package && "$python" examples/demo.py; }
 
-# Runs the C++ sweep and the toolkit's tests under a tool of compute-sanitizer. That is limited by
-# the host, so each program is split over the cores. An odd count mixes the four types.
+# Runs the C++ sweep, the fused chains and the toolkit's tests under a tool of compute-sanitizer.
+# That is limited by the host, so each program is split over the cores. An odd count mixes the types.
 sanitize() {
-  local tool=$1 part shard log status=0 tests
-  local -A process shards=([sweep]=$((jobs > 13 ? 13 : jobs | 1)) [toolkit]=$(((jobs + 3) / 4)))
-  for part in sweep toolkit; do
+  local tool=$1 part shard log status=0 tests few=$(((jobs + 3) / 4))
+  local -A process shards=([sweep]=$((jobs > 9 ? 9 : jobs | 1)) [panels]=$((few | 1))
+    [fuse]=$((few > 2 ? 2 : 1)) [toolkit]=$few)
+  for part in "${!shards[@]}"; do
     tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_*")
-    # A sanitizer can make launches wait, which the test of streams forbids.
-    [[ $part == toolkit ]] &&
-      tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*")
+    local settings=()
+    case $part in
+      # These kernels otherwise take only matrices that are too large for a sanitizer.
+      panels) settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES=35x35) ;;
+      fuse) tests[1]=--gtest_filter="*Fuse.*Generated*cuda*" ;;
+      # A sanitizer can make launches wait, which the test of streams forbids.
+      toolkit) tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*") ;;
+    esac
     for ((shard = 0; shard < shards[$part]; ++shard)); do
       log=$build/$tool-$part-$shard.log
       # Only our own kernels are instrumented. The vendor libraries' failed probes are not errors.
-      GTEST_TOTAL_SHARDS=${shards[$part]} GTEST_SHARD_INDEX=$shard \
+      env "${settings[@]}" GTEST_TOTAL_SHARDS=${shards[$part]} GTEST_SHARD_INDEX=$shard \
         compute-sanitizer --tool "$@" --kernel-name kns=matstack --error-exitcode 1 \
         --print-limit 10 "${tests[@]}" > "$log" 2>&1 &
       process[$log]=$!
@@ -84,7 +90,10 @@ sanitize() {
 }
 
 stage_memcheck() { sanitize memcheck --padding 64 --report-api-errors no; }
-stage_racecheck() { sanitize racecheck; }
+# It pays for every access, so by default it gets one shape for each kind of kernel.
+stage_racecheck() {
+  MATSTACK_SWEEP_SHAPES=${MATSTACK_SWEEP_SHAPES-3x3 7x7 12x12 21x21 34x34 9x5 5x9 65x7} sanitize racecheck
+}
 
 (($# > 0)) || set -- build cpp python demo memcheck racecheck
 for stage; do

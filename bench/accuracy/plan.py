@@ -94,7 +94,7 @@ def gpu_routes() -> list[Route]:
         Stack(400, 24, 24, ("matmul",)),
         # A warp's registers, and then a block.
         *_stacks(30_000, [33, 36, 40, 44, 48, 49, 64, 65], [(50, 33), (400, 3), (150, 40)]),
-        *_stacks(0, [80, 100, 160, 330], least=5),
+        *_stacks(0, [80, 100, 128, 160, 330], [(600, 20)], least=5),
         Stack(140, 49, 49, eigh),
         Stack(300, 120, 120, eigh),
         Stack(140, 65, 65, ("matmul",)),

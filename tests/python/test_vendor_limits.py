@@ -71,7 +71,10 @@ def test_the_second_method_follows_a_failure(fault):
             shapes = [(40, 40)] + [(45, 34), (34, 45), (90, 34)] * op.rectangular
             for shape, exponent in itertools.product(shapes, (0, 20)):
                 failures.clear()
-                op.exercise(NumpyDevice(), op.operands(rng, dtype, (2,), *shape, exponent=exponent))
+                # Least squares of full rank needs no SVD.
+                kind = "half-rank" if op.function == "lstsq" else "plain"
+                operands = op.operands(rng, dtype, (2,), *shape, kind, exponent=exponent)
+                op.exercise(NumpyDevice(), operands)
                 assert failures, (op, shape)
         """,
         MATSTACK_CPU_ROUTE="lapack",

@@ -1,14 +1,35 @@
 #include "sweep/sweep.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
+#include <sstream>
 #include <utility>
 
 namespace matstack::test {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+namespace {
+
+/// From a list such as "3x3 65x7", for a tool that is too slow for all the shapes.
+std::vector<std::pair<Index, Index>> chosen_shapes() {
+  const char* const text = std::getenv("MATSTACK_SWEEP_SHAPES");
+  std::istringstream list(text != nullptr ? text : "");
+  std::vector<std::pair<Index, Index>> shapes;
+  char by = 0;
+  for (Index rows = 0, cols = 0; list >> rows >> by >> cols;) shapes.emplace_back(rows, cols);
+  return shapes;
+}
+
+}  // namespace
+
 void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
+  for (const auto& shape : chosen_shapes()) {
+    const Index n = shape.first;
+    if (n == shape.second) run_case(n, n, false, [&] { check(n); });
+  }
+  if (!chosen_shapes().empty()) return;
   for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 21, 24, 25, 31, 32, 33, 66}) {
     run_case(n, n, false, [&] { check(n); });
   }
@@ -16,6 +37,10 @@ void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
 }
 
 void Sweep::for_all_sizes(const std::function<void(Index rows, Index cols)>& check) {
+  for (const auto& shape : chosen_shapes()) {
+    run_case(shape.first, shape.second, false, [&] { check(shape.first, shape.second); });
+  }
+  if (!chosen_shapes().empty()) return;
   for_square_sizes([&](Index n) { check(n, n); });
   constexpr std::pair<Index, Index> kTall[] = {{3, 1},  {3, 2},  {8, 4},   {9, 5},
                                                {32, 9}, {65, 7}, {128, 8}, {50, 33}};
@@ -34,6 +59,7 @@ void Sweep::run_case(Index rows, Index cols, bool strided, const std::function<v
   // racecheck pays for every access, so larger matrices come in smaller batches.
   const Index elements = rows * cols;
   count_ = elements < 100 ? 35 : elements < 1100 ? 3 : 1;
+  if (!chosen_shapes().empty()) count_ = elements < 100 ? 3 : 1;
   strided_ = strided;
   check();
   placed_.clear();
