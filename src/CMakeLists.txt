@@ -81,11 +81,15 @@ else()
 endif()
 
 include(vendor_route/sources.cmake)
+include(fusion/sources.cmake)
 
 if(MATSTACK_BUILD_LIBRARY)
   find_package(LAPACK REQUIRED)
   add_library(matstack STATIC cpu/linked_lapack.cpp $<TARGET_OBJECTS:matstack_core>
                               ${kernel_objects})
+  matstack_add_objects(matstack_fuse ${cpp_fusion_sources})
+  target_compile_definitions(matstack_fuse PRIVATE MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
+  target_sources(matstack PRIVATE $<TARGET_OBJECTS:matstack_fuse>)
   add_library(matstack::matstack ALIAS matstack)
   target_include_directories(matstack
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>

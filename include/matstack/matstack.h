@@ -4,6 +4,7 @@
 #include "matstack/config.h"
 #include "matstack/context.h"
 #include "matstack/error.h"
+#include "matstack/fuse.h"
 #include "matstack/linalg.h"
 #include "matstack/result.h"
 #include "matstack/tensor.h"

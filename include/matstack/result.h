@@ -1,6 +1,7 @@
 // The outcome of an operation in which single matrices can fail.
 #pragma once
 
+#include <functional>
 #include <utility>
 
 #include "matstack/context.h"
@@ -32,7 +33,11 @@ class [[nodiscard]] Result {
  public:
   /// Waits, and throws LinAlgError if any matrix failed.
   [[nodiscard]] T value() const {
-    detail::check_status(status_, context_, text_);
+    if (!find_text_) {
+      detail::check_status(status_, context_, text_);
+    } else if (!ok()) {
+      detail::check_status(status_, context_, find_text_());
+    }
     return value_;
   }
   /// Waits, and says whether every matrix succeeded.
@@ -44,13 +49,23 @@ class [[nodiscard]] Result {
 
  private:
   friend struct detail::ResultAccess;
+  template <class Function>
+  friend class Fused;
   Result(T value, Tensor status, const Context& context, const detail::FailureText& text)
       : value_(std::move(value)), status_(std::move(status)), context_(context), text_(text) {}
+  /// For words that depend on where the first failure was.
+  Result(T value, Tensor status, const Context& context,
+         std::function<detail::FailureText()> find_text)
+      : value_(std::move(value)),
+        status_(std::move(status)),
+        context_(context),
+        find_text_(std::move(find_text)) {}
 
   T value_;
   Tensor status_;
   Context context_;
-  detail::FailureText text_;
+  detail::FailureText text_{};
+  std::function<detail::FailureText()> find_text_;
 };
 
 }  // namespace matstack

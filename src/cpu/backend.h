@@ -8,11 +8,20 @@ namespace matstack::detail {
 
 struct NonFiniteSidesProblem;
 
+namespace fusion {
+class Compiled;
+struct Engine;
+struct Pass;
+}  // namespace fusion
+
 namespace cpu {
 
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
 void run(const Launch& launch, const NonFiniteSidesProblem& problem);
+void run(const Launch& launch, const fusion::Pass& pass);
+
+fusion::Engine engine_for(const fusion::Compiled& compiled);
 
 /// Routes any other problem to the SIMD kernels or to LAPACK.
 template <class Problem>

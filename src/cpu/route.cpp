@@ -17,18 +17,6 @@
 namespace matstack::detail::cpu {
 namespace {
 
-/// Calls `make<Set>()` for the active instruction set.
-template <class Result, std::size_t Index = 0, class Make>
-Result with_set(InstructionSet active, const Make& make) {
-  constexpr InstructionSet kSet = kInstructionSets[Index];
-  if constexpr (is_built(kSet)) {
-    if (active == kSet) return make.template operator()<kSet>();
-  }
-  if constexpr (Index + 1 < kInstructionSets.size())
-    return with_set<Result, Index + 1>(active, make);
-  __builtin_unreachable();
-}
-
 template <class Problem>
 Plan<Problem> plan_for(Route route, DType dtype, const Problem& problem,
                        std::int64_t most_per_item) {

@@ -10,4 +10,4 @@ matstack_family_sources(lane_sources cpu/lanes cpp driver.h MATSTACK_PLAN_TILE_K
 set(per_core_sources cholesky column_qr eig eigh few_sides from_svd householder in_place least_squares lu
   oblong_qr panel_matmul products qr rotations svd tall_qr tall_svd transfer triangular)
 list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")
-list(APPEND lane_sources cpu/lanes/pack_team.cpp ${per_core_sources})
+list(APPEND lane_sources cpu/lanes/fused.cpp cpu/lanes/pack_team.cpp ${per_core_sources})

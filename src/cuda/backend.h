@@ -15,6 +15,12 @@ namespace matstack::detail {
 
 struct NonFiniteSidesProblem;
 
+namespace fusion {
+class Compiled;
+struct Engine;
+struct Pass;
+}  // namespace fusion
+
 namespace cuda {
 
 /// Makes a device current for its lifetime, and then leaves the thread as it was.
@@ -41,11 +47,14 @@ std::shared_ptr<int> borrow_error_flag(const Execution& execution);
 bool is_raised(const int* error_flag, const Execution& execution);
 /// Waits for the stream.
 bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution& execution);
+/// Empty if NVRTC can be loaded, and otherwise why not.
+const std::string& why_no_compiler();
 
 // These need the launch's device to be current.
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
 void run(const Launch& launch, const NonFiniteSidesProblem& problem);
+void run(const Launch& launch, const fusion::Pass& pass);
 template <class Problem>
 void run(const Launch& launch, const Problem& problem);
 

@@ -1,7 +1,8 @@
 include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 
 add_executable(matstack_tests
-  context_test.cpp device_api_test.cpp errors_test.cpp heap_test.cpp into_test.cpp many_arrays_test.cpp
+  context_test.cpp device_api_test.cpp disk_cache_test.cpp errors_test.cpp fuse_test.cpp
+  heap_test.cpp into_test.cpp many_arrays_test.cpp
   public_api_test.cpp
   result_test.cpp tensor_test.cpp
   threads_test.cpp support/fixture.cpp support/many_arrays.cpp
@@ -11,7 +12,7 @@ add_executable(matstack_tests
   sweep/triangular_test.cpp)
 target_include_directories(matstack_tests PRIVATE .)
 # Only these see the library's own headers.
-set_source_files_properties(many_arrays_test.cpp support/many_arrays.cpp PROPERTIES
+set_source_files_properties(disk_cache_test.cpp many_arrays_test.cpp support/many_arrays.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src
   COMPILE_DEFINITIONS MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 target_link_libraries(matstack_tests PRIVATE matstack::matstack GTest::gtest_main)

@@ -32,22 +32,50 @@ MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lan
   }
 }
 
+template <class T, class Move>
+MATSTACK_INLINE void PackTeam::for_each_pack(Tile<T> tile, const Operand& operand,
+                                             Move move) const {
+  using V = RealOf<T>;
+  auto* const start = static_cast<ScalarOf<V>*>(operand.data) + operand.offset(grid_, first_);
+  const std::int64_t row_stride = operand.row_stride;
+  const std::int64_t col_stride = operand.col_stride;
+  const std::int64_t imag_offset = operand.imag_offset;
+  for (int i = 0; i < tile.rows; ++i) {
+    for (int j = 0; j < tile.cols; ++j) {
+      V* const parts = reinterpret_cast<V*>(&tile(i, j));
+      for (int part = 0; part < kParts<T>; ++part) {
+        move(parts[part], start + i * row_stride + j * col_stride + part * imag_offset);
+      }
+    }
+  }
+}
+
 template <class T>
 void PackTeam::load(Tile<T> tile, const Operand& from) const {
   using V = RealOf<T>;
-  ScalarOf<V>* matrices[V::kLanes];
-  locate(from, matrices);
-  Packer<T, Direction::pack>(matrices, V::kLanes * from.step(grid_.last_axis())).move(tile, from);
+  if (lies_in_packs(from, V::kLanes)) {
+    for_each_pack(tile, from, [](V& pack, const auto* lanes) {
+      pack = load_unaligned<Native<ScalarOf<V>>>(lanes);
+    });
+  } else {
+    ScalarOf<V>* matrices[V::kLanes];
+    locate(from, matrices);
+    Packer<T, Direction::pack>(matrices, V::kLanes * from.step(grid_.last_axis())).move(tile, from);
+  }
   if (from.conjugate) conjugate(*this, tile);
 }
 
 template <class T>
 void PackTeam::store(const Operand& to, Tile<T> tile) const {
   using V = RealOf<T>;
-  ScalarOf<V>* matrices[V::kLanes];
-  locate(to, matrices);
   if (to.conjugate) conjugate(*this, tile);
-  Packer<T, Direction::unpack>(matrices, V::kLanes * to.step(grid_.last_axis())).move(tile, to);
+  if (lies_in_packs(to, V::kLanes)) {
+    for_each_pack(tile, to, [](V& pack, auto* lanes) { store_unaligned(lanes, pack.native); });
+  } else {
+    ScalarOf<V>* matrices[V::kLanes];
+    locate(to, matrices);
+    Packer<T, Direction::unpack>(matrices, V::kLanes * to.step(grid_.last_axis())).move(tile, to);
+  }
   if (to.conjugate) conjugate(*this, tile);
 }
 

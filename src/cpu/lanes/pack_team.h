@@ -41,6 +41,14 @@ class PackTeam : public Solo {
   }
 
  private:
+  /// Whether the lanes' matrices are adjacent scalars, as in a fused pass, and need no transposing.
+  [[nodiscard]] MATSTACK_INLINE bool lies_in_packs(const Operand& operand, int lanes) const {
+    if (operand.step(grid_.last_axis()) != 1) return false;
+    if (grid_.rank == 1) return first_ + lanes <= grid_.count;
+    return grid_.extents[grid_.last_axis()] == lanes && (first_ & (lanes - 1)) == 0;
+  }
+  template <class T, class Move>
+  void for_each_pack(Tile<T> tile, const Operand& operand, Move move) const;
   template <class S, int Lanes>
   void locate(const Operand& operand, S* (&matrices)[Lanes]) const;
 
