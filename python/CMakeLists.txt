@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
-  src/dlpack.cpp src/dry_run.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
+  src/dlpack.cpp src/dry_run.cpp src/fused.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
   src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
   src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})

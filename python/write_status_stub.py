@@ -8,7 +8,12 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent / "matstack"
-HEAD = "# Written by the build. Do not edit.\nfrom matstack._types import Array\n"
+HEAD = """# Written by the build. Do not edit.
+from collections.abc import Callable
+from typing import Any
+
+from matstack._types import Array
+"""
 
 
 def parse(module: str) -> list[ast.stmt]:

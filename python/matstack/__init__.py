@@ -16,6 +16,7 @@ from matstack._complex_as_reals import interleaved, planar
 from matstack._config import get_include, get_num_threads, set_num_threads, show_config
 from matstack._eigen import eig, eigh, eigvals, eigvalsh
 from matstack._errors import LinAlgError
+from matstack._fuse import fuse, scan
 from matstack._lu import det, inv, lu_factor, lu_solve, slogdet, solve
 from matstack._products import matmul, matrix_power
 from matstack._qr import qr
@@ -38,6 +39,7 @@ __all__ = [
     "eigh",
     "eigvals",
     "eigvalsh",
+    "fuse",
     "get_include",
     "get_num_threads",
     "interleaved",
@@ -53,6 +55,7 @@ __all__ = [
     "planar",
     "polar",
     "qr",
+    "scan",
     "set_num_threads",
     "show_config",
     "slogdet",

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any, TypeAlias, final
 
@@ -62,6 +62,35 @@ def dry_run(
     """Check a call. Give its results' types, and the words for a failing pivot if it can fail."""
 
 def describe_failures(function: str, pivot_cause: str, status: Handle, /) -> str | None: ...
+
+class Unavailable(RuntimeError):
+    """The device cannot run a program as one pass."""
+
+@final
+class Compiled:
+    """A fused program, from the text of src/fusion/text.h. Numbers may stand for arrays."""
+
+    def __init__(self, text: str, /) -> None: ...
+    def run(
+        self,
+        inputs: list[Handle | complex],
+        report: int,
+        adapter: object,
+        summed: Sequence[bool],
+        /,
+    ) -> _Outcome:
+        """`summed` is as in src/frontend/fused.h."""
+
+    def run_if_plain(self, inputs: tuple[object, ...], report: int, /) -> _Outcome | None: ...
+    def engine(self, on_gpu: bool, /) -> tuple[str, str]:
+        """Give the engine's description, and the obstacle to it or an empty string."""
+
+    def cuda_kernel(self, layouts: str, /) -> tuple[str, int, int, int]:
+        """Give the source, threads to a member and to a block, and bytes of shared memory."""
+
+def cuda_headers() -> dict[str, str]:
+    """Give all that a generated kernel may include, by name."""
+
 def xla_handlers() -> dict[str, object]:
     """Give a capsule for each of XLA's platforms."""
 

@@ -14,14 +14,14 @@ from matstack._types import Array
 def those_that_can_fail(*modules: ModuleType) -> dict[str, Callable[..., Any]]:
     """Wrap each of the modules' functions whose description says that it can fail."""
     return {
-        name: _returning_status(function)
+        name: returning_status(function)
         for module in modules
         for name, function in vars(module).items()
         if name in SPECS and SPECS[name].can_fail
     }
 
 
-def _returning_status(function: Callable[..., Any]) -> Callable[..., Any]:
+def returning_status(function: Callable[..., Any]) -> Callable[..., Any]:
     """Turn a function that takes `check` into one that returns (result, status)."""
     name = function.__name__
     signature = inspect.signature(function)

@@ -5,9 +5,10 @@ matrix: 0 is success, k > 0 the failing pivot counted from 1, -1 no convergence 
 input.
 """
 
-from matstack import _cholesky, _eigen, _lu, _products, _rank, _status, _svd, _triangular
+from matstack import _cholesky, _eigen, _fuse, _lu, _products, _rank, _status, _svd, _triangular
 
 # Type checkers read with_status.pyi instead, which the build writes.
 globals().update(
-    _status.those_that_can_fail(_cholesky, _eigen, _lu, _products, _rank, _svd, _triangular)
+    _status.those_that_can_fail(_cholesky, _eigen, _lu, _products, _rank, _svd, _triangular),
+    scan=_status.returning_status(_fuse.scan),
 )

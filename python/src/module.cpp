@@ -12,6 +12,7 @@
 #include "core/dtype.h"
 #include "dry_run.h"
 #include "frontend/status.h"
+#include "fused.h"
 #include "handle.h"
 #include "matstack/config.h"
 #include "matstack/error.h"
@@ -155,6 +156,7 @@ void define_module(nb::module_& module) {
     return ops::default_rtol(from_numpy_dtype(dtype), rows, cols);
   });
   module.def("describe_failures", describe_failures);
+  define_fused(module);
   module.def("xla_handlers", xla_handlers);
   module.def("stop_other_threads", stop_other_threads);
 

@@ -7,7 +7,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "frontend/fused.h"
 #include "matstack/error.h"
 #include "ops/spec.h"
 
@@ -179,7 +181,14 @@ xla::Error* run(const xla::CallFrame& frame, bool on_cuda) noexcept {
   try {
     const DefaultFloatingPoint environment;
     XlaCaller call(frame, on_cuda);
-    detail::ops::find_spec(call.text("function")).run(call);
+    if (call.text("function") == "fuse") {
+      const std::vector<detail::FusedInput> inputs(call.inputs().begin(), call.inputs().end());
+      detail::run_fused(
+          *detail::find_compiled(call.text("program")), call, inputs, call.context(),
+          call.flag("reports_steps") ? detail::Wanted::steps : detail::Wanted::status);
+    } else {
+      detail::ops::find_spec(call.text("function")).run(call);
+    }
     return nullptr;
   } catch (const OutOfMemoryError& error) {
     return report(error, xla::ErrorCode::resource_exhausted);

@@ -75,8 +75,10 @@ def test_detection_over_ideal_channels_has_the_textbook_error_rate(tmp_path, whe
 
 
 def test_detection_over_generated_channels():
-    done = run("mimo_detection.py", "--count", "2000")
+    pytest.importorskip("jax")
+    done = run("mimo_detection.py", "--count", "2000", "--jax")
     assert done.returncode == 0, done.stderr
+    assert figure("jax.jit", done.stdout) > 0
     assert 0 < figure("error rate", done.stdout) < 0.03
 
 

@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 _Outcome: TypeAlias = tuple[list[Array], Array, str | None]
 
 
+class Symbolic:
+    """A stand-in for an array, in a function that is being fused. It takes any call that it is in."""
+
+    # As `Framework.serve`.
+    serve: Callable[..., tuple[list[Array], Array]]
+
+
 class _Shortcuts(dict[type, Callable[..., _Outcome | None]]):
     """By the class of a call's first array, what runs the call if no array needs converting.
 
@@ -43,7 +50,11 @@ def run_if_traced(
     storage: str | None,
 ) -> _Outcome | None:
     """Return None if an adapter can serve the call."""
-    for value in _leaves(arrays, out, storage):
+    leaves = _leaves(arrays, out, storage)
+    for value in leaves:
+        if isinstance(value, Symbolic):
+            return (*value.serve(function, arrays, options, report, out, storage), None)
+    for value in leaves:
         find = _finder_for(value.__class__)
         if find is not None and (framework := find(value)) is not None:
             return (*framework.serve(function, arrays, options, report, out, storage), None)

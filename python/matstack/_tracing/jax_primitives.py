@@ -21,7 +21,7 @@ from matstack._tracing.jax_sharding import unsharded, varying_alike
 from matstack._tracing.shapes import ResultTypes, find_result_types, mapped_axis_first
 from matstack._types import Array, DType, Shape
 
-_TARGET: Final = "matstack"
+TARGET: Final = "matstack"
 # Stands for a symbolic extent.
 _EXAMPLE_EXTENT: Final = 8191
 
@@ -78,7 +78,7 @@ _ALGEBRA: Final = JaxAlgebra()
 
 
 @contextlib.contextmanager
-def _usual_promotion() -> Iterator[None]:
+def usual_promotion() -> Iterator[None]:
     """The formulas broadcast and mix types, however strict the user's own code is."""
     with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
         yield
@@ -110,13 +110,13 @@ def _output_types(*inputs: Any, operation: BoundOperation) -> list[Any]:
     ]
 
 
-@_usual_promotion()
+@usual_promotion()
 def _evaluate(*inputs: Array, operation: BoundOperation) -> Sequence[Array]:
     if compose := _derivatives.COMPOSITES.get(operation.function):
         return [compose(_ALGEBRA, *inputs)]
     attributes = {name: _attribute(x) for name, x in operation.options.items() if x is not None}
     types = _output_types(*map(jax.typeof, inputs), operation=operation)
-    return jax.ffi.ffi_call(_TARGET, types)(*inputs, function=operation.function, **attributes)
+    return jax.ffi.ffi_call(TARGET, types)(*inputs, function=operation.function, **attributes)
 
 
 def _attribute(option: str | float) -> object:
@@ -188,7 +188,7 @@ def _tangent_types(
     return [x for x in operands[input_count : -len(moving)] if _ALGEBRA.is_inexact(x)]
 
 
-@_usual_promotion()
+@usual_promotion()
 def _evaluate_tangent(
     *operands: Array, operation: BoundOperation, input_count: int, moving: tuple[int, ...]
 ) -> list[Array]:
@@ -231,7 +231,7 @@ def _transpose_tangent(
     return [*[None] * len(point), *(found[i] for i in moving)]
 
 
-@_usual_promotion()
+@usual_promotion()
 def _gradients(
     rule: Rule, cotangents: Sequence[Array], wanted: Wanted, status: Array
 ) -> list[Array | None]:
@@ -241,7 +241,7 @@ def _gradients(
     return [None if g is None else g.conj() for g in found]
 
 
-def _define(
+def define(
     primitive: Primitive,
     evaluate: Callable[..., Any],
     output_types: Callable[..., Any],
@@ -259,8 +259,8 @@ def _define(
 
 
 for _platform, _handler in _native.xla_handlers().items():
-    jax.ffi.register_ffi_target(_TARGET, _handler, platform=_platform)
-_define(
+    jax.ffi.register_ffi_target(TARGET, _handler, platform=_platform)
+define(
     _OPERATION,
     _evaluate,
     _output_types,
@@ -268,7 +268,7 @@ _define(
     _differentiate_operation,
     _transpose_operation,
 )
-_define(
+define(
     _TANGENT,
     _evaluate_tangent,
     _tangent_types,
