@@ -4,6 +4,7 @@ A state is a position and a velocity, and only the position is measured. A misse
 NaN. Targets miss different ones, so each has a covariance and a gain of its own.
 """
 
+import functools
 import sys
 
 import numpy as np
@@ -20,23 +21,30 @@ KICK = 0.1 * np.vstack([np.eye(2) / 2, np.eye(2)])
 AXES = ["steps", "targets", "2"]
 
 
-def track(matmul, solve, measurements, seen, state, covariance, transition, drift, error):
-    """Return the states after the last step, as columns."""
-    for measurement, weight in zip(measurements, seen, strict=True):
-        state = matmul(transition, state)
-        covariance = matmul(matmul(transition, covariance), transition.mT) + drift
-        gain = weight * solve(covariance[:, :2, :2] + error, covariance[:, :2]).mT
-        state = state + matmul(gain, measurement - state[:, :2])
-        covariance = covariance - matmul(gain, covariance[:, :2])
+def update(solve, belief, observation, transition, drift, error):
+    """One step of every filter. A state is a column."""
+    (state, covariance), (measurement, weight) = belief, observation
+    state = transition @ state
+    covariance = transition @ covariance @ transition.mT + drift
+    observed = covariance[..., :2, :]
+    gain = weight * solve(observed[..., :2] + error, observed).mT
+    return state + gain @ (measurement - state[..., :2, :]), covariance - gain @ observed
+
+
+def step(*arguments):
+    return update(functools.partial(ms.solve, positive_definite=True), *arguments), None
+
+
+def track_with_matstack(measurements, seen, state, covariance, *model):
+    """All the steps are one pass, and a filter's state stays on chip between them."""
+    (state, _), _ = ms.scan(step, (state, covariance), (measurements, seen), *model)
     return state
 
 
-def track_with_matstack(*arrays):
-    return track(ms.matmul, ms.solve, *arrays)
-
-
-def track_plainly(xp, *arrays):
-    return track(xp.matmul, xp.linalg.solve, *arrays)
+def track_plainly(xp, measurements, seen, state, covariance, *model):
+    for observation in zip(measurements, seen, strict=True):
+        state, covariance = update(xp.linalg.solve, (state, covariance), observation, *model)
+    return state
 
 
 def generate(targets):
@@ -71,9 +79,7 @@ def main():
         *(np.zeros((targets, 4, 1)), np.tile(100 * np.eye(4), (targets, 1, 1))),
         *(TRANSITION, KICK @ KICK.T, MEASUREMENT_COVARIANCE),
     ]
-    states = compare(
-        track_with_matstack, track_plainly, arrays, device=arguments.device, tolerance=1e-9
-    )
+    states = compare(track_with_matstack, track_plainly, arrays, arguments, tolerance=1e-9)
     if truth is not None:
         print(f"error of a measurement: {np.nanstd(measurements[-1] - truth):.3f}")
         print(f"error of a filtered position: {np.std(states[:, :2, 0] - truth):.3f}")

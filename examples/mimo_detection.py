@@ -16,18 +16,20 @@ LEVELS = np.array([-3, -1, 1, 3]) / np.sqrt(10)
 AXES = ["channels", "antennas", "streams"]
 
 
-def equalise_with_matstack(channels, received, noise_covariance):
+def equalise(inv, channels, received, noise_covariance):
     adjoint = channels.conj().mT
-    inverse = ms.inv(ms.matmul(adjoint, channels) + noise_covariance)
-    estimate = ms.matmul(inverse, ms.matmul(adjoint, received))
-    return estimate[..., 0] / (1 - NOISE_POWER * inverse.diagonal(0, -2, -1).real)
-
-
-def equalise_plainly(xp, channels, received, noise_covariance):
-    adjoint = channels.conj().mT
-    inverse = xp.linalg.inv(adjoint @ channels + noise_covariance)
+    inverse = inv(adjoint @ channels + noise_covariance)
     estimate = inverse @ (adjoint @ received)
     return estimate[..., 0] / (1 - NOISE_POWER * inverse.diagonal(0, -2, -1).real)
+
+
+@ms.fuse
+def equalise_with_matstack(*arrays):
+    return equalise(ms.inv, *arrays)
+
+
+def equalise_plainly(xp, *arrays):
+    return equalise(xp.linalg.inv, *arrays)
 
 
 def nearest_level(values):
@@ -49,9 +51,7 @@ def main():
     received = channels @ (LEVELS[real] + 1j * LEVELS[imag])[..., None]
     received += np.sqrt(NOISE_POWER) * complex_noise(rng, count, antennas, 1)
     arrays = [x.astype(np.complex64) for x in (channels, received, NOISE_POWER * np.eye(streams))]
-    symbols = compare(
-        equalise_with_matstack, equalise_plainly, arrays, device=arguments.device, tolerance=1e-3
-    )
+    symbols = compare(equalise_with_matstack, equalise_plainly, arrays, arguments, tolerance=1e-3)
     wrong = (nearest_level(symbols.real) != real) | (nearest_level(symbols.imag) != imag)
     print(f"symbol error rate: {wrong.mean():.4f}")
 

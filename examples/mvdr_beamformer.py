@@ -4,6 +4,7 @@ The first half of each clip is noise alone. What the second half adds to its cov
 talker's steering vector d. The weights R⁻¹d / dᴴR⁻¹d pass the talker and least of the noise R.
 """
 
+import functools
 import sys
 
 import numpy as np
@@ -15,25 +16,24 @@ BINS, MICROPHONES, FRAMES = 257, 6, 64
 AXES = ["clips", "bins", "microphones", "frames"]
 
 
-def enhance_with_matstack(spectra):
-    half = spectra.shape[-1] // 2
-    before, during = spectra[..., :half], spectra[..., half : 2 * half]
-    noise = ms.matmul(before, before.conj().mT)
-    talker = ms.matmul(during, during.conj().mT) - noise
-    steering = ms.eigh(talker).eigenvectors[..., -1:]
-    row = ms.solve(noise, steering, positive_definite=True).conj().mT
-    # Scaled to the talker as the first microphone hears it.
-    return ms.matmul(row * (steering[..., :1, :] / ms.matmul(row, steering)), during)
-
-
-def enhance_plainly(xp, spectra):
+def enhance(eigh, solve, spectra):
     half = spectra.shape[-1] // 2
     before, during = spectra[..., :half], spectra[..., half : 2 * half]
     noise = before @ before.conj().mT
     talker = during @ during.conj().mT - noise
-    steering = xp.linalg.eigh(talker).eigenvectors[..., -1:]
-    row = xp.linalg.solve(noise, steering).conj().mT
+    steering = eigh(talker).eigenvectors[..., -1:]
+    row = solve(noise, steering).conj().mT
+    # Scaled to the talker as the first microphone hears it.
     return (row * (steering[..., :1, :] / (row @ steering))) @ during
+
+
+@ms.fuse
+def enhance_with_matstack(spectra):
+    return enhance(ms.eigh, functools.partial(ms.solve, positive_definite=True), spectra)
+
+
+def enhance_plainly(xp, spectra):
+    return enhance(xp.linalg.eigh, xp.linalg.solve, spectra)
 
 
 def generate(clips):
@@ -60,9 +60,7 @@ def main():
         spectra, clean = generate(arguments.count)
     if spectra.shape[-1] < 2 * spectra.shape[-2]:
         sys.exit(f"error: {arguments.file} needs twice as many frames as microphones")
-    enhanced = compare(
-        enhance_with_matstack, enhance_plainly, [spectra], device=arguments.device, tolerance=1e-8
-    )
+    enhanced = compare(enhance_with_matstack, enhance_plainly, [spectra], arguments, tolerance=1e-8)
     if clean is not None:
         one_microphone = spectra[..., :1, FRAMES // 2 :]
         print(f"signal to noise before: {signal_to_noise(one_microphone, clean):.1f} dB")

@@ -4,6 +4,7 @@ Each pair of sets is aligned by the rotation nearest to its weighted covariance 
 The weights, one for each landmark, descend the mean distance that the alignment leaves.
 """
 
+import functools
 import sys
 
 import numpy as np
@@ -16,6 +17,8 @@ torch = import_torch()
 LANDMARKS, LOOSE_LANDMARKS = 8, 2
 NOISE, LOOSE_NOISE = 0.01, 0.5
 STEPS, LEARNING_RATE = 30, 0.3
+# Keeps the gradient of a distance finite where two points coincide.
+LEAST_SQUARED_DISTANCE = 1e-20
 AXES = ["pairs", "2", "landmarks", "3"]
 
 
@@ -24,22 +27,37 @@ def nearest_rotation(a):
     return ms.polar(a, rotation=True).U
 
 
-def nearest_rotation_plainly(a):
-    u, _, vh = torch.linalg.svd(a)
-    turned_over = u[..., 2:] * torch.linalg.det(u @ vh).detach().sign()[..., None, None]
-    return torch.cat([u[..., :2], turned_over], -1) @ vh
+def nearest_rotation_plainly(xp, a):
+    u, _, vh = xp.linalg.svd(a, full_matrices=False)
+    last = xp.where(xp.linalg.det(u @ vh)[..., None, None] < 0, -u[..., 2:], u[..., 2:])
+    return xp.concatenate([u[..., :2], last], -1) @ vh
 
 
-def misfit(logits, pairs, matmul=ms.matmul, rotation_of=nearest_rotation):
-    weights = logits.softmax(0)[:, None]
-    source, target = (points - matmul(weights.mT, points) for points in pairs.unbind(1))
-    rotation = rotation_of(matmul(source.mT, weights * target))
-    return torch.linalg.vector_norm(matmul(source, rotation) - target, dim=-1).mean()
+def mean_distances(rotation_of, weights, source, target):
+    """What the alignment leaves of each pair."""
+    source, target = source - weights.mT @ source, target - weights.mT @ target
+    gaps = source @ rotation_of(source.mT @ (weights * target)) - target
+    return (((gaps * gaps).sum(-1) + LEAST_SQUARED_DISTANCE) ** 0.5).mean(-1)
 
 
-def gradient(logits, pairs, *library):
+# Its backward pass is fused too.
+fused_distances = ms.fuse(functools.partial(mean_distances, nearest_rotation))
+
+
+def misfit(logits, pairs, xp=torch, distances=fused_distances):
+    weights = xp.exp(logits)[:, None]
+    return distances(weights / weights.sum(), pairs[:, 0], pairs[:, 1]).mean()
+
+
+def gradient(logits, *rest):
     logits = logits.detach().requires_grad_()
-    return torch.autograd.grad(misfit(logits, pairs, *library), logits)[0]
+    return torch.autograd.grad(misfit(logits, *rest), logits)[0]
+
+
+def gradient_plainly(xp, logits, pairs):
+    distances = functools.partial(mean_distances, functools.partial(nearest_rotation_plainly, xp))
+    differentiate = gradient if xp is torch else sys.modules["jax"].grad(misfit)
+    return differentiate(logits, pairs, xp, distances)
 
 
 def generate(count):
@@ -59,14 +77,7 @@ def main():
     if pairs.shape[1::2] != (2, 3) or pairs.shape[2] < 3:
         sys.exit(f"error: got shape {pairs.shape}, expected pairs of 3 or more points in 3D")
     logits = np.zeros(pairs.shape[2], np.float32)
-    compare(
-        gradient,
-        lambda _, *arrays: gradient(*arrays, torch.matmul, nearest_rotation_plainly),
-        [logits, pairs],
-        device=arguments.device,
-        tolerance=1e-2,
-        in_torch=True,
-    )
+    compare(gradient, gradient_plainly, [logits, pairs], arguments, tolerance=1e-2, in_torch=True)
 
     logits, pairs = (torch.as_tensor(x, device=arguments.device) for x in (logits, pairs))
     print(f"misfit before: {misfit(logits, pairs):.4f}")
