@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda/block_team.cuh"
+#include "cuda/blocked/tensor_cores.cuh"
 #include "cuda/tuning.h"
 #include "kernels/arena.h"
 
@@ -112,7 +113,11 @@ class Panels {
   __device__ __forceinline__ void subtract_product(Tile<T> c, int top, int left) const {
     if (c.rows <= 0 || c.cols <= 0) return;
     const int down = (c.rows - 1) / kPatchSide + 1;
-    if constexpr (Extent == Reach::lower) {
+    if constexpr (kHasTensorCores<T>) {
+      subtract_on_tensor_cores<W, Extent == Reach::lower>({c.data, c.rows, c.cols, c.row_stride, 1},
+                                                          tall(top + c.rows).from(top, 0),
+                                                          wide_head(left + c.cols).from(0, left));
+    } else if constexpr (Extent == Reach::lower) {
       constexpr int kPerSquare = kPatchSide / kCols;
       for (int at = BlockTeam::rank(); at < down * (down + 1) / 2 * kPerSquare;
            at += BlockTeam::size()) {
@@ -135,29 +140,13 @@ class Panels {
   /// with tallᴴ·tall, and the rest follows that.
   template <bool WithGram>
   __device__ __forceinline__ void project(Tile<T> c, int top) const {
-    constexpr int kLeading = WithGram ? W / kCols : 0;
-    const int across = kLeading + (c.cols + kCols - 1) / kCols;
-    const SmallDivisor by_row(across);
-    for (int at = BlockTeam::rank(); at < W / kPatchSide * across; at += BlockTeam::size()) {
-      const int first_row = by_row.quotient(at) * kPatchSide;
-      const int index = at - by_row.quotient(at) * across;
-      const Patch<T> patch(index);
-      const T* row = index < kLeading ? tall_row(top) : c.data - kLeading * kCols;
-      const int pitch = index < kLeading ? kPitch : c.row_stride;
-      T sums[kPatchSide][kCols] = {};
-#pragma unroll(sizeof(T) == 16 ? 2 : 4)
-      for (int k = 0; k < c.rows; ++k, row += pitch) {
-        T entries[kCols];
-        patch.read(row, entries);
-        visit_packets<kPatchSide>(tall_row(top + k) + first_row, [&](int i, T factor) {
-#pragma unroll
-          for (int j = 0; j < kCols; ++j) {
-            sums[i][j] = add_product(sums[i][j], conj(factor), entries[j]);
-          }
-        });
-      }
-#pragma unroll
-      for (int i = 0; i < kPatchSide; ++i) patch.write(&wide(first_row + i, 0), sums[i]);
+    if constexpr (kHasTensorCores<T>) {
+      const Tile<T> own = tall(top + c.rows).from(top, 0);
+      const Tile<T> gram = own.head(c.rows, WithGram ? W : 0);
+      project_on_tensor_cores<W>(wide_head(gram.cols + c.cols), own, gram,
+                                 {c.data, c.rows, c.cols, c.row_stride, 1});
+    } else {
+      project_patches<WithGram>(c, top);
     }
   }
 
@@ -189,6 +178,34 @@ class Panels {
   }
 
  private:
+  template <bool WithGram>
+  __device__ __forceinline__ void project_patches(Tile<T> c, int top) const {
+    constexpr int kLeading = WithGram ? W / kCols : 0;
+    const int across = kLeading + (c.cols + kCols - 1) / kCols;
+    const SmallDivisor by_row(across);
+    for (int at = BlockTeam::rank(); at < W / kPatchSide * across; at += BlockTeam::size()) {
+      const int first_row = by_row.quotient(at) * kPatchSide;
+      const int index = at - by_row.quotient(at) * across;
+      const Patch<T> patch(index);
+      const T* row = index < kLeading ? tall_row(top) : c.data - kLeading * kCols;
+      const int pitch = index < kLeading ? kPitch : c.row_stride;
+      T sums[kPatchSide][kCols] = {};
+#pragma unroll(sizeof(T) == 16 ? 2 : 4)
+      for (int k = 0; k < c.rows; ++k, row += pitch) {
+        T entries[kCols];
+        patch.read(row, entries);
+        visit_packets<kPatchSide>(tall_row(top + k) + first_row, [&](int i, T factor) {
+#pragma unroll
+          for (int j = 0; j < kCols; ++j) {
+            sums[i][j] = add_product(sums[i][j], conj(factor), entries[j]);
+          }
+        });
+      }
+#pragma unroll
+      for (int i = 0; i < kPatchSide; ++i) patch.write(&wide(first_row + i, 0), sums[i]);
+    }
+  }
+
   __device__ __forceinline__ void subtract_patch(Tile<T> c, int first_row, const Patch<T>& patch,
                                                  int top, int left) const {
     T sums[kPatchSide][kCols];
