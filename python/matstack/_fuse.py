@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, overload
 
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._dispatch import WITH_STATUS
+from matstack._fusion import single_gradients  # noqa: F401  # It makes itself known.
 from matstack._fusion.function import Fused, is_compiling
 
 _Ranks: TypeAlias = int | Sequence[Any]

@@ -116,6 +116,9 @@ class Algebra(abc.ABC):
     def repair(self, matrices: Array, broken: Array, substitutes: Callable[[], Array]) -> Array:
         """Replace the broken matrices. Substitutes are costly, so are spared where possible."""
 
+    def total_over_stack(self, x: Array) -> Array:
+        return x.sum()
+
     def may_hold(self, mask: Callable[[], Array], like: Array) -> bool:
         """False only if a mask, made from arrays like this one, is known to be false everywhere."""
         return not self.is_at_hand(like) or bool(mask().any())

@@ -125,5 +125,6 @@ class VectorUse:
             return gradient
         scale = total(*(xp.lib.amax(abs(g), (-2, -1)) for g in self._gradients))
         evident = size > share * scale
-        evident = evident & (xp.lib.where(evident, size, 0).sum() > xp.eps(size) ** _LEAST_TURN)
+        whole = xp.total_over_stack(xp.lib.where(evident, size, 0))
+        evident = evident & (whole > xp.eps(size) ** _LEAST_TURN)
         return xp.lib.where(evident[..., None, None], math.nan, gradient)

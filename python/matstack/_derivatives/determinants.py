@@ -8,6 +8,7 @@ from matstack._types import Array
 class Det(Rule, of="det"):
     reads_inputs = (0,)
     reads_results = False
+    has_many_steps = True
 
     def tangents(self, da: Array) -> tuple[Array]:
         return ((self.xp.call("adjugate", self.inputs[0]).mT * da).sum((-2, -1)),)

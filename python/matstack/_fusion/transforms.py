@@ -28,7 +28,7 @@ class Apply(Protocol):
 
 
 # The rules mix indices with numbers of either precision, and never mean to widen those.
-_DIALECT: Final = Dialect(has_weak_integers=True, default_float="float32")
+RULES_DIALECT: Final = Dialect(has_weak_integers=True, default_float="float32")
 
 
 def _given(values: Sequence[Any], entries: Sequence[Entry]) -> Positions:
@@ -94,7 +94,7 @@ def _tangent_program(program: Program, moving: Positions) -> Program:
         _groups(program, range(len(program.inputs))),
         _groups(program, moving),
     )
-    with Tape(_DIALECT).recording() as tape:
+    with Tape(RULES_DIALECT).recording() as tape:
         inputs, tangents = dict[int, Array](), dict[int, Array]()
         for own, moved in zip(own_groups, moved_groups, strict=True):
             inputs |= _inputs_like(program.inputs, own)
@@ -185,7 +185,7 @@ def _gradient_program(
     asked_carries, asked_items, asked_constants = _groups(program, asked)
     others = [i for i in given if i >= carries]
 
-    with Tape(_DIALECT).recording() as tape:
+    with Tape(RULES_DIALECT).recording() as tape:
         of_outputs = _inputs_like(program.results, asked_carries)
         sums = _inputs_like(program.inputs, asked_constants if items else [])
         of_outputs |= _inputs_like(program.results, others)

@@ -1,5 +1,6 @@
 """Hands the derivatives and the rule for vmap to PyTorch."""
 
+import cmath
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -10,11 +11,12 @@ from torch.autograd import forward_ad
 
 from matstack import _derivatives, _native
 from matstack._adapters import torch_internals
+from matstack._adapters.torch import TO_NUMPY
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._derivatives.algebra import Algebra, Pattern
 from matstack._derivatives.rule import Rule
 from matstack._specs import BoundOperation
-from matstack._tracing import torch_operator, torch_undefined
+from matstack._tracing import Passes, torch_operator, torch_undefined
 from matstack._tracing.shapes import mapped_axis_first
 from matstack._tracing.torch_operator import Outputs, TorchCall
 from matstack._tracing.torch_watchers import has_values, is_differentiated, watcher_of
@@ -164,11 +166,24 @@ def _piece_length(shape: Shape) -> int:
     return max(1, _PIECE_ELEMENTS // max(1, shape[-2] * shape[-1])) * torch.get_num_threads()
 
 
-def _suits_pieces(shape: Shape, of_results: Sequence[Tensor | None]) -> bool:
+def _is_plain_on_cpu(of_results: Sequence[Tensor | None]) -> bool:
+    """Whether nothing will differentiate or map this backward pass."""
     given = [g for g in of_results if g is not None]
-    if torch.is_grad_enabled() or not given or not all(map(_ALGEBRA.is_at_hand, given)):
-        return False
-    return math.prod(shape[:-2]) > 2 * _piece_length(shape)
+    return not torch.is_grad_enabled() and bool(given) and all(map(_ALGEBRA.is_at_hand, given))
+
+
+def _gradient_of_many_steps(
+    ctx: Any, saved: Sequence[Any], of_results: Sequence[Any]
+) -> Tensor | None:
+    """Give None unless there is a quicker way than to run the rule on whole stacks."""
+    (shape,), arrays = ctx.shapes, (*saved[:-1], *of_results)
+    if saved[-1] is None and not watcher_of(()):
+        dtypes = [TO_NUMPY.get(x.dtype) for x in arrays if x is not None]
+        found = Passes.gradient(ctx.call.operation, shape, arrays, dtypes)
+        if found is not None and cmath.isfinite(found.sum().item()):
+            return found
+    is_long = math.prod(shape[:-2]) > 2 * _piece_length(shape)
+    return _gradient_in_pieces(ctx, saved, of_results) if is_long else None
 
 
 def _gradient_in_pieces(ctx: Any, saved: Sequence[Any], of_results: Sequence[Any]) -> Tensor:
@@ -202,14 +217,10 @@ class _Differentiable(torch.autograd.Function):
         wanted = [shape if is_needed else None for shape, is_needed in needed]
         saved = ctx.saved_tensors
         of_results = [g if g is None or _ALGEBRA.is_inexact(g) else None for g in of_outputs[:-1]]
-        found: Sequence[Tensor | None]
-        if (
-            len(wanted) == 1
-            and ctx.rule.has_many_steps
-            and _suits_pieces(ctx.shapes[0], of_results)
-        ):
-            found = [_gradient_in_pieces(ctx, saved, of_results)]
-        else:
+        found: Sequence[Tensor | None] = [None]
+        if len(wanted) == 1 and ctx.rule.has_many_steps and _is_plain_on_cpu(of_results):
+            found = [_gradient_of_many_steps(ctx, saved, of_results)]
+        if found[0] is None:
             found = _derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
         if ctx.rule.undefined:
             found = [None if g is None else _checked(ctx, g, (*saved, *of_results)) for g in found]

@@ -1,0 +1,67 @@
+"""The gradient of a single call on small matrices, as one pass on the CPU.
+
+A rule makes a dozen calls, each with its own arrays. A GPU keeps those calls, since it would have
+to compile a kernel for each function, type and size.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Final, TypeAlias
+
+from matstack import _derivatives, _native
+from matstack._arguments import REPORT_NOTHING
+from matstack._fusion.derivatives import TracedAlgebra
+from matstack._fusion.program import Scan, program_of
+from matstack._fusion.runner import pass_for
+from matstack._fusion.tape import Tape
+from matstack._fusion.transforms import RULES_DIALECT
+from matstack._fusion.values import new_input
+from matstack._specs import BoundOperation
+from matstack._tracing import Passes
+from matstack._types import Array, DType, Shape
+
+_LARGEST_ORDER: Final = 12
+# A member's shape and type, or None for an array that is absent.
+_Member: TypeAlias = tuple[Shape, DType] | None
+
+
+class _CautiousAlgebra(TracedAlgebra):
+    """A member cannot see the rest of its stack, so it gives NaN wherever that might decide."""
+
+    def total_over_stack(self, x: Array) -> Array:
+        return x + math.inf
+
+
+def gradient_in_one_pass(
+    operation: BoundOperation, shape: Shape, arrays: Sequence[Array], dtypes: Sequence[DType]
+) -> Array | None:
+    """`arrays` are the input, which has this shape, the results and then their gradients.
+
+    None stands for one that is absent. The result is None if there is no such pass. If it is not
+    finite, the rule itself may still find one.
+    """
+    if max(shape[-2:]) > _LARGEST_ORDER or 0 in shape:
+        return None
+    given, types = [x for x in arrays if x is not None], iter(dtypes)
+    members = [None if x is None else (x.shape[len(shape) - 2 :], next(types)) for x in arrays]
+    compiled = _compile(operation, shape[-2:], tuple(members))
+    outcome = compiled and compiled.run_if_plain(tuple(given), REPORT_NOTHING)
+    return outcome[0][0] if outcome else None
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(
+    operation: BoundOperation, core: Shape, members: tuple[_Member, ...]
+) -> _native.Compiled | None:
+    count = len(members) // 2
+    with Tape(RULES_DIALECT).recording() as tape:
+        a, *rest = (each and new_input(tuple(each[0]), each[1]) for each in members)
+        rule = _derivatives.RULES[operation.function]
+        point = rule(_CautiousAlgebra(), operation.options, [a], rest[:count])
+        gradient: Array = _derivatives.gradients(point, rest[count:], [tuple(core)], None)[0]
+    program = program_of(operation.function, tape.entries, [gradient.position], Scan(), ())
+    return pass_for(program, False)
+
+
+Passes.gradient = gradient_in_one_pass
