@@ -1,7 +1,6 @@
 #include "fusion/cuda_source.h"
 
 #include <cstdint>
-#include <cstdlib>
 #include <numeric>
 
 #include "core/dtype.h"
@@ -56,8 +55,7 @@ KernelSource write_kernel(const Program& program, std::string_view layouts) {
     throw Unavailable(cat("a kernel takes at most ", kMostPorts, " inputs and outputs"));
   }
   if (!has_small_steps(program)) throw Unavailable("a step's matrix is too large for a chip");
-  std::optional<KernelSource> source;
-  if (!std::getenv("FUSE_TEAM")) source = write_for_threads(program, layouts);
+  std::optional<KernelSource> source = write_for_threads(program, layouts);
   if (!source) source = write_for_teams(program, layouts);
   if (!source) throw Unavailable("a member's matrices do not fit in shared memory");
   return *source;

@@ -168,7 +168,7 @@ std::optional<KernelSource> KernelWriter::assemble(int team_size, int scalars_pe
   const int unit = kMostUnitBytes / scalar_bytes_;
   scalars_per_warp = (scalars_per_warp + unit) / unit * unit;
   const int room = kMostSharedBytes / scalar_bytes_ - block_scalars_;
-  const int warps = std::min(room / scalars_per_warp, std::getenv("FUSE_WARPS") ? std::atoi(std::getenv("FUSE_WARPS")) : kMostWarpsPerBlock);
+  const int warps = std::min(room / scalars_per_warp, kMostWarpsPerBlock);
   if (warps < 1) return std::nullopt;
 
   std::string text = unrolls_steps_ ? "#define MATSTACK_CONSTANT_SIZES\n" : "";
@@ -176,7 +176,7 @@ std::optional<KernelSource> KernelWriter::assemble(int team_size, int scalars_pe
   if (team_size > 1) headers_.insert("fusion/device/sums.h");
   for (const std::string& header : headers_) text += cat("#include \"", header, "\"\n");
   text += cat("namespace matstack::detail {\nusing S = ", scalar_bytes_ == 4 ? "float" : "double",
-              ";\n", definitions_, "extern \"C\" __global__ void __launch_bounds__(", warps * 32, std::getenv("FUSE_BLOCKS") ? std::getenv("FUSE_BLOCKS") : "",
+              ";\n", definitions_, "extern \"C\" __global__ void __launch_bounds__(", warps * 32,
               ") ", kKernelName, "(const __grid_constant__ Arguments<", layouts_.size(),
               "> arguments) {\nextern __shared__ __align__(16) S block[];\nconst Warp<S, ",
               team_size, "> warp(arguments.grid);\nS* const stage = block + ", block_scalars_,

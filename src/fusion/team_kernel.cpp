@@ -2,7 +2,6 @@
 // memory, and the warp meets after it.
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 
 #include "fusion/kernel_writer.h"
@@ -107,7 +106,6 @@ class TeamWriter : KernelWriter {
     const auto roomy =
         static_cast<unsigned>(32 * allocation.size * scalar_bytes_ / kBytesPerWarp + 1);
     team_size_ = std::clamp(static_cast<int>(std::bit_ceil(roomy)), kLeastTeamSize, 32);
-    if (std::getenv("FUSE_TEAM")) team_size_ = std::atoi(std::getenv("FUSE_TEAM"));
     // Teams that are an odd multiple of their size apart fall on different banks.
     pitch_ = ((allocation.size + team_size_ - 1) / team_size_ | 1) * team_size_;
   }

@@ -3,7 +3,6 @@
 // It is written from the outputs backwards, so that it holds only what something reads. A long sum
 // is a loop, which makes its terms as it goes, so that they never all take up registers.
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -402,8 +401,7 @@ class ThreadWriter : KernelWriter {
     if (is_shared(i)) {
       numbers = cat("(block + ", add_shared_input(i), ")");
     } else if (only_streamed && layouts_[i] == kDense &&
-               own.size() * scalar_bytes_ >=
-                   (std::getenv("FUSE_STAGE") ? 99999 : kLeastStreamedBytes)) {
+               own.size() * scalar_bytes_ >= kLeastStreamedBytes) {
       numbers = cat("static_cast<const S*>(", place, ".data) + warp.member() * ", own.size(), " + ",
                     round, " * ", place, ".round_stride");
     } else {

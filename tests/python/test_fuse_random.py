@@ -10,7 +10,7 @@ from support.matrices import DTYPES, gaussian
 
 pytest.importorskip("hypothesis")
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 
@@ -64,8 +64,8 @@ shapes = st.lists(
 )
 
 
-def check_chain(device, recipe, shapes, dtype, seed):
-    torch, rng = device.torch, np.random.default_rng(seed)
+def check_chain(device, recipe, shapes, dtype, data_seed):
+    torch, rng = device.torch, np.random.default_rng(data_seed)
 
     def chain(*values):
         values = list(values)
@@ -87,25 +87,28 @@ def check_chain(device, recipe, shapes, dtype, seed):
     assert_agree(*outcomes, 3000)
 
 
-def seeded(count):
-    checks = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
-    examples = given(recipe=recipes, shapes=shapes, dtype=st.sampled_from(DTYPES), seed=picks)
-    options = settings(
-        derandomize=True,
+def check_chains(device, count, first_seed):
+    @seed(first_seed)
+    @settings(
         database=None,
         deadline=None,
         max_examples=count,
-        suppress_health_check=checks,
+        suppress_health_check=[HealthCheck.too_slow],
     )
-    return lambda test: options(examples(test))
+    @given(recipes, shapes, st.sampled_from(DTYPES), picks)
+    def check(recipe, shapes, dtype, data_seed):
+        check_chain(device, recipe, shapes, dtype, data_seed)
+
+    check()
 
 
-@seeded(150)
-def test_random_chains(torch, recipe, shapes, dtype, seed):
-    check_chain(TorchDevice("cpu"), recipe, shapes, dtype, seed)
+@pytest.mark.usefixtures("torch")
+def test_random_chains():
+    check_chains(TorchDevice("cpu"), 150, 0)
 
 
 @pytest.mark.cuda
-@seeded(12)
-def test_random_chains_on_the_gpu(gpu, recipe, shapes, dtype, seed):
-    check_chain(gpu, recipe, shapes, dtype, seed)
+@pytest.mark.parametrize("part", range(8))
+def test_random_chains_on_the_gpu(gpu, part):
+    """Each chain takes seconds to compile, so several workers share them."""
+    check_chains(gpu, 3, part)

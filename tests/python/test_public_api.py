@@ -50,6 +50,8 @@ CONTROLS = {
     "get_include": "",
     "show_config": "*, mode='stdout'",
     "accelerate": "",
+    "fuse": "function=None, /, *, ranks=None",
+    "scan": "step, carry, sequence, /, *constants, check=True",
     "LinAlgError": "message='', status=None",
 }
 NAMESPACES = {"with_status", "planar", "interleaved"}
@@ -105,9 +107,13 @@ def test_the_signatures():
 def test_with_status_has_each_function_that_can_fail():
     assert signatures_in(ms.with_status) == {
         name: parameters.replace(", check=True", "").removesuffix(", *")
-        for name, parameters in OPERATIONS.items()
+        for name, parameters in (OPERATIONS | CONTROLS).items()
         if "check" in parameters
     }
+
+
+def test_the_methods_of_a_fused_function():
+    assert public_names(ms.fuse(lambda a: a)) == {"explain", "with_status"}
 
 
 @pytest.mark.parametrize("storage", ["planar", "interleaved"])

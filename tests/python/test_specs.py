@@ -140,7 +140,7 @@ def test_type_checkers_see_each_function_of_with_status():
     declared = {
         node.name: node for node in ast.parse(stub).body if isinstance(node, ast.FunctionDef)
     }
-    assert set(declared) == {spec.name for spec in PUBLIC if spec.can_fail}
+    assert set(declared) == {"scan", *(spec.name for spec in PUBLIC if spec.can_fail)}
     assert ast.unparse(declared["svd"]).splitlines()[0] == (
         "def svd(a: Array, /, *, full_matrices: bool=True) -> tuple[SVDResult, Array]:"
     )
