@@ -92,7 +92,7 @@ sanitize() {
 stage_memcheck() { sanitize memcheck --padding 64 --report-api-errors no; }
 # It pays for every access, so by default it gets one shape for each kind of kernel.
 stage_racecheck() {
-  MATSTACK_SWEEP_SHAPES=${MATSTACK_SWEEP_SHAPES-3x3 7x7 12x12 21x21 34x34 9x5 5x9 65x7} sanitize racecheck
+  MATSTACK_SWEEP_SHAPES=${MATSTACK_SWEEP_SHAPES-3x3 7x7 12x12 24x24 46x46 9x5 5x9 65x7} sanitize racecheck
 }
 
 (($# > 0)) || set -- build cpp python demo memcheck racecheck

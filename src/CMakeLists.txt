@@ -67,7 +67,7 @@ if(MATSTACK_WITH_CUDA)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)
   endforeach()
   target_sources(matstack_core PRIVATE ${cuda_sources}
-    cuda/cyclic/cholesky.cu cuda/cyclic/least_squares.cu cuda/cyclic/lu.cu cuda/cyclic/qr.cu
+    cuda/cyclic/cholesky.cu cuda/cyclic/least_squares.cu cuda/cyclic/qr.cu
     cuda/streamed/matmul.cu cuda/streamed/solves.cu
     cuda/copy.cu cuda/device_scope.cpp cuda/lu/inverse.cu cuda/lu/solve_long_rows.cu cuda/memory.cpp
     cuda/routing.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu cuda/tuning.cpp)

@@ -28,4 +28,6 @@ def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) 
         check: Raise `LinAlgError` for a singular matrix if `n` is negative. Otherwise its result
             is NaN.
     """
-    return run("matrix_power", (a,), {"n": n}, out=out, check=check)
+    # Only an inverse can fail, and a check waits for a GPU.
+    is_needless = check is True and type(n) is int and n >= 0
+    return run("matrix_power", (a,), {"n": n}, out=out, check=not is_needless and check)

@@ -138,6 +138,9 @@ bool try_as_one_product(const Launch& launch, const MatmulProblem& problem) {
   if (footprint(problem).small) {
     return 2 * problem.a.rows < problem.b.cols && stream_product(one, *merged, /*merged=*/true);
   }
+  if (!is_worth_merging(launch, problem) && stream_product(launch, problem, /*merged=*/false)) {
+    return true;
+  }
   run(one, *merged);
   return true;
 }

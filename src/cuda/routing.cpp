@@ -13,6 +13,8 @@
 namespace matstack::detail::cuda {
 namespace {
 
+constexpr int kLargestCyclicOrder = 128;
+
 constexpr const Crossovers& crossovers_of(Family family, const Tuning& tuning) {
   return tuning.crossovers.at(static_cast<std::size_t>(family));
 }
@@ -80,12 +82,16 @@ bool suits_warps(Family family, const Launch& launch, const Operand& a, const Op
 }
 
 bool suits_cyclic(Family family, const Launch& launch, const Operand& a) {
-  if (only_panels()) return false;
   const Tuning& tuning = tuning_of(launch.execution.device);
   const CyclicRange& range = tuning.cyclic.at(static_cast<std::size_t>(family));
   const std::int64_t order = std::min(a.rows, a.cols);
-  if (is_small(a.rows, a.cols) && order < range.least.of(launch.dtype)) return false;
-  return order <= range.largest.of(launch.dtype);
+  const std::int64_t side = std::max(a.rows, a.cols);
+  if (only_panels() || order > kLargestCyclicOrder) return false;
+  if (2 * order <= side) return !is_small(a.rows, a.cols);
+  const ByType& least = side <= 32   ? range.least_to_32
+                        : side <= 64 ? range.least_to_64
+                                     : range.least_to_128;
+  return order >= least.of(launch.dtype);
 }
 
 bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Operand& b) {
@@ -95,9 +101,9 @@ bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Op
   constexpr std::int64_t kMostRowsPerMatrix = 4096;
   const std::int64_t count = launch.grid.count;
   const bool shared = vendor_route::is_broadcast(a, launch.grid);
-  return b.present() && a.rows >= a.cols && suits_cyclic(Family::qr, launch, a) &&
-         a.rows * (a.cols + b.cols) <= kMostElements && a.rows <= kMostRowsPerMatrix * count &&
-         !(shared && count > multiprocessors_for(launch));
+  return !only_panels() && b.present() && a.rows >= a.cols && !is_small(a.rows, a.cols) &&
+         a.cols <= kLargestCyclicOrder && a.rows * (a.cols + b.cols) <= kMostElements &&
+         a.rows <= kMostRowsPerMatrix * count && !(shared && count > multiprocessors_for(launch));
 }
 
 bool decomposes_once(const Launch& launch, const Operand& a) {
@@ -106,6 +112,13 @@ bool decomposes_once(const Launch& launch, const Operand& a) {
   const std::int64_t work = a.rows * a.cols * std::min(a.rows, a.cols);
   return vendor_route::is_broadcast(a, launch.grid) &&
          launch.grid.count > kLeastWorkPerMultiprocessor * multiprocessors_for(launch) / work;
+}
+
+bool is_worth_merging(const Launch& launch, const MatmulProblem& problem) {
+  const StreamedTuning& tuning = tuning_of(launch.execution.device).streamed;
+  const std::int64_t width = std::min(problem.a.rows, problem.b.cols);
+  const std::int64_t work = problem.a.rows * problem.a.cols * problem.b.cols;
+  return width > tuning.widest_product || work > tuning.most_work_unmerged / launch.grid.count;
 }
 
 ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, bool merged) {
@@ -166,9 +179,13 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
   const bool thin =
       2 * std::min(a.rows, a.cols) <= side && std::min(other.rows, other.cols) * 2 <= side;
   const std::int64_t size = thin ? side / 2 : side;
+  const int largest = row.largest_in_blocks.of(launch.dtype);
+  if (family == Family::matmul && a.rows * other.cols > std::int64_t{largest} * largest) return {};
+  // Without its vectors, a block's SVD takes about half as long.
+  const int gain = family == Family::svd && !other.present() ? 2 : 1;
   const bool is_worth_blocks = size <= row.largest_for_any_batch.of(launch.dtype) ||
-                               launch.grid.count * 100 >= row.least_batch_percent * size;
-  if (size > row.largest_in_blocks.of(launch.dtype) || !is_worth_blocks) return {};
+                               launch.grid.count * gain * 100 >= row.least_batch_percent * size;
+  if (size > largest || !is_worth_blocks) return {};
   const auto order = static_cast<int>(std::max(a.rows, a.cols));
   const bool narrow_panels = order <= tuning.blocks.largest_with_narrow_panels;
   return {.suits = true,
@@ -194,11 +211,12 @@ ProductCorner vendor_corner(const Launch& launch, const MatmulProblem& problem) 
   return {without_edge(whole.rows), without_edge(whole.cols)};
 }
 
-bool batches_elimination(Device device, std::int64_t order, std::int64_t count) {
+bool batches_elimination(Family family, Device device, std::int64_t order, std::int64_t count) {
   const VendorTuning& tuning = tuning_of(device).vendor;
+  const int size_per_matrix = family == Family::cholesky ? tuning.batched_potrf_size_per_matrix
+                                                         : tuning.batched_getrf_size_per_matrix;
   return count > 1 && order <= kLargestBatchedLu &&
-         (order <= tuning.largest_always_batched ||
-          order <= tuning.batched_size_per_matrix * count);
+         (order <= tuning.largest_always_batched || order <= size_per_matrix * count);
 }
 
 bool batches_substitution(Device device, std::int64_t order, std::int64_t sides,

@@ -26,6 +26,9 @@ bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Op
 /// repeating it for each tolerance.
 bool decomposes_once(const Launch& launch, const Operand& a);
 
+/// Whether products that share a factor, and are not small, are quicker as one large product.
+bool is_worth_merging(const Launch& launch, const MatmulProblem& problem);
+
 /// For a product that has no more columns than rows. One that is `merged` from small ones stays
 /// on our own kernels however wide it is.
 ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, bool merged);
@@ -64,7 +67,7 @@ inline constexpr std::int64_t kShortGridAxis = 65535;
 // On the vendor route, these say whether a batched routine beats a loop over `count` matrices.
 
 /// For getrf and potrf.
-bool batches_elimination(Device device, std::int64_t order, std::int64_t count);
+bool batches_elimination(Family family, Device device, std::int64_t order, std::int64_t count);
 /// For trsm, with `sides` right-hand sides.
 bool batches_substitution(Device device, std::int64_t order, std::int64_t sides,
                           std::int64_t count);

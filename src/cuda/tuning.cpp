@@ -6,6 +6,8 @@
 namespace matstack::detail::cuda {
 namespace {
 
+constexpr CyclicRange kNever{all_types(33), all_types(65), all_types(129)};
+
 // clang-format off
 constexpr Tuning kH100{
     .compute_capability = 90,
@@ -16,7 +18,7 @@ constexpr Tuning kH100{
         {{64, 48, 48, 32}, {320, 320, 256, 224},    1,     all_types(512),       {4, 2, 2, 4}},  // lu
         {all_types(0),     all_types(512),          0,     all_types(512),       {4, 2, 2, 4}},  // lu_factors
         {all_types(0),     all_types(1024),         0,     all_types(1024),      all_types(1)},  // unblocked_lu_factors
-        {{64, 48, 40, 32}, {256, 256, 224, 160},    2,     all_types(512),       {2, 1, 2, 2}},  // inverse
+        {{64, 48, 40, 32}, {256, 256, 224, 160},    1,     all_types(512),       {2, 1, 2, 2}},  // inverse
         {all_types(0),     all_types(256),          2,     all_types(512),       all_types(2)},  // substitution
         {all_types(0),     {256, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
         {{44, 48, 48, 44}, {240, 208, 192, 176},    1,     all_types(512),       all_types(4)},  // qr
@@ -25,22 +27,23 @@ constexpr Tuning kH100{
         {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
     }},
     .cyclic = {{
-    //   least              largest
-        {},                                     // matmul
-        {all_types(33),     all_types(128)},    // lu
-        {all_types(33),     all_types(128)},    // lu_factors
-        {},                                     // unblocked_lu_factors
-        {all_types(33),     all_types(128)},    // inverse
-        {},                                     // substitution
-        {all_types(33),     all_types(256)},    // cholesky
-        {all_types(33),     all_types(128)},    // qr
-        {all_types(33),     all_types(128)},    // eigh
-        {},                                     // generalised_eigh
-        {all_types(33),     all_types(128)},    // svd
+    //   least to 32       to 64             to 128
+        kNever,                                                      // matmul
+        kNever,                                                      // lu
+        kNever,                                                      // lu_factors
+        kNever,                                                      // unblocked_lu_factors
+        kNever,                                                      // inverse
+        kNever,                                                      // substitution
+        {all_types(33),    {65, 44, 40, 56}, {120, 112, 108, 129}},  // cholesky
+        {all_types(33),    {61, 45, 46, 52}, {108, 112, 124, 129}},  // qr
+        {{33, 24, 33, 30}, {40, 44, 43, 48}, {88, 104, 104, 129}},   // eigh
+        kNever,                                                      // generalised_eigh
+        {{23, 21, 23, 22}, {33, 39, 39, 42}, {65, 65, 65, 129}},     // svd
     }},
     .streamed = {.busy_threads = 1024,
                  .widest_product = 4,
                  .widest_long_product = 12,
+                 .most_work_unmerged = 4 << 20,
                  .most_serial_terms = 128,
                  .most_sides = 4,
                  .largest_for_any_batch = 512,
@@ -64,10 +67,12 @@ constexpr Tuning kH100{
                .widest_edge = {8, 1, 16, 4},
                .largest_split = 256},
     .vendor = {.largest_always_batched = 128,
-               .batched_size_per_matrix = 32,
+               .batched_getrf_size_per_matrix = 32,
+               .batched_potrf_size_per_matrix = 128,
                .least_large_trsm = 64,
                .least_batch_for_large_trsm = 9,
                .batched_qr_elements_per_matrix = 8192,
+               .least_matrices_per_eigh = 12,
                .most_matrices_per_eigh = 16384,
                .largest_jacobi_svd = 1024,
                .most_blocks_per_pass = 16384},

@@ -54,11 +54,12 @@ struct Crossovers {
   ByType least_resident_blocks;
 };
 
-/// The shorter sides for which a block holds the matrix in its registers, where they have room.
+/// The orders for which a block holds a squarish matrix in its registers. That wins where the
+/// matrix nearly fills the threads that hold an order of 32, 64 or 128.
 struct CyclicRange {
-  /// Of a small matrix.
-  ByType least;
-  ByType largest;
+  ByType least_to_32;
+  ByType least_to_64;
+  ByType least_to_128;
 };
 
 /// For the kernels that read straight from device memory.
@@ -68,6 +69,8 @@ struct StreamedTuning {
   /// Of a product's shorter side, and of its longer one if its sums are longer still.
   int widest_product;
   int widest_long_product;
+  /// Beyond so many multiply-adds, narrow products that share a factor are one large product.
+  int most_work_unmerged;
   /// On a device that is not busy, cuBLAS is quicker than a thread that sums more than this.
   int most_serial_terms;
   /// Of a solve. Beyond the largest order, one block for each is slower than cuBLAS on a copy,
@@ -127,14 +130,17 @@ struct MatmulTuning {
 struct VendorTuning {
   /// getrf and potrf are batched up to this size, and beyond it up to so much for each matrix.
   int largest_always_batched;
-  int batched_size_per_matrix;
+  int batched_getrf_size_per_matrix;
+  int batched_potrf_size_per_matrix;
   /// trsm is batched from two matrices, but from this size on it needs a longer batch.
   int least_large_trsm;
   int least_batch_for_large_trsm;
   /// geqrf and orgqr are batched up to this many elements for each matrix of the batch.
   int batched_qr_elements_per_matrix;
+  /// syevBatched makes thousands of launches, however few the matrices are.
+  int least_matrices_per_eigh;
   int most_matrices_per_eigh;
-  /// Jacobi is the quicker way to singular vectors up to here, and converges less surely beyond.
+  /// Jacobi is the quicker SVD up to here, and converges less surely beyond.
   int largest_jacobi_svd;
   /// The kernels of cusolver/passes.cuh loop, so they need only enough to keep the device busy.
   int most_blocks_per_pass;

@@ -138,7 +138,12 @@ void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
     if (x.empty()) return measure_spectrum(execution, a, tolerance, rank, {}, status);
     const Method method = options.full_rank ? Method() : tolerance;
     const bool small = is_small(a.rows(), a.cols());
-    const bool shared = rtols == nullptr && small && worth_factoring_once(a, x, /*factors=*/5);
+    // An idle GPU repeats the factorisation in less time than the extra launches take.
+    constexpr std::int64_t kMostRepeatsOnGpu = 256;
+    const bool is_idle = execution.device.is_cuda() && x.cols() <= kSmallSize &&
+                         element_count(x.batch_shape()) <= kMostRepeatsOnGpu;
+    const bool shared =
+        rtols == nullptr && small && !is_idle && worth_factoring_once(a, x, /*factors=*/5);
     if (shared) {
       solve_shared(execution, a.distinct_matrices(), columns, method, x, rank, status);
     } else {

@@ -171,10 +171,15 @@ void store_determinants(Vendor& vendor, LuFactors<T> factors, const LuFactorProb
   const auto det = vendor.template allocate<T>();
   const auto sign = vendor.template allocate<T>();
   const auto log_abs = vendor.template allocate<Real>();
+  // One thread takes a whole product, and would otherwise miss the cache at every pivot.
+  const auto pivots = vendor.template allocate<T>(factors.lu.rows, 1);
+  vendor.for_each(pivots.region(),
+                  [=] MATSTACK_HD(Index k, Index i, Index) { pivots(k, i) = factors.lu(k, i, i); });
+  const Matrices<T> diagonal = pivots.repeated_column();
   vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
     const Equilibration<Real> scaling{factors.exponents(k, 0), factors.rows.tile(k).col(0), 0};
     const Real exponent = -scaling.determinant_exponent(extent(factors.lu.rows));
-    const Determinant<T> product = determinant_of(factors.lu, factors.swaps, k, exponent);
+    const Determinant<T> product = determinant_of(diagonal, factors.swaps, k, exponent);
     det(k) = product.value();
     sign(k) = product.sign();
     log_abs(k) = product.log_abs();

@@ -89,43 +89,65 @@ void solve_svd(Vendor& vendor, const SvdFactors<T>& factors, const SvdSolveProbl
   store_status(vendor, outcomes, problem.status, NonFinite::fails);
 }
 
-/// A row with the sum of each column's squares.
+/// The Frobenius norm of each matrix's `part`, or NaN where its square is out of range.
 template <class T, class Vendor>
-Matrices<RealOf<T>> upper_column_squares(Vendor& vendor, Matrices<T> a) {
-  const auto squares = vendor.template allocate<RealOf<T>>(1, a.cols);
+Matrices<RealOf<T>> frobenius_norms(Vendor& vendor, Matrices<T> a, Part part) {
+  using Real = RealOf<T>;
+  const Region region = a.region(part);
+  const auto squares = vendor.template allocate<Real>(1, a.cols);
   vendor.for_each(squares.region(), [=] MATSTACK_HD(Index k, Index, Index j) {
-    RealOf<T> sum = 0;
-    for (Index i = 0; i <= j; ++i) sum += abs2(a(k, i, j));
+    Real sum = 0;
+    for (Index i = 0; i < region.end_row(j); ++i) sum += abs2(a(k, i, j));
     squares(k, 0, j) = sum;
   });
-  return squares;
+  const auto norms = vendor.template allocate<Real>();
+  vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
+    Real sum = 0;
+    for (Index j = 0; j < squares.cols; ++j) sum += squares(k, 0, j);
+    const bool measured = sum > Limits<Real>::tiny && sum < Limits<Real>::infinity;
+    norms(k) = measured ? sqrt(sum) : Limits<Real>::nan;
+  });
+  return norms;
 }
 
-/// Whether every matrix is provably far from the cutoff. The Frobenius norms of R and its inverse
-/// bound its condition from above.
+/// Lowers the Frobenius norms of upper triangles to ‖(RᴴR)²‖^¼, which still bounds the 2-norm.
+template <class T, class Vendor>
+void tighten_norms(Vendor& vendor, Matrices<T> r, Matrices<RealOf<T>> norms) {
+  const auto unit = vendor.template allocate<T>(r.cols, r.cols);
+  vendor.for_each(unit.region(), [=] MATSTACK_HD(Index k, Index i, Index j) {
+    unit(k, i, j) = i <= j ? r(k, i, j) / norms(k) : constant<T>(0);
+  });
+  const auto gram = multiply<T>(vendor, Term<T>{unit}.adjoint(), {unit});
+  vendor.gemm(Op::none, gram, Op::none, gram, unit);
+  const auto shares = frobenius_norms(vendor, unit, Part::all);
+  vendor.for_each({1, 1},
+                  [=] MATSTACK_HD(Index k, Index, Index) { norms(k) *= sqrt(sqrt(shares(k))); });
+}
+
+template <class Real, class Vendor>
+bool are_products_below(Vendor& vendor, Matrices<Real> first, Matrices<Real> second, Real bound,
+                        Outcomes outcomes) {
+  const auto doubts = vendor.template allocate<std::int32_t>();
+  vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
+    doubts(k) = outcomes(k) == 0 && first(k) * second(k) < bound ? 0 : 1;
+  });
+  return vendor.are_all_zero(doubts);
+}
+
+/// Whether every matrix is provably far from the cutoff, by the norms of R and its inverse.
 template <class T, class Vendor>
 bool is_clear_of_cutoff(Vendor& vendor, const TriangularFactor<T>& r, double relative) {
   using Real = RealOf<T>;
   const auto inverse = identity<T>(vendor, r.values.rows);
   vendor.trsm(Side::left, kUpper, Op::none, r.values, inverse);
-  const auto of_r = upper_column_squares(vendor, r.values);
-  const auto of_inverse = upper_column_squares(vendor, inverse);
+  const auto of_r = frobenius_norms(vendor, r.values, Part::upper);
+  const auto of_inverse = frobenius_norms(vendor, inverse, Part::upper);
   // Beyond 1/eps the computed inverse proves nothing, whatever the cutoff.
-  const Real rtol = std::max(Limits<Real>::eps, static_cast<Real>(relative));
-  const Outcomes outcomes = r.outcomes;
-  const auto doubts = vendor.template allocate<std::int32_t>();
-  vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
-    Real square = 0;
-    Real inverse_square = 0;
-    for (Index j = 0; j < of_r.cols; ++j) {
-      square += of_r(k, 0, j);
-      inverse_square += of_inverse(k, 0, j);
-    }
-    const bool measured = square > Limits<Real>::tiny && inverse_square > Limits<Real>::tiny;
-    const bool clear = measured && sqrt(square) * sqrt(inverse_square) * rtol < Real(0.25);
-    doubts(k) = outcomes(k) == 0 && clear ? 0 : 1;
-  });
-  return vendor.are_all_zero(doubts);
+  const Real bound = Real(0.5) / std::max(2 * Limits<Real>::eps, static_cast<Real>(relative));
+  if (are_products_below(vendor, of_r, of_inverse, bound, r.outcomes)) return true;
+  // The Frobenius norm can be √n times the 2-norm. An inverse near the cutoff has few large values.
+  tighten_norms(vendor, r.values, of_r);
+  return are_products_below(vendor, of_r, of_inverse, bound, r.outcomes);
 }
 
 /// A workspace query has both sets of factors, and any other chunk just one.

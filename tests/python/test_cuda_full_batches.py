@@ -29,7 +29,7 @@ def test_small_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (3,), n), count=9001)
 
 
-@pytest.mark.parametrize("n", [33, 47, 66, 110, 131])
+@pytest.mark.parametrize("n", [33, 47, 62, 66, 126, 131])
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(IN_BLOCKS), ids=str)
 def test_large_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (2,), n))
@@ -39,7 +39,8 @@ def test_large_squares(gpu, rng, op, dtype, n):
     ("op", "kind"), [(op, kind) for op in IN_BLOCKS if not op.minor for kind in op.kinds], ids=str
 )
 def test_hard_matrices(gpu, rng, op, kind):
-    check_repeated(gpu, op, op.operands(rng, np.float32, (2,), 70, kind=kind))
+    for dtype, n in [(np.float32, 70), (np.float64, 61)]:
+        check_repeated(gpu, op, op.operands(rng, dtype, (2,), n, kind=kind))
 
 
 @pytest.mark.parametrize("n", [33, 40, 41, 48, 49, 56, 57, 64, 65])
@@ -64,7 +65,7 @@ def test_the_largest_sizes(gpu, rng, dtype, name, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (1,), n), count=30)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
 def test_the_panels_of_larger_matrices_on_hard_input(dtype):
     code = f"""
         from operations import IN_BLOCKS

@@ -27,7 +27,8 @@ void Routines::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vector
     });
   }
   clear(info);
-  if (count() == 1 || !has_routine("cusolverDnXsyevBatched")) {
+  const VendorTuning& tuning = tuning_of(device()).vendor;
+  if (count() < tuning.least_matrices_per_eigh || !has_routine("cusolverDnXsyevBatched")) {
     for (Index k = 0; k < count(); ++k) {
       first_try(&info(k), 1, [&] {
         MATSTACK_CALL_SOLVER(cusolverDnXsyevd, execution(), leading_from(k, a.rows), &info(k));
@@ -37,7 +38,7 @@ void Routines::eigh(const AnyMatrices& a, const AnyMatrices& values, bool vector
   }
   const auto query = MATSTACK_ROUTINE(cusolverDnXsyevBatched_bufferSize);
   const auto batched = MATSTACK_ROUTINE(cusolverDnXsyevBatched);
-  Index batch = tuning_of(device()).vendor.most_matrices_per_eigh;
+  Index batch = tuning.most_matrices_per_eigh;
   for (Index k = 0; k < count(); k += batch) {
     const auto leading = leading_from(k, a.rows);
     batch = std::min(batch, count() - k);

@@ -34,7 +34,7 @@ void Routines::getrf(const AnyMatrices& a, const Integers& pivots) {
   };
   if (is_workspace_query()) return require_workspace("getrf", a, ask);
   const Buffer info = unread_info(count(), execution());
-  if (batches_elimination(device(), a.rows, count())) {
+  if (batches_elimination(Family::lu, device(), a.rows, count())) {
     const Buffer matrices = addresses_of(a, count(), execution());
     const auto batched = MATSTACK_TYPED_ROUTINE(cublasZgetrfBatched, dtype());
     batched(handles.blas(), a.rows, matrices.data(), a.ld, pivots.data, info.data(), count());
@@ -53,7 +53,7 @@ void Routines::potrf(const AnyMatrices& a, const Integers& info) {
   if (is_workspace_query()) return;
   Handles handles(execution());
   clear(info);
-  if (batches_elimination(device(), a.rows, count())) {
+  if (batches_elimination(Family::cholesky, device(), a.rows, count())) {
     const Buffer matrices = addresses_of(a, count(), execution());
     const auto batched = MATSTACK_TYPED_ROUTINE(cusolverDnZpotrfBatched, dtype());
     batched(handles.solver(), CUBLAS_FILL_MODE_LOWER, a.rows, matrices.data(), a.ld, info.data,

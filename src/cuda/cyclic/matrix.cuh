@@ -154,10 +154,10 @@ class CyclicMatrix {
     for_places(top, [&](int place) { subtract_at<First>(place, column[place], row); });
   }
 
-  template <int First, int Last = kSlots>
+  template <int First>
   __device__ __forceinline__ void subtract_at(int place, T factor, const Row& row) {
 #pragma unroll
-    for (int slot = First; slot < Last; ++slot) {
+    for (int slot = First; slot < kSlots; ++slot) {
       entries[slot][place] = sub_product(entries[slot][place], factor, row[slot]);
     }
   }

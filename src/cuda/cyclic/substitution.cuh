@@ -23,45 +23,26 @@ __device__ __forceinline__ void share_row(const CyclicMatrix<T>& x, int k,
   for (T& entry : row) entry = x.member.from_lane(entry, x.member.lane_of(k));
 }
 
-enum class Half { lower, upper };
-
-/// x -= (column k of the triangle, without its diagonal)·row, in the slots from First to Last.
-template <Half Which, int First, int Last, class T>
+/// x -= (column k of the triangle, without its diagonal)·row, in the slots from First on.
+template <int First, class T>
 __device__ __forceinline__ void eliminate_with(CyclicMatrix<T>& x, int k,
                                                typename CyclicMatrix<T>::Column& column,
                                                const typename CyclicMatrix<T>::Row& row) {
-  constexpr bool kLower = Which == Half::lower;
 #pragma unroll
-  for (int step = 0; step < kStripes; ++step) {
-    const int stripe = kLower ? kStripes - 1 - step : step;
+  for (int stripe = 0; stripe < kStripes; ++stripe) {
     if (stripe < x.stripe_of(0)) continue;
     const bool is_diagonal = stripe == x.stripe_of(k);
     if (is_diagonal) {
 #pragma unroll
       for (int place = stripe * kRowsPerStripe; place < (stripe + 1) * kRowsPerStripe; ++place) {
-        if (kLower ? x.row_at(place) <= k : x.row_at(place) >= k) column[place] = constant<T>(0);
+        if (x.row_at(place) >= k) column[place] = constant<T>(0);
       }
     }
 #pragma unroll
     for (int place = stripe * kRowsPerStripe; place < (stripe + 1) * kRowsPerStripe; ++place) {
-      x.template subtract_at<First, Last>(place, column[place], row);
+      x.template subtract_at<First>(place, column[place], row);
     }
     if (is_diagonal) break;
-  }
-}
-
-/// Turns the identity in x into the inverse of the unit lower triangle.
-template <class T>
-__device__ __forceinline__ void invert_unit_lower(Tile<T> l, CyclicMatrix<T>& x) {
-#pragma unroll 1
-  for (int k = 0; k + 1 < l.rows; ++k) {
-    typename CyclicMatrix<T>::Column column;
-    typename CyclicMatrix<T>::Row row;
-    x.read(&l(0, k), k, column);
-    share_row(x, k, row);
-    x.with_slot_of(k, [&]<int Slot>(Width<Slot>) {
-      eliminate_with<Half::lower, 0, Slot + 1>(x, k, column, row);
-    });
   }
 }
 
@@ -79,7 +60,7 @@ __device__ __forceinline__ void solve_upper(Tile<T> u, VectorView<Divisor<T>> pi
     x.with_slot_of(left(k), [&]<int First>(Width<First>) {
 #pragma unroll
       for (int slot = First; slot < x.kSlots; ++slot) row[slot] = pivot.divide(row[slot]);
-      eliminate_with<Half::upper, First, CyclicMatrix<T>::kSlots>(x, k, column, row);
+      eliminate_with<First>(x, k, column, row);
     });
   }
   // Dividing all rows now saves finding each one's registers a second time.

@@ -1,4 +1,3 @@
-#include "cuda/cyclic/launchers.h"
 #include "cuda/lu/route.cuh"
 #include "cuda/streamed/launchers.h"
 
@@ -14,7 +13,7 @@ using InWarp = FactorKernel<RegisterFactors<T, N>>;
 
 template <>
 void run(const Launch& launch, const LuFactorProblem& problem) {
-  if (!try_cyclic(launch, problem)) route_lu<InThread, InWarp>(launch, problem);
+  route_lu<InThread, InWarp>(launch, problem);
 }
 
 template <>

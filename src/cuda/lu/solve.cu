@@ -1,4 +1,3 @@
-#include "cuda/cyclic/launchers.h"
 #include "cuda/lu/route.cuh"
 
 namespace matstack::detail::cuda {
@@ -11,7 +10,7 @@ using InWarp = FactorAndSolveKernel<RegisterFactors<T, N>>;
 
 template <>
 void run(const Launch& launch, const SolveProblem& problem) {
-  if (solve_in_long_rows(launch, problem) || try_cyclic(launch, problem)) return;
+  if (solve_in_long_rows(launch, problem)) return;
   if (!problem.b.present()) {
     invert(launch, problem);
   } else if (problem.b.cols == 1) {

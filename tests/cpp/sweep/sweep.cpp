@@ -30,7 +30,7 @@ void Sweep::for_square_sizes(const std::function<void(Index n)>& check) {
     if (n == shape.second) run_case(n, n, false, [&] { check(n); });
   }
   if (!chosen_shapes().empty()) return;
-  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 21, 24, 25, 31, 32, 33, 66}) {
+  for (const Index n : {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 21, 24, 25, 32, 33, 56, 66}) {
     run_case(n, n, false, [&] { check(n); });
   }
   for (const Index n : {2, 3, 8, 13, 32, 33}) run_case(n, n, true, [&] { check(n); });
