@@ -29,8 +29,8 @@ def fuse(function: Callable[..., Any] | None = None, /, *, ranks: _Ranks | None 
             default, 1 for a vector and 0 for a scalar. The other axes broadcast.
 
     Returns:
-        A function that also takes `check`, and has the methods `with_status` and `explain`. A member
-        fails at its first step that does, and all its results are then NaN.
+        A function that also takes `check`, and has the methods `with_status` and `explain`. A
+        member fails at its first step that does, and all its results are then NaN.
     """
     _require_ranks(ranks if ranks is not None else ())
     if function is None:

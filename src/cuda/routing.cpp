@@ -87,7 +87,8 @@ bool suits_cyclic(Family family, const Launch& launch, const Operand& a) {
   const std::int64_t order = std::min(a.rows, a.cols);
   const std::int64_t side = std::max(a.rows, a.cols);
   if (only_panels() || order > kLargestCyclicOrder) return false;
-  if (2 * order <= side) return !is_small(a.rows, a.cols);
+  if (2 * order <= side)
+    return !is_small(a.rows, a.cols) && order <= range.largest_thin.of(launch.dtype);
   const ByType& least = side <= 32   ? range.least_to_32
                         : side <= 64 ? range.least_to_64
                                      : range.least_to_128;
@@ -145,9 +146,13 @@ ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, 
 
   // A warp should read runs of memory, and each thread have several terms to repay its shuffles.
   constexpr int kWarp = 32;
-  const int most_lanes = power_of_two_below(depth / (2 * patches.cols + 2), kWarp);
+  constexpr int kSectorBytes = 32;
+  const auto sectors = (depth + 1) * static_cast<int>(size_of(launch.dtype)) / kSectorBytes;
+  const int most_lanes = std::max(power_of_two_below(depth / (2 * patches.cols + 2), kWarp),
+                                  power_of_two_below(sectors / patches.cols, 4));
   const bool along_sums = std::abs(a.col_stride) < std::abs(a.row_stride) && width <= patches.cols;
-  patches.lanes = along_sums ? most_lanes : power_of_two_below(kWarp / (down * across), most_lanes);
+  patches.lanes = along_sums ? std::min(most_lanes, kWarp / 2)
+                             : power_of_two_below(kWarp / (down * across), most_lanes);
   const std::int64_t busy = tuning.busy_threads * multiprocessors_for(launch);
   const std::int64_t count = launch.grid.count * down * across;
   patches.lanes =

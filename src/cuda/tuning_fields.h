@@ -60,6 +60,8 @@ struct CyclicRange {
   ByType least_to_32;
   ByType least_to_64;
   ByType least_to_128;
+  /// Of the shorter side of a matrix that is at least twice as long.
+  ByType largest_thin;
 };
 
 /// For the kernels that read straight from device memory.

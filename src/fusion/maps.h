@@ -4,7 +4,8 @@
 #include <array>
 #include <string_view>
 
-// Each has its name, its count of arguments, and its CUDA expression in x, y and z.
+// Each has its name, its count of arguments, and its CUDA expression in x, y and z. CUDA's hypot
+// rounds the largest double up to infinity.
 // clang-format off
 #define MATSTACK_FOR_EACH_MAP(apply) \
   apply(copy, 1, "x") \
@@ -45,7 +46,8 @@
   apply(less, 2, "S(x < y)") \
   apply(less_equal, 2, "S(x <= y)") \
   apply(copysign, 2, "::copysign(x, y)") \
-  apply(hypot, 2, "::hypot(x, y)") \
+  apply(hypot, 2, "::fabs(x) * S(0x1p-30) > ::fabs(y) ? ::fabs(x) : " \
+                  "::fabs(y) * S(0x1p-30) > ::fabs(x) ? ::fabs(y) : ::hypot(x, y)") \
   apply(atan2, 2, "::atan2(x, y)") \
   apply(pow, 2, "::pow(x, y)") \
   apply(fmod, 2, "::fmod(x, y)") \

@@ -15,8 +15,8 @@ log log10 log1p log2 negative positive reciprocal round sign signbit sin sinh sq
 trunc"""
 BINARY = """add atan2 copysign divide equal greater greater_equal hypot less less_equal logaddexp
 maximum minimum multiply nextafter not_equal pow remainder subtract"""
-COMPLEX = """abs conj cos cosh exp expm1 imag log log10 log1p log2 real reciprocal sign sin sinh sqrt
-square tan tanh"""
+COMPLEX = """abs conj cos cosh exp expm1 imag log log10 log1p log2 real reciprocal sign sin sinh
+sqrt square tan tanh"""
 
 
 def real_numbers(rng, dtype):
@@ -125,7 +125,12 @@ def moves_and_sums(a, b):
             xp.flip(a, axis=-1),
         ),
         *(a.sum(-1), a.sum((-2, -1), keepdims=True), a.mean(axis=1), xp.prod(a, axis=-1)),
-        *(a.real.max(-2), np.min(a.imag, axis=(-1, -2)), xp.cumsum(a, axis=-1), abs(a).argmax(-1)),
+        *(
+            np.max(a.real, -2),
+            np.min(a.imag, axis=(-1, -2)),
+            xp.cumsum(a, axis=-1),
+            abs(a).argmax(-1),
+        ),
         *(
             xp.where(a.real > b.real, a, 0.5),
             (a.real > 0).any(-1),

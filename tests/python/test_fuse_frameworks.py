@@ -46,7 +46,7 @@ def test_inductor_keeps_numbers_and_failures(torch, torch_device):
     a = torch_device.put(np.tile(np.eye(2), (3, 1, 1)))
     for shift in (0.5, 2.0):
         assert_agree(*torch_device.get((compiled(a, shift), ms.cholesky(a + shift))))
-    with pytest.raises(ms.LinAlgError, match="test_fuse_frameworks.py.*not positive definite"):
+    with pytest.raises(ms.LinAlgError, match=r"test_fuse_frameworks\.py.*not positive definite"):
         compiled(a, -2.0)
 
 
@@ -131,7 +131,7 @@ def test_dask_is_lazy_and_takes_any_chunks(rng):
     lazy = (da.from_array(x, (3, 2, 1)), da.from_array(p, (4, 4, 4))), da.from_array(z, 2), *model
     assert_agree(da.compute(both(*lazy))[0], both_plainly(*arguments), 1000)
     failing = fused_kalman(x, -100 * lazy[0][1], z[0], *model)[0]
-    with pytest.raises(ms.LinAlgError, match="chains.py"):
+    with pytest.raises(ms.LinAlgError, match=r"chains\.py"):
         failing.compute()
 
 

@@ -224,6 +224,7 @@ class Point:
             add(position, g)
         for i, entry in reversed(list(enumerate(self._entries))):
             needs = [each in moving for each in entry.arguments]
+            parts: Sequence[Any]
             if entry.op == "step" and i in moving:
                 given = {k: found[at] for k, at in self._results.get(i, {}).items() if at in found}
                 parts = self._step_gradients(entry, given, needs) if given else []
@@ -254,7 +255,7 @@ class Point:
                 return total(*terms) if any(term is not None for term in terms) else None
             case "reduce":
                 is_sum = entry.parameters[0] == "sum"
-                return (d if is_sum else d * _weights(entry, *arguments, r)).sum(
+                return (d if is_sum else d * _weights(entry, arguments[0], r)).sum(
                     entry.parameters[1:]
                 )
             case "matmul":
@@ -288,7 +289,9 @@ class Point:
                 return g
             spread = _spread(entry, arguments[0], g)
             return (
-                spread if entry.parameters[0] == "sum" else spread * _weights(entry, *arguments, r)
+                spread
+                if entry.parameters[0] == "sum"
+                else spread * _weights(entry, arguments[0], r)
             )
 
         return [of_argument(which) if need else None for which, need in enumerate(needs)]

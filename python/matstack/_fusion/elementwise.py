@@ -1,4 +1,4 @@
-"""The Array API's elementwise functions on traced values. Many are made of a few that a pass has."""
+"""The Array API's elementwise functions on traced values. Many are made of a few maps."""
 
 import functools
 import math

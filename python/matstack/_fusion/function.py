@@ -142,10 +142,11 @@ class Fused:
             and all(entry.dtype == program.native_dtype(entry) for entry in program.results)
             and (compiled := pass_for(program, call.runner.on_gpu))
         ):
-            watcher_of = None
+            shortcut = _Shortcut(compiled, call.trace.structure, bool(program.origins), None)
             if is_torch:
                 from matstack._tracing.torch_watchers import watcher_of
-            shortcut = _Shortcut(compiled, call.trace.structure, bool(program.origins), watcher_of)
+
+                shortcut = shortcut._replace(watcher_of=watcher_of)
             self._shortcuts = _with_entry(self._shortcuts, key, shortcut)
 
     def _prepare(
@@ -297,7 +298,7 @@ def _with_own_batches(call: _Call) -> dict[int, Array]:
     shapes = [getattr(x, "shape", ()) for x in inputs]
     batches = [program.batch_of(i, shape) for i, shape in enumerate(shapes)]
     whole = broadcast_batches(program.name, batches)
-    results = {}
+    results: dict[int, Array] = {}
     for sources in set(found.sources):
         if broadcast_batches(program.name, (batches[i] for i in sources)) == whole:
             continue

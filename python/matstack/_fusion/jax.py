@@ -181,9 +181,8 @@ def _map_tangent(
     tangents = _LIBRARY.mapped_axis_first(
         program, [operands[i] for i in mixed], [axes[i] for i in mixed]
     )
-    status = (
-        operands[count] if axes[count] is None else jnp.moveaxis(operands[count], axes[count], 0)
-    )
+    axis = axes[count]
+    status = operands[count] if axis is None else jnp.moveaxis(operands[count], axis, 0)
     found = _TANGENT.bind(
         *inputs, status, *(tangents[i] for i in moving), program=program, **others
     )

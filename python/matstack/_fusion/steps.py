@@ -98,7 +98,7 @@ def _as_matrix(x: Value, axes: Sequence[str]) -> Array:
 
 
 def matmul(a: Value, b: Value) -> Array:
-    """A batch of vectors times one matrix is a batch of rows, as it is a matrix to the libraries."""
+    """A batch of vectors times one matrix is a batch of rows, as the libraries take it."""
     shapes = f"{a.shape} and {b.shape}"
     if not (1 <= len(a.core) <= 2 and 1 <= len(b.core) <= 2):
         if not all(x.core or not x.batch_rank for x in (a, b)):

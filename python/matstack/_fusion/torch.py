@@ -1,6 +1,6 @@
 """Fused calls on PyTorch's tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 import numpy as np
@@ -89,7 +89,7 @@ class TorchRunner(Runner):
         if report == REPORT_NOTHING or not program.origins:
             # The backward pass must know which members failed.
             report = REPORT_STATUS
-        *outputs, status = _Pass.apply(program, report, *self.library.as_native(program, inputs))
+        *outputs, status = _apply(program, report, *self.library.as_native(program, inputs))
         return self.library.from_native(program, outputs), status
 
     def apply(
@@ -105,7 +105,7 @@ class TorchRunner(Runner):
 
 
 class _Pass(torch.autograd.Function):
-    """Takes and gives the pass's own types. The last output is the status, empty if it was checked."""
+    """Takes and gives the pass's own types. The status comes last, empty if it was checked."""
 
     @staticmethod
     def forward(program: Program, report: int, *inputs: torch.Tensor) -> tuple[Array, ...]:
@@ -141,10 +141,10 @@ class _Pass(torch.autograd.Function):
     ) -> tuple[Any, tuple[int | None, ...]]:
         moved = TorchLibrary(inputs[0].device).mapped_axis_first(program, inputs, in_dims[2:])
         axes = (int(program.is_stacked(i)) for i in range(len(program.outputs)))
-        return _Pass.apply(program, report, *moved), (
-            *axes,
-            None if report == REPORT_FAILURES else 0,
-        )
+        return _apply(program, report, *moved), (*axes, None if report == REPORT_FAILURES else 0)
+
+
+_apply: Final[Callable[..., Any]] = _Pass.apply
 
 
 def _gradients(ctx: Any, given: Sequence[Array], wanted: Sequence[bool]) -> list[Array]:

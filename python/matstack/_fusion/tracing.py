@@ -65,7 +65,8 @@ def trace(
     scans: bool,
 ) -> Trace:
     """`structure` is of the positional arguments and then the keywords."""
-    scan = Scan(*map(count_leaves, structure.parts[0].parts[:2])) if scans else Scan()
+    positional = structure.parts[0].parts
+    scan = Scan(count_leaves(positional[0]), count_leaves(positional[1])) if scans else Scan()
     while True:
         tape = Tape(runner.dialect, runner.device)
         tape.type_of = lambda array: runner.adopt(array)[1]

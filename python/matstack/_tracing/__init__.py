@@ -17,7 +17,7 @@ _Outcome: TypeAlias = tuple[list[Array], Array, str | None]
 
 
 class Symbolic:
-    """A stand-in for an array, in a function that is being fused. It takes any call that it is in."""
+    """Stands for an array in a function that is being fused, and takes any call that it is in."""
 
     # As `Framework.serve`.
     serve: Callable[..., tuple[list[Array], Array]]

@@ -134,7 +134,7 @@ class BlockedReflectors {
       panels_.set_wide_column(j, weights);
     }
     team.sync();
-    panels_.subtract_product(c, 0, W);
+    panels_.subtract_reflection(c, W);
     team.sync();
   }
 

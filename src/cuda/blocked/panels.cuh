@@ -113,11 +113,7 @@ class Panels {
   __device__ __forceinline__ void subtract_product(Tile<T> c, int top, int left) const {
     if (c.rows <= 0 || c.cols <= 0) return;
     const int down = (c.rows - 1) / kPatchSide + 1;
-    if constexpr (kHasTensorCores<T>) {
-      subtract_on_tensor_cores<W, Extent == Reach::lower>({c.data, c.rows, c.cols, c.row_stride, 1},
-                                                          tall(top + c.rows).from(top, 0),
-                                                          wide_head(left + c.cols).from(0, left));
-    } else if constexpr (Extent == Reach::lower) {
+    if constexpr (Extent == Reach::lower) {
       constexpr int kPerSquare = kPatchSide / kCols;
       for (int at = BlockTeam::rank(); at < down * (down + 1) / 2 * kPerSquare;
            at += BlockTeam::size()) {
@@ -133,6 +129,18 @@ class Panels {
         const int i = by_row.quotient(at);
         subtract_patch(c, i * kPatchSide, Patch<T>(at - i * across), top, left);
       }
+    }
+  }
+
+  /// The same for a block reflector, whose whole panel acts. The tensor cores gain here, but lose
+  /// in LU and Cholesky once the matrix is in device memory.
+  __device__ __forceinline__ void subtract_reflection(Tile<T> c, int left) const {
+    if constexpr (kHasTensorCores<T>) {
+      if (c.rows <= 0 || c.cols <= 0) return;
+      subtract_on_tensor_cores<W>({c.data, c.rows, c.cols, c.row_stride, 1}, tall(c.rows),
+                                  wide_head(left + c.cols).from(0, left));
+    } else {
+      subtract_product(c, 0, left);
     }
   }
 

@@ -64,11 +64,11 @@ class TensorLane {
   int within_ = WholeWarp::rank() % 4;
 };
 
-/// c -= a·b, for a depth of W. With `Lower`, parts above the diagonal may be left out.
-template <int W, bool Lower, class T>
+/// c -= a·b, for a depth of W.
+template <int W, class T>
 __device__ __forceinline__ void subtract_on_tensor_cores(Tile<T> c, Tile<T> a, Tile<T> b) {
   using Lane = TensorLane<T>;
-  // A warp keeps its columns of b in registers for this many rows, of which it takes two sides.
+  // A warp keeps its columns of b in registers for this many rows.
   constexpr int kHeight = 32;
   constexpr int kSteps = W / Lane::kDepth;
   const Lane lane;
@@ -79,8 +79,6 @@ __device__ __forceinline__ void subtract_on_tensor_cores(Tile<T> c, Tile<T> a, T
   for (int at = BlockTeam::rank() / kWarpSize; at < parts; at += BlockTeam::size() / kWarpSize) {
     const int left = (at - by_row.quotient(at) * across) * Lane::kWidth;
     const int end = ::min(by_row.quotient(at) * kHeight + kHeight, c.rows);
-    int top = ::max(by_row.quotient(at) * kHeight, Lower ? left & -(2 * Lane::kSide) : 0);
-    if (top >= end) continue;
     double right[kSteps][Lane::kAcross];
 #pragma unroll
     for (int k = 0; k < kSteps * Lane::kAcross; ++k) {
@@ -89,7 +87,7 @@ __device__ __forceinline__ void subtract_on_tensor_cores(Tile<T> c, Tile<T> a, T
           -lane.template right_part<false>(b(k / Lane::kAcross * Lane::kDepth + lane.term(), j));
     }
 #pragma unroll 1
-    for (; top < end; top += 2 * Lane::kSide) {
+    for (int top = by_row.quotient(at) * kHeight; top < end; top += 2 * Lane::kSide) {
       typename Lane::Sums sums[2] = {};
       const auto for_each_sum = [&](auto use) {
 #pragma unroll
