@@ -36,9 +36,14 @@ def plainly(xp):
         last = u[..., -1:] * xp.sign(xp.linalg.det(a))[..., None, None]
         return xp.concatenate([u[..., :-1], last], -1) @ vh
 
-    names = ("solve", "det", "eigvalsh")
-    functions = {name: getattr(xp.linalg, name) for name in names}
-    return SimpleNamespace(mm=xp.matmul, rotation=rotation, **functions)
+    def eigvalsh(a):
+        """On a GPU, PyTorch fails for much longer stacks than these."""
+        parts = [xp.linalg.eigvalsh(a[i : i + 25_000]) for i in range(0, len(a), 25_000)]
+        return xp.concatenate(parts)
+
+    return SimpleNamespace(
+        mm=xp.matmul, solve=xp.linalg.solve, det=xp.linalg.det, eigvalsh=eigvalsh, rotation=rotation
+    )
 
 
 def kalman(la, x, p, z, f, h, q, r):
@@ -113,7 +118,7 @@ class Bench:
 
     def nanoseconds(self, call, count=None):
         samples = []
-        while len(samples) < 4 or (len(samples) < 200 and sum(samples[1:]) < 1):
+        while len(samples) < 3 or (len(samples) < 200 and sum(samples[1:]) < 0.1):
             samples.append(self.seconds(call))
         return min(samples) / (count or SAMPLE * self.copies) * 1e9
 
@@ -121,10 +126,9 @@ class Bench:
         _, dtype, make = CHAINS[name]
         rng = np.random.default_rng(0)
         own, shared = make(lambda *shape: rng.standard_normal(shape))
-        own = [np.tile(x, (self.copies, 1, 1)) for x in own]
-        return [
-            torch.tensor(np.ascontiguousarray(x, dtype), device=self.device) for x in own + shared
-        ]
+        arrays = [np.ascontiguousarray(x, dtype) for x in own + shared]
+        tensors = [torch.tensor(x, device=self.device) for x in arrays]
+        return [x.repeat(self.copies, 1, 1) if x.ndim > 2 else x for x in tensors]
 
     def chain(self, name):
         function, arrays, peer = CHAINS[name][0], self.inputs(name), torch

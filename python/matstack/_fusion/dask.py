@@ -35,7 +35,7 @@ class DaskRunner(Runner):
         """A scan's rounds go beside the matrix's axes, as a chunk needs all of them."""
         program.shapes([getattr(x, "shape", ()) for x in inputs])
         numbers = {i: x for i, x in enumerate(inputs) if not isinstance(x, da.Array)}
-        arrays, axes, sizes = [], [], {}
+        arrays, axes, sizes = [], [], dict[str, int]()
         for i, (x, entry) in enumerate(zip(inputs, program.inputs, strict=True)):
             if i not in numbers:
                 is_item, rank = program.is_item(i), len(entry.shape)

@@ -49,7 +49,7 @@ def replay(
         state, outputs = library.loop(
             one_round, state, inputs[carries : carries + items], backwards
         )
-    status, steps, *outputs = *state, *outputs
+    status, steps, outputs = state[0], state[1], state[2:] + outputs
 
     may_have_failed = bool(program.origins) and (not is_eager or bool(status.any()))
     for i, entry in enumerate(program.results):

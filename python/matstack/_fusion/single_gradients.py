@@ -18,7 +18,7 @@ from matstack._fusion.tape import Tape
 from matstack._fusion.transforms import RULES_DIALECT
 from matstack._fusion.values import new_input
 from matstack._specs import BoundOperation
-from matstack._tracing import Passes
+from matstack._tracing.passes import Passes
 from matstack._types import Array, DType, Shape
 
 _LARGEST_ORDER: Final = 12

@@ -23,13 +23,6 @@ class Symbolic:
     serve: Callable[..., tuple[list[Array], Array]]
 
 
-class Passes:
-    """What the fusion engine, which is built on this package, lends back to it."""
-
-    # As `_fusion.single_gradients.gradient_in_one_pass`.
-    gradient: Callable[..., Array | None]
-
-
 class _Shortcuts(dict[type, Callable[..., _Outcome | None]]):
     """By the class of a call's first array, what runs the call if no array needs converting.
 

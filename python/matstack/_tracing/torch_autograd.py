@@ -16,7 +16,8 @@ from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._derivatives.algebra import Algebra, Pattern
 from matstack._derivatives.rule import Rule
 from matstack._specs import BoundOperation
-from matstack._tracing import Passes, torch_operator, torch_undefined
+from matstack._tracing import torch_operator, torch_undefined
+from matstack._tracing.passes import Passes
 from matstack._tracing.shapes import mapped_axis_first
 from matstack._tracing.torch_operator import Outputs, TorchCall
 from matstack._tracing.torch_watchers import has_values, is_differentiated, watcher_of
@@ -179,7 +180,7 @@ def _gradient_of_many_steps(
     (shape,), arrays = ctx.shapes, (*saved[:-1], *of_results)
     if saved[-1] is None and not watcher_of(()):
         dtypes = [TO_NUMPY.get(x.dtype) for x in arrays if x is not None]
-        found = Passes.gradient(ctx.call.operation, shape, arrays, dtypes)
+        found: Tensor | None = Passes.gradient(ctx.call.operation, shape, arrays, dtypes)
         if found is not None and cmath.isfinite(found.sum().item()):
             return found
     is_long = math.prod(shape[:-2]) > 2 * _piece_length(shape)
