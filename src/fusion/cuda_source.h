@@ -11,16 +11,14 @@
 
 namespace matstack::detail::fusion {
 
-/// How a port lies in memory. A kernel is written for one of these for each input and output.
-enum Layout : char {
-  kNumber = 'n',
-  kShared = 's',
-  kSharedConjugate = 'S',
-  /// Each matrix is contiguous and aligned, and is followed by the next member's.
-  kDense = 'd',
-  kStrided = 'x',
-  kStridedConjugate = 'X'
-};
+// How a port lies in memory. A kernel is written for one of these for each input and output.
+inline constexpr char kNumber = 'n';
+inline constexpr char kShared = 's';
+inline constexpr char kSharedConjugate = 'S';
+/// Each matrix is contiguous and aligned, and is followed by the next member's.
+inline constexpr char kDense = 'd';
+inline constexpr char kStrided = 'x';
+inline constexpr char kStridedConjugate = 'X';
 
 std::string layouts_of(const Pass& pass, const Grid& grid);
 

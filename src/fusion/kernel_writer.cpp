@@ -84,6 +84,7 @@ std::string KernelWriter::add_table(const char* type, const std::vector<std::str
 
 std::string KernelWriter::add_constants(const Node& node) {
   std::vector<std::string> entries;
+  entries.reserve(node.constants.size());
   for (const double number : node.constants) entries.push_back(literal(number));
   return add_table("S", entries);
 }

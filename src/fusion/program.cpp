@@ -40,8 +40,12 @@ bool is_live(const Node& step, const Field& result) {
 
 bool has_small_steps(const Program& program) {
   return std::ranges::all_of(program.nodes, [](const Node& node) {
-    return node.kind != NodeKind::step || node.live.empty() ||
-           is_small(node.step.fields[0].rows, node.step.fields[0].cols);
+    if (node.live.empty()) return true;
+    if (node.kind == NodeKind::step)
+      return is_small(node.step.fields[0].rows, node.step.fields[0].cols);
+    // A single call takes a larger product by blocks, or merges those that share a factor.
+    const auto is_small_factor = [](const Argument& x) { return is_small(x.rows, x.cols); };
+    return node.kind != NodeKind::product || std::ranges::all_of(node.arguments, is_small_factor);
   });
 }
 

@@ -169,7 +169,7 @@ struct Program {
 /// are strided, and no other reads several nodes unless it is a copy's.
 void optimise(Program& program);
 
-/// Whether every step is of a size that the kernels keep on chip.
+/// Whether every step and product is of a size that the kernels keep on chip.
 bool has_small_steps(const Program& program);
 
 /// Places in a workspace, counted in numbers.

@@ -186,6 +186,7 @@ class ThreadWriter : KernelWriter {
     } else {
       const std::vector<Line> lines = *parents_of(line);
       std::vector<std::string> parents;
+      parents.reserve(lines.size());
       for (const Line& parent : lines) parents.push_back(stream(parent, loop));
       expression = node.kind == NodeKind::map ? call(node.map, parents) : short_sum(node, parents);
     }
@@ -235,6 +236,7 @@ class ThreadWriter : KernelWriter {
     std::string text;
     for (const int at : node.kind == NodeKind::map ? needed_[reader_] : std::set<int>()) {
       std::vector<std::string> arguments;
+      arguments.reserve(node.arguments.size());
       for (const Argument& argument : node.arguments) arguments.push_back(name(argument.refs[at]));
       text += cat("const S ", variable({reader_, at}), " = ", call(node.map, arguments), ";\n");
     }

@@ -221,4 +221,16 @@ TEST(PublicApi, TheFieldsOfResults) {
   EXPECT_TRUE(&u == &factors.u && &s == &factors.s && &vh == &factors.vh);
 }
 
+TEST(PublicApi, AFusedFunction) {
+  const auto one = fuse([](Traced a) { return inv(a); }, FuseOptions{.context = {}});
+  const auto two = fuse([](auto a, auto x) { return std::tuple(a, a * x); }).with_options({});
+  const double value = 4;
+  const View a(&value, {1, 1});
+  static_assert(std::same_as<decltype(one(a)), Result<Tensor>>);
+  static_assert(std::same_as<decltype(two(a, 2.0)), Result<std::array<Tensor, 2>>>);
+  const Tensor inverse(DType::float64, {1, 1});
+  one.into({inverse}, Tensor(DType::int32, {}), a);
+  EXPECT_EQ(inverse.to_vector<double>()[0], 0.25);
+}
+
 }  // namespace

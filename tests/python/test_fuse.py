@@ -224,6 +224,13 @@ def test_large_and_empty_matrices_run_a_step_at_a_time(device, rng):
     assert_fuses(device, lambda a: ms.det(a) + a.sum((-2, -1)), empty, passes="3, since")
 
 
+def test_what_a_single_call_shares_is_not_repeated_for_each_member(device, rng):
+    a, b = gaussian(rng, (40, 40), F8) + 20 * np.eye(40), gaussian(rng, (9, 40, 1), F8)
+    assert_fuses(device, lambda a, b: 2 * (a @ b), a, b, passes="2, since")
+    arguments = a[:20, :20], b[:, :20]
+    assert_fuses(device, lambda a, b: 2 * ms.solve(a, b), *arguments, passes="2, since a single")
+
+
 def test_explain_counts_the_bytes(rng):
     text = ms.fuse(affine).explain(np.ones((1000, 2, 3), "f4"), np.ones((3, 2), "f4"), 1.5)
     assert "1,000 members" in text

@@ -27,6 +27,8 @@ class Lowered(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def lower(program: Program) -> Lowered:
+    if program.obstacle:
+        return Lowered("", None, program.obstacle)
     sizes = [math.prod(entry.shape) for entry in program.entries]
     if not program.outputs or min(sizes) == 0:
         return Lowered("", None, "a matrix is empty")

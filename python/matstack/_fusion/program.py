@@ -79,6 +79,8 @@ class Program:
     scan: Scan
     # Of the steps whose failures count, by their numbers from 1.
     origins: tuple[Origin, ...]
+    # Why single calls would serve better, for the batches with which it was traced.
+    obstacle: str = ""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return decode, (self.text,)
@@ -88,7 +90,7 @@ class Program:
 
     @functools.cached_property
     def text(self) -> str:
-        return json.dumps([self.name, self.entries, self.outputs, self.scan, self.origins])
+        return json.dumps([getattr(self, field.name) for field in dataclasses.fields(self)])
 
     @functools.cached_property
     def inputs(self) -> tuple[Entry, ...]:
@@ -133,7 +135,7 @@ class Program:
     def unchecked(self) -> "Program":
         """The same, but a failure only makes its own step's results NaN."""
         entries = [uncounted(entry) for entry in self.entries]
-        return program_of(self.name, entries, self.outputs, self.scan, ())
+        return program_of(self.name, entries, self.outputs, self.scan, (), self.obstacle)
 
 
 def uncounted(entry: Entry) -> Entry:
@@ -162,6 +164,7 @@ def program_of(
     outputs: Iterable[int],
     scan: Scan,
     origins: Iterable[Origin],
+    obstacle: str = "",
 ) -> Program:
     """Put the inputs first, and leave out what neither an output nor a status depends on."""
     outputs = tuple(outputs)
@@ -175,7 +178,8 @@ def program_of(
     kept = (
         entries[i]._replace(arguments=tuple(new[a] for a in entries[i].arguments)) for i in order
     )
-    return _interned(name, tuple(kept), tuple(new[i] for i in outputs), scan, tuple(origins))
+    outputs = tuple(new[i] for i in outputs)
+    return _interned(name, tuple(kept), outputs, scan, tuple(origins), obstacle)
 
 
 _interned = functools.lru_cache(maxsize=1024)(Program)
@@ -186,11 +190,12 @@ def decode(text: str) -> Program:
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-    name, entries, outputs, scan, origins = frozen(json.loads(text))
+    name, entries, outputs, scan, origins, obstacle = frozen(json.loads(text))
     return _interned(
         name,
         tuple(Entry(*entry) for entry in entries),
         outputs,
         Scan(*scan),
         tuple(Origin(*origin) for origin in origins),
+        obstacle,
     )

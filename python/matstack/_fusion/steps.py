@@ -1,6 +1,7 @@
 """The library's operations on traced values."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
@@ -24,6 +25,9 @@ from matstack._fusion.values import (
 from matstack._specs import BoundOperation, Kind, is_optional
 from matstack._tracing.framework import bind
 from matstack._types import Array, DType
+
+# In multiply-adds. Less than this costs no more than a pass saves.
+_MOST_REPEATED_WORK: Final = 2000
 
 
 def serve(
@@ -70,6 +74,8 @@ def run(operation: BoundOperation, arrays: Sequence[Array], counts: bool = False
     ]
     _, shapes = operation.signature.shapes([x.core for x in matrices], lambda *_: ())
     tape, number = current_tape(), 0
+    if _repeats_much(function, inputs):
+        tape.obstacle = f"a single {function} factors its shared matrix only once"
     if counts and cause is not None:
         tape.origins.append(Origin(function, users_line(), cause))
         number = len(tape.origins)
@@ -83,6 +89,15 @@ def run(operation: BoundOperation, arrays: Sequence[Array], counts: bool = False
     ]
     status = record("result", (step,), (len(results),), (), INT32) if spec.can_fail else None
     return [*results, status]
+
+
+def _repeats_much(function: str, inputs: Sequence[Value]) -> bool:
+    """Whether each member would spend most of a step on factoring a matrix that all share."""
+    if function not in ("solve", "lstsq") or inputs[0].batch_rank or not inputs[1].batch_rank:
+        return False
+    order = min(inputs[0].core)
+    sides = math.prod(inputs[1].core[1:])
+    return 2 * sides < order and math.prod(inputs[0].core) * order > _MOST_REPEATED_WORK
 
 
 def _working_type(values: Sequence[Value]) -> DType:

@@ -44,6 +44,8 @@ class Tape:
         self.type_of: Callable[[Array], DType] = lambda array: np.dtype(array.dtype)
         # An entry that says where the steps that are being recorded are needed.
         self.condition: int | None = None
+        # As a program has it.
+        self.obstacle = ""
         self._known: dict[Entry, int] = {}
 
     def add(self, entry: Entry) -> int:

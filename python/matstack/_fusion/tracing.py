@@ -89,7 +89,10 @@ def trace(
     for _ in range(scan.carries):
         carried = [{i} | sources[i] for i in range(scan.carries)]
         sources = [own.union(*(carried[i] for i in own if i < scan.carries)) for own in sources]
-    program = program_of(name, tape.entries, [x.position for x in outputs], scan, tape.origins)
+    # A scan by single calls would be a loop in Python, which costs more than any step.
+    obstacle = "" if scans else tape.obstacle
+    positions = [x.position for x in outputs]
+    program = program_of(name, tape.entries, positions, scan, tape.origins, obstacle)
     constants = [weakref.ref(_owner(array)) for array in tape.constants]
     tape.constants.clear()
     return Trace(program, result_structure, sources, [x for x, _ in tape.captured], constants)

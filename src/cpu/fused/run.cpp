@@ -321,6 +321,7 @@ void interpret(const Launch& launch, const Pass& pass, const Schedule& schedule)
 
 void run(const Launch& launch, const fusion::Pass& pass) {
   std::vector<bool> shared;
+  shared.reserve(pass.inputs.size());
   for (const fusion::Binding& input : pass.inputs) shared.push_back(input.is_shared(launch.grid));
   const fused::Schedule& schedule = fused::schedule_for(pass.compiled, shared);
   if (launch.dtype == DType::float32) return fused::interpret<float>(launch, pass, schedule);

@@ -187,6 +187,7 @@ class Scheduler {
       return place;
     };
     std::vector<Strided> places;
+    places.reserve(node.arguments.size());
     for (const Argument& argument : node.arguments)
       places.push_back(oriented(*as_strided(argument)));
     const auto start = [&](const Strided& place, int i, int j) {

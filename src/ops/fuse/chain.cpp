@@ -266,6 +266,7 @@ void Chain::lower() {
   std::vector<std::vector<Value>> values;
   for (const Link& link : links_) {
     std::vector<Value> arguments;
+    arguments.reserve(link.arguments.size());
     for (const int argument : link.arguments) arguments.push_back(values[argument][0]);
     if (link.kind == LinkKind::result) {
       values.push_back({values[link.arguments[0]][link.place[0]]});
