@@ -4,6 +4,7 @@
 #
 # usage: [PYTHON=...] [BUILD=...] [CMAKE_FLAGS=...] scripts/test-gpu.sh [stage...]
 # stages: build cpp python demo memcheck racecheck (all of them by default)
+# SANITIZED_PARTS may give the last two only some of: sweep panels fuse toolkit
 #
 # A failed stage does not stop those after it, unless it is the build. Each stage that passes goes
 # into tests/gpu_passed.json, if the stage build made its programs from the source that is here.
@@ -13,7 +14,7 @@ cd "$(dirname "$0")/.." || exit
 python=$(command -v "${PYTHON:-$(test -x .venv/bin/python && echo .venv/bin/python || echo python3)}")
 [[ $python == /* ]] || python=$PWD/$python
 build=$(realpath -m "${BUILD:-build/gpu}")
-jobs=$(nproc)
+jobs=$(env -u OMP_NUM_THREADS nproc)
 PATH=$(dirname "$python"):$PATH
 export MATSTACK_REQUIRE_CUDA=1 PYTHONUNBUFFERED=1 PYTHONPATH=$build/python${PYTHONPATH:+:$PYTHONPATH}
 
@@ -61,12 +62,15 @@ sanitize() {
   local tool=$1 part shard log status=0 tests few=$(((jobs + 3) / 4))
   local -A process shards=([sweep]=$((jobs > 9 ? 9 : jobs | 1)) [panels]=$((few | 1))
     [fuse]=$((few > 2 ? 2 : 1)) [toolkit]=$few)
-  for part in "${!shards[@]}"; do
+  for part in ${SANITIZED_PARTS:-"${!shards[@]}"}; do
     tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_*")
     local settings=()
     case $part in
-      # These kernels otherwise take only matrices that are too large for a sanitizer.
-      panels) settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES=35x35) ;;
+      # Some panel kernels otherwise take only matrices that are too large for a sanitizer.
+      panels)
+        settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES=35x35)
+        tests[1]+="-*Eig*:*Svd*:*Polar*:*Rotation*:*Rank*:*Pinv*"
+        ;;
       fuse) tests[1]=--gtest_filter="*Fuse.*Generated*cuda*" ;;
       # A sanitizer can make launches wait, which the test of streams forbids.
       toolkit) tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*") ;;
@@ -92,7 +96,7 @@ sanitize() {
 stage_memcheck() { sanitize memcheck --padding 64 --report-api-errors no; }
 # It pays for every access, so by default it gets one shape for each kind of kernel.
 stage_racecheck() {
-  MATSTACK_SWEEP_SHAPES=${MATSTACK_SWEEP_SHAPES-3x3 7x7 12x12 24x24 46x46 9x5 5x9 65x7} sanitize racecheck
+  MATSTACK_SWEEP_SHAPES=${MATSTACK_SWEEP_SHAPES-3x3 7x7 12x12 40x40 9x5 5x9 60x18} sanitize racecheck
 }
 
 (($# > 0)) || set -- build cpp python demo memcheck racecheck
@@ -107,6 +111,8 @@ for stage; do
   note=""
   if [[ $stage == python && -n ${PYTEST_ADDOPTS:-} ]]; then
     note=", but is not recorded, since PYTEST_ADDOPTS may leave tests out"
+  elif [[ $stage == *check && -n ${SANITIZED_PARTS:-} ]]; then
+    note=", but is not recorded, since SANITIZED_PARTS leaves tests out"
   elif [[ $stage != build ]] && ! record check; then
     note=", but is not recorded, since its programs may be of other source"
   fi

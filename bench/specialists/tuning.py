@@ -45,7 +45,7 @@ def time_cusolverdx(cell: Cell, v: dx.Variant, cubin: Path, shared: int, least: 
 
 
 class Device:
-    """Runs one job at a time on the GPU, in a process that is replaced after any failure."""
+    """Runs one job at a time on the GPU, in a process that is replaced after a hang or a fault."""
 
     def __init__(self) -> None:
         self.context = multiprocessing.get_context("forkserver")
@@ -57,8 +57,9 @@ class Device:
             try:
                 return self.pool.apply_async(job, args).get(timeout=40)
             except Exception as error:
-                self.pool.terminate()
-                self.pool = self.context.Pool(1)
+                if isinstance(error, multiprocessing.TimeoutError) or "cuda" in repr(error).lower():
+                    self.pool.terminate()
+                    self.pool = self.context.Pool(1)
                 return {"error": repr(error)[:300]}
 
 
