@@ -86,12 +86,10 @@ bool suits_cyclic(Family family, const Launch& launch, const Operand& a) {
   const CyclicRange& range = tuning.cyclic.at(static_cast<std::size_t>(family));
   const std::int64_t order = std::min(a.rows, a.cols);
   const std::int64_t side = std::max(a.rows, a.cols);
-  if (only_panels() || order > kLargestCyclicOrder) return false;
-  if (2 * order <= side)
-    return !is_small(a.rows, a.cols) && order <= range.largest_thin.of(launch.dtype);
-  const ByType& least = side <= 32   ? range.least_to_32
-                        : side <= 64 ? range.least_to_64
-                                     : range.least_to_128;
+  // The iterations would gain from about 22×22, but a call on small matrices has no room for a log.
+  if (only_panels() || is_small(a.rows, a.cols) || order > kLargestCyclicOrder) return false;
+  if (2 * order <= side) return order <= range.largest_thin.of(launch.dtype);
+  const ByType& least = side <= kLargestCyclicOrder / 2 ? range.least_to_64 : range.least_to_128;
   return order >= least.of(launch.dtype);
 }
 

@@ -6,7 +6,7 @@
 namespace matstack::detail::cuda {
 namespace {
 
-constexpr CyclicRange kNever{all_types(33), all_types(65), all_types(129), all_types(0)};
+constexpr CyclicRange kNever{all_types(65), all_types(129), all_types(0)};
 
 // clang-format off
 constexpr Tuning kH100{
@@ -27,13 +27,13 @@ constexpr Tuning kH100{
         {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
     }},
     .cyclic = {{
-    //   least to 32       to 64             to 128                largest thin
+    //   least to 64       least to 128          largest thin
         kNever, kNever, kNever, kNever, kNever, kNever,
-        {all_types(33),    {65, 44, 40, 56}, {120, 104, 108, 129}, all_types(0)},         // cholesky
-        {all_types(33),    {61, 45, 46, 52}, {112, 116, 124, 129}, {128, 28, 28, 24}},    // qr
-        {{33, 24, 33, 30}, {40, 44, 43, 48}, {88, 104, 104, 129},  all_types(0)},         // eigh
+        {{65, 44, 40, 56}, {120, 104, 108, 129}, all_types(0)},         // cholesky
+        {{61, 45, 46, 52}, {112, 116, 124, 129}, {128, 28, 28, 24}},    // qr
+        {{40, 44, 43, 48}, {88, 104, 104, 129},  all_types(0)},         // eigh
         kNever,
-        {{23, 21, 23, 22}, {33, 39, 39, 42}, {65, 65, 65, 129},    {128, 128, 128, 32}},  // svd
+        {{33, 39, 39, 42}, {65, 65, 65, 129},    {128, 128, 128, 32}},  // svd
     }},
     .streamed = {.busy_threads = 1024,
                  .widest_product = 4,

@@ -55,9 +55,8 @@ struct Crossovers {
 };
 
 /// The orders for which a block holds a squarish matrix in its registers. That wins where the
-/// matrix nearly fills the threads that hold an order of 32, 64 or 128.
+/// matrix nearly fills the threads that hold an order of 64 or 128.
 struct CyclicRange {
-  ByType least_to_32;
   ByType least_to_64;
   ByType least_to_128;
   /// Of the shorter side of a matrix that is at least twice as long.
@@ -142,7 +141,7 @@ struct VendorTuning {
   /// syevBatched makes thousands of launches, however few the matrices are.
   int least_matrices_per_eigh;
   int most_matrices_per_eigh;
-  /// Jacobi is the quicker SVD up to here, and converges less surely beyond.
+  /// Jacobi is the quicker way to singular vectors up to here, and converges less surely beyond.
   int largest_jacobi_svd;
   /// The kernels of cusolver/passes.cuh loop, so they need only enough to keep the device busy.
   int most_blocks_per_pass;

@@ -61,6 +61,13 @@ def test_on_tensors(sweep, torch_device):
     assert not broken(sweep, sweep.OPERATIONS, torch_device.name)
 
 
+def test_matrices_on_which_cusolvers_jacobi_loses_orthogonality(sweep, torch_device):
+    task = sweep.Task(
+        "by size and count", "polar", "complex64", sweep.Stack(5, 330, 330), 476801588
+    )
+    assert not sweep.run(task, torch_device.name).everything.breaks
+
+
 def slightly_wrong(result, status):
     rng = np.random.default_rng(0)
 

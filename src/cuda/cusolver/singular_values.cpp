@@ -15,8 +15,19 @@
 namespace matstack::detail::cuda::cusolver {
 namespace {
 
-bool jacobi_comes_first(Device device, const AnyMatrices& a) {
-  return a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
+/// In complex64 its vectors can end several percent from orthogonal, with no failure reported.
+bool jacobi_comes_first(Device device, DType dtype, const AnyMatrices& a, const AnyMatrices& u) {
+  return u.present() && dtype != DType::complex64 &&
+         a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
+}
+
+/// Describes `memory` as one matrix that stands for every matrix of a chunk.
+AnyMatrices shared_like(const AnyMatrices& a, Index rows, const AlignedBuffer& memory) {
+  AnyMatrices result = a;
+  result.data = memory.data();
+  result.rows = result.ld = rows;
+  result.stride = 0;
+  return result;
 }
 
 /// The arguments before the workspace, for the top left corner of matrix k.
@@ -53,7 +64,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
   std::vector<Index> all(static_cast<std::size_t>(count()));
   std::iota(all.begin(), all.end(), 0);
   first_try(info.data, count(), [&] {
-    if (jacobi_comes_first(device(), a)) {
+    if (jacobi_comes_first(device(), dtype(), a, u)) {
       svd_by_jacobi(handles, svd, all);
     } else {
       svd_by_qr_iteration(handles, svd, all);
@@ -65,9 +76,16 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
 void Routines::svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
                          const AnyMatrices& vh, const Integers& info) {
   Handles handles(execution());
-  const Svd svd{a, u, s, vh, info};
-  if (jacobi_comes_first(device(), a))
-    return svd_by_qr_iteration(handles, svd, take_failures(info));
+  if (jacobi_comes_first(device(), dtype(), a, u)) {
+    return svd_by_qr_iteration(handles, {a, u, s, vh, info}, take_failures(info));
+  }
+  // Jacobi needs room for vectors even if nobody wants them.
+  const std::size_t spare_row =
+      u.present() ? 0 : static_cast<std::size_t>(a.cols * a.element_bytes);
+  const AlignedBuffer spare_u(a.rows * spare_row, execution());
+  const AlignedBuffer spare_vh(a.cols * spare_row, execution());
+  const Svd svd{a, u.present() ? u : shared_like(a, a.rows, spare_u), s,
+                u.present() ? vh : shared_like(a, a.cols, spare_vh), info};
   const auto ask = [&](Index rows, Index cols) { return gesvdj_length(handles, svd, rows, cols); };
   // If it cannot run, the first failure stands.
   if (workspace_fits(a.rows, a.cols, ask)) svd_by_jacobi(handles, svd, take_failures(info));
@@ -78,8 +96,8 @@ int Routines::gesvdj_length(Handles& handles, const Svd& svd, Index rows, Index 
   const int thin = u.cols < a.rows ? 1 : 0;
   const auto query = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj_bufferSize, dtype());
   int length = 0;
-  query(handles.solver(), eig_mode(u.present()), thin, rows, cols, a.data, a.ld, s.data, u.data,
-        a.rows, vh.data, a.cols, &length, handles.gesvdj_options());
+  query(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, rows, cols, a.data, a.ld, s.data, u.data,
+        u.ld, vh.data, a.cols, &length, handles.gesvdj_options());
   return length;
 }
 
@@ -88,10 +106,7 @@ void Routines::svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const I
   const Index m = a.rows;
   const Index n = a.cols;
   const int thin = u.cols < m ? 1 : 0;
-  // Jacobi needs room for vectors even if nobody wants them.
-  const auto row_bytes = static_cast<std::size_t>(n * a.element_bytes);
-  const AlignedBuffer v = zeroed_workspace(n * row_bytes, execution());
-  const AlignedBuffer spare_u(u.present() ? 0 : m * row_bytes, execution());
+  const AlignedBuffer v = zeroed_workspace(bytes_in_one(vh), execution());
   const auto jacobi = MATSTACK_TYPED_ROUTINE(cusolverDnZgesvdj, dtype());
   const auto add = MATSTACK_TYPED_ROUTINE(cublasZgeam, dtype());
   const cublasOperation_t adjoint = adjoint_in(dtype());
@@ -99,10 +114,8 @@ void Routines::svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const I
   const int length = gesvdj_length(handles, svd, m, n);
   const AlignedBuffer work = workspace_like(a, length, execution());
   for (const Index k : matrices) {
-    jacobi(handles.solver(), eig_mode(u.present()), thin, m, n, a.at(k), a.ld, s.at(k),
-           u.present() ? u.at(k) : spare_u.data(), u.present() ? u.ld : m, v.data(), n, work.data(),
-           length, &info(k), handles.gesvdj_options());
-    if (!u.present()) continue;
+    jacobi(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, a.at(k), a.ld, s.at(k), u.at(k),
+           u.ld, v.data(), n, work.data(), length, &info(k), handles.gesvdj_options());
     // Close singular values take so many sweeps that the vectors drift past 30·n·eps.
     reorthogonalise(handles, u.at(k), m, u.cols, u.ld);
     reorthogonalise(handles, v.data(), n, n, n);
