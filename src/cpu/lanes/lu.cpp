@@ -4,6 +4,18 @@
 #include "kernels/unrolled_lu.h"
 
 namespace matstack::detail::cpu {
+namespace {
+
+template <class T, int N>
+using UnrolledFactorKernel = FactorKernel<UnrolledFactors<T, N>>;
+
+}  // namespace
+
+template <>
+Plan<LuFactorProblem> plan<kThisSet>(const LuFactorProblem& problem, DType dtype) {
+  return problem.a.rows <= kMostUnrolledSize ? plan_unrolled<UnrolledFactorKernel>(problem, dtype)
+                                             : plan_packs<LuFactorKernel>(problem, dtype);
+}
 
 template <>
 Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {
@@ -18,5 +30,4 @@ Plan<SolveProblem> plan<kThisSet>(const SolveProblem& problem, DType dtype) {
 
 }  // namespace matstack::detail::cpu
 
-MATSTACK_PLAN_TILE_KERNEL(LuFactorProblem)
 MATSTACK_PLAN_TILE_KERNEL(LuSolveProblem)

@@ -6,6 +6,9 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+template <class V>
+using Indices = Native<std::int32_t, 4 * V::kLanes>;
+
 template <class S, int Lanes>
 MATSTACK_INLINE void PackTeam::locate(const Operand& operand, S* (&matrices)[Lanes]) const {
   S* const data = static_cast<S*>(operand.data);
@@ -81,6 +84,14 @@ void PackTeam::store(const Operand& to, Tile<T> tile) const {
 
 template <class V>
 void PackTeam::load_indices(VectorView<V> indices, const Operand& from) const {
+  if (lies_in_packs(from, V::kLanes)) {
+    const auto* const start = static_cast<std::int32_t*>(from.data) + from.offset(grid_, first_);
+    for (int i = 0; i < indices.size; ++i) {
+      const auto whole = load_unaligned<Indices<V>>(start + i * from.row_stride);
+      indices[i] = __builtin_convertvector(whole, Native<ScalarOf<V>>);
+    }
+    return;
+  }
   const std::int32_t* vectors[V::kLanes];
   locate(from, vectors);
   for (int i = 0; i < indices.size; ++i) {
@@ -92,11 +103,18 @@ void PackTeam::load_indices(VectorView<V> indices, const Operand& from) const {
 
 template <class V>
 void PackTeam::store_indices(const Operand& to, VectorView<V> indices) const {
+  if (lies_in_packs(to, V::kLanes)) {
+    auto* const start = static_cast<std::int32_t*>(to.data) + to.offset(grid_, first_);
+    for (int i = 0; i < indices.size; ++i) {
+      store_unaligned(start + i * to.row_stride,
+                      __builtin_convertvector(indices[i].native, Indices<V>));
+    }
+    return;
+  }
   std::int32_t* vectors[V::kLanes];
   locate(to, vectors);
   for (int i = 0; i < indices.size; ++i) {
-    const auto whole =
-        __builtin_convertvector(indices[i].native, Native<std::int32_t, 4 * V::kLanes>);
+    const auto whole = __builtin_convertvector(indices[i].native, Indices<V>);
     MATSTACK_UNROLL
     for (int lane = 0; lane < V::kLanes; ++lane) vectors[lane][i * to.row_stride] = whole[lane];
   }
