@@ -189,17 +189,6 @@ def _map_tangent(
     return found, [int(program.is_stacked(i)) for i in range(len(found))]
 
 
-def _differentiate_tangent(
-    operands: Sequence[Array], tangents: Sequence[Array], **parameters: Any
-) -> Any:
-    given = {i: d for i, d in enumerate(tangents) if not isinstance(d, ad.Zero)}
-
-    def evaluate(moved: dict[int, Array]) -> list[Array]:
-        return _evaluate_tangent(*(moved.get(i, x) for i, x in enumerate(operands)), **parameters)
-
-    return jax.jvp(evaluate, ({i: operands[i] for i in given},), (given,))
-
-
 def _transpose_tangent(
     cotangents: Sequence[Array],
     *operands: Array,
@@ -229,6 +218,6 @@ jax_primitives.define(
     _evaluate_tangent,
     _tangent_types,
     _map_tangent,
-    _differentiate_tangent,
+    functools.partial(jax_primitives.differentiate_through, _evaluate_tangent),
     _transpose_tangent,
 )

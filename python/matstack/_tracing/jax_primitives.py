@@ -204,15 +204,19 @@ def _map_tangent(
     return found, [0] * len(found)
 
 
-def _differentiate_tangent(
-    operands: Sequence[Array], tangents: Sequence[Array], **parameters: Any
+def differentiate_through(
+    evaluate: Callable[..., list[Array]],
+    operands: Sequence[Array],
+    tangents: Sequence[Array],
+    **parameters: Any,
 ) -> Any:
+    """The derivative rule of a primitive whose `evaluate` JAX can differentiate by itself."""
     given = {i: d for i, d in enumerate(tangents) if not isinstance(d, ad.Zero)}
 
-    def evaluate(moved: dict[int, Array]) -> list[Array]:
-        return _evaluate_tangent(*(moved.get(i, x) for i, x in enumerate(operands)), **parameters)
+    def at(moved: dict[int, Array]) -> list[Array]:
+        return evaluate(*(moved.get(i, x) for i, x in enumerate(operands)), **parameters)
 
-    return jax.jvp(evaluate, ({i: operands[i] for i in given},), (given,))
+    return jax.jvp(at, ({i: operands[i] for i in given},), (given,))
 
 
 def _transpose_tangent(
@@ -273,6 +277,6 @@ define(
     _evaluate_tangent,
     _tangent_types,
     _map_tangent,
-    _differentiate_tangent,
+    functools.partial(differentiate_through, _evaluate_tangent),
     _transpose_tangent,
 )
