@@ -44,7 +44,10 @@ class NumpyAdapter(Adapter):
     def read(self, array: Array, dtype: DType) -> Handle:
         if array.dtype != dtype or not array.flags.aligned:
             distinct = without_repeats(array, array.strides).astype(dtype)
-            array = np.broadcast_to(distinct, array.shape)
+            # np.broadcast_to would swallow a TypeError that a signal handler raises inside it.
+            steps = zip(distinct.strides, distinct.shape, strict=True)
+            strides = [stride if size > 1 else 0 for stride, size in steps]
+            array = np.lib.stride_tricks.as_strided(distinct, array.shape, strides, writeable=False)
         return _native.borrow_ndarray(array)
 
     def read_indices(self, value: object) -> Handle:
