@@ -4,7 +4,7 @@
 #
 # usage: [PYTHON=...] [BUILD=...] [CMAKE_FLAGS=...] scripts/test-gpu.sh [stage...]
 # stages: build cpp python demo memcheck racecheck (all of them by default)
-# SANITIZED_PARTS may give the last two only some of: sweep panels fuse toolkit
+# SANITIZED_PARTS may give the last two only some of: sweep panels squares fuse toolkit
 #
 # A failed stage does not stop those after it, unless it is the build. Each stage that passes goes
 # into tests/gpu_passed.json, if the stage build made its programs from the source that is here.
@@ -61,7 +61,7 @@ stage_demo() { check_package && "$python" examples/demo.py; }
 sanitize() {
   local tool=$1 part shard log status=0 tests few=$(((jobs + 3) / 4))
   local -A process shards=([sweep]=$((jobs > 9 ? 9 : jobs | 1)) [panels]=$((few | 1))
-    [fuse]=$((few > 2 ? 2 : 1)) [toolkit]=$few)
+    [squares]=1 [fuse]=$((few > 2 ? 2 : 1)) [toolkit]=$few)
   for part in ${SANITIZED_PARTS:-"${!shards[@]}"}; do
     tests=("$build/tests/cpp/matstack_tests" --gtest_filter="Sweep.*/cuda_*")
     local settings=()
@@ -70,6 +70,10 @@ sanitize() {
       panels)
         settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES=35x35)
         tests[1]+="-*Eig*:*Svd*:*Polar*:*Rotation*:*Rank*:*Pinv*"
+        ;;
+      squares)
+        settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES="52x52 76x76")
+        tests[1]=--gtest_filter="Sweep.Matmul/cuda_*"
         ;;
       fuse) tests[1]=--gtest_filter="*Fuse.*Generated*cuda*" ;;
       # A sanitizer can make launches wait, which the test of streams forbids.

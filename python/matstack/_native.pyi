@@ -67,6 +67,12 @@ class Unavailable(RuntimeError):
     """The device cannot run a program as one pass."""
 
 @final
+class Signature:
+    """The classes, shapes and devices of a fused call's arguments."""
+
+    def __init__(self, inputs: tuple[object, ...], /) -> None: ...
+
+@final
 class Compiled:
     """A fused program, from the text of src/fusion/text.h. Numbers may stand for arrays."""
 
@@ -81,7 +87,11 @@ class Compiled:
     ) -> _Outcome:
         """`summed` is as in src/frontend/fused.h."""
 
-    def run_if_plain(self, inputs: tuple[object, ...], report: int, /) -> _Outcome | None: ...
+    def run_if_plain(
+        self, inputs: tuple[object, ...], report: int, signature: Signature | None = None, /
+    ) -> _Outcome | None:
+        """A member that fails its check on a GPU also gives None."""
+
     def engine(self, on_gpu: bool, /) -> tuple[str, str]:
         """Give the engine's description, and the obstacle to it or an empty string."""
 

@@ -28,19 +28,20 @@ using detail::fusion::Compiled;
 /// After the values of Report, as in matstack._fusion.program.
 constexpr int kReportSteps = 3;
 
-nb::tuple run_on(const Compiled& compiled, const std::vector<FusedInput>& inputs, int report,
-                 const Workspace& workspace, const std::vector<bool>& summed = {}) {
+nb::object run_on(const Compiled& compiled, const std::vector<FusedInput>& inputs, int report,
+                  const Workspace& workspace, const std::vector<bool>& summed, bool is_plain) {
   const nb::dict no_options;
   const bool reports_steps = report == kReportSteps;
   PythonCaller call("fuse", no_options,
                     reports_steps ? Report::status : static_cast<Report>(report), workspace);
+  if (is_plain) call.do_without_status();
   detail::run_fused(compiled, call, inputs, workspace.context(),
                     reports_steps ? detail::Wanted::steps : detail::Wanted::status, summed);
   return call.outcome();
 }
 
-nb::tuple run(const Compiled& compiled, const nb::list& values, int report, nb::handle adapter,
-              const std::vector<bool>& summed) {
+nb::object run(const Compiled& compiled, const nb::list& values, int report, nb::handle adapter,
+               const std::vector<bool>& summed) {
   const CallScope scope;
   std::vector<FusedInput> inputs;
   for (const nb::handle value : values) {
@@ -50,7 +51,7 @@ nb::tuple run(const Compiled& compiled, const nb::list& values, int report, nb::
       inputs.emplace_back(nb::cast<std::complex<double>>(value));
     }
   }
-  return run_on(compiled, inputs, report, Workspace(adapter), summed);
+  return run_on(compiled, inputs, report, Workspace(adapter), summed, /*is_plain=*/false);
 }
 
 bool is_number(nb::handle value) {
@@ -58,13 +59,48 @@ bool is_number(nb::handle value) {
          PyComplex_CheckExact(value.ptr());
 }
 
-nb::object run_if_plain(const Compiled& compiled, const nb::tuple& values, int report) {
+/// The classes, shapes and devices of a call's arguments. Comparing them here saves a later call
+/// from making a key in Python, which takes as long as its launch.
+class Signature {
+ public:
+  explicit Signature(const nb::tuple& values) {
+    for (const nb::handle value : values) {
+      const auto borrow = is_exact_tensor(value) ? borrow_plain_tensor : borrow_plain_ndarray;
+      const std::optional<Handle> handle = borrow(value, Access::read);
+      const Array array = handle ? handle->array : Array{};
+      arguments_.push_back({nb::borrow(value.type()), array.shape, array.device});
+    }
+  }
+
+  [[nodiscard]] bool has_classes_of(const nb::tuple& values) const {
+    return std::equal(arguments_.begin(), arguments_.end(), values.begin(), values.end(),
+                      [](const Argument& known, nb::handle x) { return x.type().is(known.type); });
+  }
+  [[nodiscard]] bool admits(std::size_t position, const Array& array) const {
+    const Argument& known = arguments_[position];
+    return array.shape == known.shape && array.device == known.device;
+  }
+
+ private:
+  struct Argument {
+    nb::object type;
+    Dims shape;
+    Device device;
+  };
+
+  std::vector<Argument> arguments_;
+};
+
+nb::object run_if_plain(const Compiled& compiled, const nb::tuple& values, int report,
+                        const Signature* signature) {
   const CallScope scope;
   const detail::fusion::Program& program = compiled.program();
   if (values.size() != program.inputs.size()) return nb::none();
+  if (signature != nullptr && !signature->has_classes_of(values)) return nb::none();
   std::vector<Handle> handles;
   handles.reserve(values.size());
   std::vector<FusedInput> inputs;
+  inputs.reserve(values.size());
   bool tensors = false;
   for (const nb::handle value : values) {
     if (is_number(value)) {
@@ -77,9 +113,11 @@ nb::object run_if_plain(const Compiled& compiled, const nb::tuple& values, int r
     const bool complex = program.inputs[inputs.size()].parts == 2;
     const DType wanted = complex ? detail::complex_dtype(program.precision) : program.precision;
     if (!handle || handle->array.dtype != wanted) return nb::none();
+    if (signature != nullptr && !signature->admits(inputs.size(), handle->array)) return nb::none();
     inputs.emplace_back(handles.emplace_back(std::move(*handle)).array);
   }
-  return run_on(compiled, inputs, report, tensors ? Workspace(handles[0]) : Workspace());
+  return run_on(compiled, inputs, report, tensors ? Workspace(handles[0]) : Workspace(), {},
+                /*is_plain=*/true);
 }
 
 nb::tuple engine(const Compiled& compiled, bool on_gpu) {
@@ -105,13 +143,14 @@ void define_fused(nb::module_& module) {
   // The module keeps the class, and its translator stays registered.
   const nb::exception<detail::fusion::Unavailable> unavailable(module, "Unavailable",
                                                                PyExc_RuntimeError);
+  nb::class_<Signature>(module, "Signature").def(nb::init<const nb::tuple&>());
   nb::class_<Compiled>(module, "Compiled")
       .def("__init__",
            [](Compiled* self, std::string_view text) {
              new (self) Compiled(detail::fusion::parse_program(text));
            })
       .def("run", run)
-      .def("run_if_plain", run_if_plain)
+      .def("run_if_plain", run_if_plain, nb::arg(), nb::arg(), nb::arg().none() = nb::none())
       .def("engine", engine)
       .def("cuda_kernel", cuda_kernel);
   module.def("cuda_headers", cuda_headers);

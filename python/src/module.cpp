@@ -54,8 +54,8 @@ Handle borrow_memory(nb::object owner, std::uintptr_t address, nb::handle numpy_
   return {std::move(owner), Array::of(conjugate ? view.conjugated() : view)};
 }
 
-nb::tuple run(const char* function, const nb::list& inputs, const nb::dict& options, int report,
-              const Handle* out, nb::handle adapter) {
+nb::object run(const char* function, const nb::list& inputs, const nb::dict& options, int report,
+               const Handle* out, nb::handle adapter) {
   const CallScope scope;
   const Workspace workspace(adapter);
   PythonCaller call(function, options, static_cast<Report>(report), workspace);

@@ -58,10 +58,16 @@ std::optional<Array> PythonCaller::status(const detail::OutputRequest& request,
                                           const detail::FailureText& text) {
   if (report_ == Report::nothing) return std::nullopt;
   failure_text_ = text;
-  const Workspace numpy;
-  const Workspace& source = status_is_provisional(request.device) ? numpy : workspace_;
-  Array& status = status_.emplace(allocate(source, request)).array;
-  if (report_ == Report::failures) error_flag_ = detail::watch_status(status, context());
+  const Device device = request.device;
+  if (!status_is_provisional(device, request.shape)) {
+    status_.emplace(allocate(workspace_, request));
+  } else if (!device.is_cuda()) {
+    status_.emplace(allocate(Workspace(), request));
+  } else {
+    status_ = {nb::none(), Array::contiguous(nullptr, request.dtype, request.shape, device)};
+  }
+  Array& status = status_->array;
+  if (report_ == Report::failures && device.is_cuda()) watch_.emplace(status, context());
   return status;
 }
 
@@ -81,17 +87,23 @@ void PythonCaller::poll_interrupt() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-nb::tuple PythonCaller::outcome() const {
+nb::object PythonCaller::outcome() {
   if (!status_) return nb::make_tuple(results_, nb::none(), nb::none());
-  std::optional<std::string> failures;
-  if (report_ == Report::failures) {
-    // Only a GPU makes this wait, and giving up the GIL is slow when other threads want it.
-    std::optional<nb::gil_scoped_release> released;
-    if (status_->array.device.is_cuda()) released.emplace();
-    failures = detail::describe_failures(status_->array, context(), failure_text_);
-  }
   const Array& status = status_->array;
-  if (failures && status_is_provisional(status.device)) {
+  std::optional<std::string> failures;
+  if (watch_) {
+    bool is_raised = false;
+    perform([&] {
+      is_raised = watch_->is_raised();
+      // A raised flag proves nothing, as an abandoned call's kernel can still raise it.
+      if (is_raised && needs_status_)
+        failures = detail::describe_failures(status, context(), failure_text_);
+    });
+    if (is_raised && !needs_status_) return nb::none();
+  } else if (report_ == Report::failures) {
+    failures = detail::describe_failures(status, context(), failure_text_);
+  }
+  if (failures && status_is_provisional(status.device, status.shape)) {
     const Handle kept = allocate(workspace_, {"status", status.dtype, status.shape, status.device});
     detail::copy_array(status, kept.array, context());
     return nb::make_tuple(results_, kept.owner, failures);

@@ -3,11 +3,11 @@
 
 #include <chrono>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "frontend/status.h"
 #include "handle.h"
 #include "ops/spec.h"
 #include "workspace.h"
@@ -38,13 +38,19 @@ class PythonCaller : public detail::ops::SpecCaller {
   void perform(detail::FunctionRef<void()> work) override;
   void poll_interrupt() override;
 
-  /// (results, status or None, a message about failed matrices or None).
-  [[nodiscard]] nb::tuple outcome() const;
+  /// For a fused kernel, which raises the error flag with no status to write. A GPU's failure then
+  /// has no outcome.
+  void do_without_status() { needs_status_ = false; }
+
+  /// (results, status or None, a message about failed matrices or None), or None.
+  [[nodiscard]] nb::object outcome();
 
  private:
-  /// Whether the status stays in an ndarray, the cheapest array to make, unless a matrix fails.
-  [[nodiscard]] bool status_is_provisional(Device device) const {
-    return report_ == Report::failures && !device.is_cuda();
+  /// Whether the status is kept out of the user's library, whose arrays are slow to make, unless a
+  /// matrix fails. It is then an ndarray, or lies beside a GPU's error flag.
+  [[nodiscard]] bool status_is_provisional(Device device, const Dims& shape) const {
+    return report_ == Report::failures &&
+           (!device.is_cuda() || !needs_status_ || detail::StatusWatch::fits_beside_flag(shape));
   }
   [[nodiscard]] static Handle allocate(const Workspace& source,
                                        const detail::OutputRequest& request);
@@ -57,7 +63,8 @@ class PythonCaller : public detail::ops::SpecCaller {
   const Handle* out_ = nullptr;
   nb::list results_;
   std::optional<Handle> status_;
-  std::shared_ptr<int> error_flag_;
+  std::optional<detail::StatusWatch> watch_;
+  bool needs_status_ = true;
   detail::FailureText failure_text_{};
   /// For the whole call, which may be made of many launches that are each too short to poll.
   std::optional<std::chrono::steady_clock::time_point> next_poll_;

@@ -20,7 +20,7 @@ struct Array {
   Dims strides;
   std::int64_t imag_offset = 0;
   bool conjugate = false;
-  /// See watch_status().
+  /// See StatusWatch.
   int* error_flag = nullptr;
 
   static Array of(const View& view);

@@ -35,13 +35,17 @@ class DeviceScope {
   bool pushed_ = false;
 };
 
+/// With the error flag, they fill a page.
+inline constexpr int kMostPinnedStatuses = 1023;
+
 /// 0 where there is no driver.
 int device_count();
 /// For an error about an absent device: how many there are, CUDA's reason if none, and what to do.
 std::string describe_devices();
 /// Between the host and the execution's device. Waits for the stream.
 void copy_bytes(void* to, const void* from, std::size_t bytes, const Execution& execution);
-/// A zero in host memory, which kernels can write. Throws if the stream is being captured.
+/// A zero in host memory, which kernels can write. Throws if the stream is being captured. Room for
+/// kMostPinnedStatuses lies just before it.
 std::shared_ptr<int> borrow_error_flag(const Execution& execution);
 /// Waits for the stream.
 bool is_raised(const int* error_flag, const Execution& execution);

@@ -13,6 +13,7 @@
 namespace matstack::detail::cuda {
 namespace {
 
+constexpr int kWarp = 32;
 constexpr int kLargestCyclicOrder = 128;
 
 constexpr const Crossovers& crossovers_of(Family family, const Tuning& tuning) {
@@ -60,6 +61,17 @@ bool only_panels() {
   return wanted;
 }
 
+/// Whether each row of a single-precision operand is whole, aligned packets, at 32-bit offsets.
+bool has_rows_of_packets(const Launch& launch, const Operand& x) {
+  constexpr int kScalars = 4;
+  const int parts = parts_of(launch.dtype);
+  std::int64_t steps = x.row_stride | x.cols * parts;
+  for (int axis = 0; axis < launch.grid.rank; ++axis) steps |= x.step(axis);
+  return steps % kScalars == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 16 == 0 &&
+         x.col_stride == parts && (parts == 1 || (x.imag_offset == 1 && !x.conjugate)) &&
+         std::abs(x.row_stride) < std::numeric_limits<int>::max() / x.rows;
+}
+
 int power_of_two_below(std::int64_t value, int most) {
   return static_cast<int>(
       std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(value, 1, most))));
@@ -74,6 +86,17 @@ bool is_few_products(const Launch& launch, const MatmulProblem& problem) {
   return problem.a.rows * problem.a.cols * problem.b.cols >= tuning.least_work_for_block &&
          std::min(problem.product.rows, problem.product.cols) > kSmallSize / 2 &&
          longest_side(problem.a, problem.b) <= kSmallSize && launch.grid.count <= short_batch;
+}
+
+bool suits_square_parts(const Launch& launch, const MatmulProblem& problem) {
+  const MatmulTuning& tuning = tuning_of(launch.execution.device).matmul;
+  const Operand& product = problem.product;
+  const bool is_full = 2 * std::min(product.rows, product.cols) > tuning.cublas_tile &&
+                       (only_panels() || launch.grid.count >= multiprocessors_for(launch));
+  const auto fits = [&](const Operand& x) { return has_rows_of_packets(launch, x); };
+  return is_full &&
+         longest_side(problem.a, problem.b) <= tuning.largest_in_squares.of(launch.dtype) &&
+         fits(problem.a) && fits(problem.b) && fits(product);
 }
 
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other) {
@@ -96,13 +119,15 @@ bool suits_cyclic(Family family, const Launch& launch, const Operand& a) {
 bool suits_cyclic_least_squares(const Launch& launch, const Operand& a, const Operand& b) {
   // The second launch keeps a whole matrix in one tile.
   constexpr std::int64_t kMostElements = 1 << 20;
-  // A block goes down its matrix alone, where the vendor route would split a few tall ones.
-  constexpr std::int64_t kMostRowsPerMatrix = 4096;
+  const std::int64_t most_bytes =
+      tuning_of(launch.execution.device).blocks.most_tall_bytes_per_matrix;
+  const std::int64_t elements = a.rows * (a.cols + b.cols);
   const std::int64_t count = launch.grid.count;
   const bool shared = vendor_route::is_broadcast(a, launch.grid);
   return !only_panels() && b.present() && a.rows >= a.cols && !is_small(a.rows, a.cols) &&
-         a.cols <= kLargestCyclicOrder && a.rows * (a.cols + b.cols) <= kMostElements &&
-         a.rows <= kMostRowsPerMatrix * count && !(shared && count > multiprocessors_for(launch));
+         a.cols <= kLargestCyclicOrder && elements <= kMostElements &&
+         elements * static_cast<int>(size_of(launch.dtype)) <= most_bytes * count &&
+         !(shared && count > multiprocessors_for(launch));
 }
 
 bool decomposes_once(const Launch& launch, const Operand& a) {
@@ -143,7 +168,6 @@ ProductPatches plan_patches(const Launch& launch, const MatmulProblem& problem, 
   if (merged) return patches;
 
   // A warp should read runs of memory, and each thread have several terms to repay its shuffles.
-  constexpr int kWarp = 32;
   constexpr int kSectorBytes = 32;
   const auto sectors = (depth + 1) * static_cast<int>(size_of(launch.dtype)) / kSectorBytes;
   const int most_lanes = std::max(power_of_two_below(depth / (2 * patches.cols + 2), kWarp),
@@ -168,7 +192,6 @@ int streaming_threads(const Launch& launch, const Operand& factor, const Operand
   // A shared factor's right-hand sides are one trsm.
   const bool shared = vendor_route::is_broadcast(factor, launch.grid);
   if (n > tuning.largest_for_any_batch && (shared || n > tuning.order_per_matrix * count)) return 0;
-  constexpr int kWarp = 32;
   const std::int64_t spare = tuning.busy_threads * multiprocessors_for(launch) / (count * b.cols);
   return kWarp *
          power_of_two_below(std::min(spare, 2 * n) / kWarp, kMostSubstitutionThreads / kWarp);
@@ -210,7 +233,9 @@ ProductCorner vendor_corner(const Launch& launch, const MatmulProblem& problem) 
     return splits ? size - edge : size;
   };
   const bool few = launch.grid.count < limits_of(launch.execution.device).multiprocessors;
-  if (few || longest_side(problem.a, problem.b) > tuning.largest_split) return whole;
+  // A short sum's time is that of writing the product, which an edge does badly.
+  const bool shallow = problem.a.cols < tuning.cublas_tile;
+  if (few || shallow || longest_side(problem.a, problem.b) > tuning.largest_split) return whole;
   return {without_edge(whole.rows), without_edge(whole.cols)};
 }
 

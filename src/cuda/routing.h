@@ -16,6 +16,9 @@ bool suits_warps(Family family, const Launch& launch, const Operand& a, const Op
 /// Whether small products are so few that a block for each finishes sooner than a warp.
 bool is_few_products(const Launch& launch, const MatmulProblem& problem);
 
+/// Whether blocked/square_parts.cuh can take a product as it lies, and beats cuBLAS on it.
+bool suits_square_parts(const Launch& launch, const MatmulProblem& problem);
+
 /// Whether to try a block that holds `a` in its registers, before any other kernel.
 bool suits_cyclic(Family family, const Launch& launch, const Operand& a);
 

@@ -22,8 +22,8 @@ __global__ void flag_nonzero(const std::int32_t* values, std::int64_t count, int
   if (__syncthreads_or(found) != 0 && threadIdx.x == 0) *flag = 1;
 }
 
-struct PinnedInt {
-  int* value;
+struct PinnedPage {
+  int* start;
 };
 
 }  // namespace
@@ -37,13 +37,15 @@ std::shared_ptr<int> borrow_error_flag(const Execution& execution) {
         "checking for failures waits for the GPU, which a CUDA graph capture forbids. Use "
         "check=False or with_status in Python, or unchecked() in C++");
   }
-  const auto loan = std::make_shared<Lease<PinnedInt>>(execution.device.index());
-  int*& error_flag = (*loan)->value;
-  if (error_flag == nullptr) {
-    error_flag = created<int*>([](int** memory) {
-      check(cudaHostAlloc(memory, sizeof(int), cudaHostAllocMapped), "allocating the error flag");
+  const auto loan = std::make_shared<Lease<PinnedPage>>(execution.device.index());
+  int*& page = (*loan)->start;
+  if (page == nullptr) {
+    page = created<int*>([](int** memory) {
+      check(cudaHostAlloc(memory, (kMostPinnedStatuses + 1) * sizeof(int), cudaHostAllocMapped),
+            "allocating the error flag");
     });
   }
+  int* const error_flag = page + kMostPinnedStatuses;
   *error_flag = 0;
   return {loan, error_flag};
 }

@@ -113,6 +113,9 @@ struct BlockTuning {
   /// Tridiagonalisation passes over the whole matrix at every step, so beyond this it gets a
   /// multiprocessor to itself.
   int most_eigh_bytes_in_cache;
+  /// In least squares a block goes down its matrix alone, where the vendor would split a few tall
+  /// ones. So there must be a matrix for each so many bytes of one.
+  int most_tall_bytes_per_matrix;
 };
 
 struct MatmulTuning {
@@ -124,6 +127,8 @@ struct MatmulTuning {
   int cublas_tile;
   ByType widest_edge;
   int largest_split;
+  /// The longest side for blocked/square_parts.cuh, which has no double precision.
+  ByType largest_in_squares;
 };
 
 /// The vendors' batched routines give each matrix one block, so they beat a loop over the batch

@@ -124,6 +124,15 @@ class WarpTeam {
 
   template <class V>
   __device__ void store_indices(const Operand& to, VectorView<V> indices) const {
+    if (is_one_run(to, indices.size) && to.row_stride == 1) {
+      auto* const run = static_cast<std::int32_t*>(to.data) + first_in_warp() * indices.size;
+      __syncwarp();
+      move_run<false>(indices.as_column(), run, [](V* slot, std::int32_t* index, bool) {
+        *index = static_cast<std::int32_t>(*slot);
+      });
+      __syncwarp();
+      return;
+    }
     if (!has_matrix()) return;
     for_each_strided(indices.as_column(), to, [&](V& slot, std::int64_t offset) {
       write_element(to, offset, static_cast<std::int32_t>(slot));
@@ -167,13 +176,18 @@ class WarpTeam {
     });
   }
 
+  [[nodiscard]] __device__ __forceinline__ bool is_one_run(const Operand& operand,
+                                                           int scalars) const {
+    return grid_.rank == 1 && operand.step(0) == scalars &&
+           first_in_warp() + per_team(kWarpSize) <= grid_.count;
+  }
+
   /// Where the warp's matrices start, if they are one aligned run in memory.
   template <class T>
   [[nodiscard]] __device__ __forceinline__ T* run_of(Tile<T> tile, const Operand& operand) const {
     const int elements = tile.rows * tile.cols;
-    const bool one_run = grid_.rank == 1 && operand.step(0) == elements * kParts<T> &&
-                         first_in_warp() + per_team(kWarpSize) <= grid_.count;
-    if (!one_run || !has_whole_elements<T>(operand)) return nullptr;
+    if (!is_one_run(operand, elements * kParts<T>) || !has_whole_elements<T>(operand))
+      return nullptr;
     return static_cast<T*>(operand.data) + first_in_warp() * elements;
   }
 
@@ -214,8 +228,8 @@ class WarpTeam {
     return false;
   }
 
-  template <bool Transposed, class T, class Move>
-  __device__ __forceinline__ void move_run(Tile<T> tile, T* run, Move move) const {
+  template <bool Transposed, class T, class Element, class Move>
+  __device__ __forceinline__ void move_run(Tile<T> tile, Element* run, Move move) const {
     constexpr int kBytes = sizeof(T);
     const int elements = tile.rows * tile.cols;
     const SmallDivisor by_matrix(elements);
@@ -225,14 +239,25 @@ class WarpTeam {
     const int matrix_gap = layout_.pitch - tile.rows * tile.row_stride * kBytes;
     char* const origin = reinterpret_cast<char*>(tile.data) - per_team(lane()) * layout_.pitch;
     const int count = per_team(kWarpSize) * elements;
-#pragma unroll 4
-    for (int at = lane(); at < count; at += kWarpSize) {
+    // This moves the element at a position, and its like in every `step`-th matrix after it.
+    const auto move_from = [&](int at, int step) {
       const int row = by_row.quotient(at);
       const int matrix = by_matrix.quotient(at);
-      const int bytes = at * tile.col_stride * kBytes + row * row_gap + matrix * matrix_gap;
+      char* slot = origin + (at * tile.col_stride * kBytes + row * row_gap + matrix * matrix_gap);
+      Element* element = run + at;
       const int depth = row - matrix * tile.rows - (at - row * tile.cols);
-      move(reinterpret_cast<T*>(origin + bytes), run + at, Transposed ? depth < 0 : depth > 0);
-    }
+#pragma unroll 16
+      for (int later = 0; later < kWarpSize; later += step) {
+        move(reinterpret_cast<T*>(slot), element, Transposed ? depth < 0 : depth > 0);
+        slot += step * layout_.pitch;
+        element += kWarpSize;
+      }
+    };
+    // Where whole matrices fill a warp's width, each lane keeps its place in them.
+    const bool is_short_power = elements <= kWarpSize && (elements & (elements - 1)) == 0;
+    if (FixedSize == 1 && is_short_power) return move_from(lane(), kWarpSize / elements);
+#pragma unroll 4
+    for (int at = lane(); at < count; at += kWarpSize) move_from(at, kWarpSize);
   }
 
   template <class T, class Body>

@@ -22,14 +22,15 @@ Operand Slicer::operator()(const Array& array, BlockAxis blocks) {
   const auto bytes = static_cast<std::int64_t>(scalar_size(array.dtype));
   // The stride of an axis of one element means nothing, so give it the value that looks contiguous.
   const std::int64_t col_stride = array.cols() == 1 ? parts_of(array.dtype) : array.strides[-1];
-  Operand operand{.data = static_cast<char*>(array.data) + offset * bytes,
-                  .rows = array.rows(),
-                  .cols = array.cols(),
-                  .row_stride = array.rows() == 1 ? array.cols() * col_stride : array.strides[-2],
-                  .col_stride = col_stride,
-                  .imag_offset = array.imag_offset,
-                  .conjugate = array.conjugate,
-                  .error_flag = array.error_flag};
+  Operand operand{
+      .data = array.data == nullptr ? nullptr : static_cast<char*>(array.data) + offset * bytes,
+      .rows = array.rows(),
+      .cols = array.cols(),
+      .row_stride = array.rows() == 1 ? array.cols() * col_stride : array.strides[-2],
+      .col_stride = col_stride,
+      .imag_offset = array.imag_offset,
+      .conjugate = array.conjugate,
+      .error_flag = array.error_flag};
   for (int axis = 0; axis < grid_.rank; ++axis) {
     operand.batch_strides[grid_.rank - 1 - axis] = steps[axes_[axis].source];
   }

@@ -29,13 +29,8 @@ bool any_failed(const Array& status, const Context& context) {
   }
   const auto values = values_of(status);
   if constexpr (kWithCuda) {
-    if (status.device.is_cuda()) {
-      const Execution execution{status.device, context};
-      // A raised flag proves nothing, as an abandoned call's kernel can still raise it.
-      if (status.error_flag != nullptr && !cuda::is_raised(status.error_flag, execution))
-        return false;
-      return cuda::any_nonzero(values.data(), std::ssize(values), execution);
-    }
+    if (status.device.is_cuda())
+      return cuda::any_nonzero(values.data(), std::ssize(values), {status.device, context});
   }
   return std::reduce(values.begin(), values.end(), 0, std::bit_or()) != 0;
 }
@@ -57,15 +52,34 @@ std::string cause_of(std::int32_t status, const FailureText& text) {
 
 }  // namespace
 
-std::shared_ptr<int> watch_status(Array& status, const Context& context) {
-  std::shared_ptr<int> error_flag;
+StatusWatch::StatusWatch(Array& status, const Context& context)
+    : execution_{status.device, context} {
   if constexpr (kWithCuda) {
-    if (status.device.is_cuda() && !status.empty()) {
-      error_flag = cuda::borrow_error_flag({status.device, context});
-    }
+    if (status.empty()) return;
+    error_flag_ = cuda::borrow_error_flag(execution_);
+    status.error_flag = error_flag_.get();
+    lends_memory_ = status.data == nullptr && fits_beside_flag(status.shape);
+    if (lends_memory_) status.data = status.error_flag - cuda::kMostPinnedStatuses;
   }
-  status.error_flag = error_flag.get();
-  return error_flag;
+}
+
+StatusWatch::~StatusWatch() {
+  try {
+    if (lends_memory_) is_raised();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): after a fault, no kernel runs.
+  }
+}
+
+bool StatusWatch::fits_beside_flag(const Dims& shape) {
+  return element_count(shape) <= cuda::kMostPinnedStatuses;
+}
+
+bool StatusWatch::is_raised() {
+  if constexpr (kWithCuda) {
+    if (error_flag_ && cuda::is_raised(error_flag_.get(), execution_)) return true;
+  }
+  lends_memory_ = false;
+  return false;
 }
 
 std::optional<std::string> describe_failures(const Array& status, const Context& context,

@@ -11,15 +11,9 @@ namespace matstack::detail::fusion {
 namespace {
 
 bool is_dense(const Binding& binding, const Port& port, const Grid& grid, std::int64_t scalar) {
-  const Operand& x = binding.operand;
-  std::int64_t stride = port.size();
-  for (int axis = grid.last_axis(); axis >= 0; stride *= grid.extents[axis--]) {
-    if (grid.extents[axis] > 1 && x.step(axis) != stride) return false;
-  }
   const std::int64_t unit = std::gcd(port.size() * scalar, 16);
-  return x.col_stride == port.parts && x.row_stride == port.cols * port.parts &&
-         (port.parts == 1 || x.imag_offset == 1) && binding.round_stride * scalar % unit == 0 &&
-         reinterpret_cast<std::uintptr_t>(x.data) % unit == 0;
+  return binding.is_dense(port, grid) && binding.round_stride * scalar % unit == 0 &&
+         reinterpret_cast<std::uintptr_t>(binding.operand.data) % unit == 0;
 }
 
 }  // namespace

@@ -35,6 +35,16 @@ struct Binding {
     }
     return true;
   }
+
+  /// Whether the members' matrices are row-major, and lie end to end.
+  [[nodiscard]] bool is_dense(const Port& port, const Grid& grid) const {
+    std::int64_t stride = port.size();
+    for (int axis = grid.last_axis(); axis >= 0; stride *= grid.extents[axis--]) {
+      if (grid.extents[axis] > 1 && operand.step(axis) != stride) return false;
+    }
+    return operand.col_stride == port.parts && operand.row_stride == port.cols * port.parts &&
+           (port.parts == 1 || operand.imag_offset == 1);
+  }
 };
 
 /// The device cannot run this program as one pass. The message says why.

@@ -10,14 +10,14 @@ inline namespace MATSTACK_TARGET {
 
 // The teams of these kernels have one member.
 
-template <class T, int N>
-class UnrolledSolveKernel {
+template <class T, int N, int Sides>
+class UnrolledSystemKernel {
  public:
   using Problem = SolveProblem;
 
-  MATSTACK_INLINE UnrolledSolveKernel(const Problem& problem, Arena& arena)
+  MATSTACK_INLINE UnrolledSystemKernel(const Problem& problem, Arena& arena)
       : a_(arena.tile<T>(N, N)),
-        b_(arena.tile<T>(N, extent(problem.b.cols))),
+        b_(arena.tile<T>(N, Sides == kDynamic ? extent(problem.b.cols) : Sides)),
         work_(equilibration_work<RealOf<T>>(arena, N)) {}
 
   template <AnyTeam Team>
@@ -35,6 +35,11 @@ class UnrolledSolveKernel {
   Tile<T> b_;
   Tile<RealOf<T>> work_;
 };
+
+template <class T, int N>
+using UnrolledSolveKernel = UnrolledSystemKernel<T, N, kDynamic>;
+template <class T, int N>
+using UnrolledVectorSolveKernel = UnrolledSystemKernel<T, N, 1>;
 
 template <class T, int N>
 class UnrolledInverseKernel {

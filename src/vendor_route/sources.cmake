@@ -13,8 +13,9 @@ if(MATSTACK_WITH_CUDA)
   target_sources(matstack_core PRIVATE
     cuda/cusolver/eigenvalues.cpp cuda/cusolver/factorisations.cpp cuda/cusolver/guards.cpp
     cuda/cusolver/handles.cpp cuda/cusolver/householder.cu cuda/cusolver/library.cpp
-    cuda/cusolver/open_library.cpp cuda/cusolver/products.cpp cuda/cusolver/run.cu
-    cuda/cusolver/singular_values.cpp cuda/cusolver/workspace.cu cuda/cusolver/workspace_overflow.cpp)
+    cuda/cusolver/open_library.cpp cuda/cusolver/orthogonality.cu cuda/cusolver/products.cpp
+    cuda/cusolver/run.cu cuda/cusolver/singular_values.cpp
+    cuda/cusolver/workspace.cu cuda/cusolver/workspace_overflow.cpp)
   set_property(SOURCE cuda/cusolver/open_library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
     MATSTACK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()

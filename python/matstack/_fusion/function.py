@@ -10,16 +10,16 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from matstack import _config, _native
+from matstack import _config
 from matstack._adapters import adapter_for, is_from
 from matstack._adapters.numpy import PLAIN_VALUES
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._fusion.library import library_of
 from matstack._fusion.program import Program, broadcast_batches
 from matstack._fusion.registry import BY_TOKEN
-from matstack._fusion.runner import EagerRunner, Runner, engine_for, pass_for
+from matstack._fusion.runner import EagerRunner, Runner, engine_for
+from matstack._fusion.shortcuts import Shortcut, exact_key, shortcut_for
 from matstack._fusion.structure import (
-    LEAF,
     Nest,
     count_leaves,
     flatten,
@@ -36,23 +36,12 @@ from matstack._types import Array
 from matstack._versions import require_supported
 
 _MOST_REMEMBERED: Final = 256
-_NUMBERS: Final = frozenset((int, float, complex))
 
 
 class _Call(NamedTuple):
     runner: Runner
     trace: Trace
     inputs: list[Array]
-
-
-class _Shortcut(NamedTuple):
-    """For arguments of exactly the shapes and types of an earlier call, that needed no more."""
-
-    compiled: _native.Compiled
-    structure: Any
-    can_fail: bool
-    # Says whether PyTorch must see the call. It is None for NumPy's arrays.
-    watcher_of: Callable[[Any], int] | None
 
 
 class Fused:
@@ -65,7 +54,8 @@ class Fused:
         self._name = _name_of(function)
         self._takes_check = "check" in _parameters_of(function)
         self._traces: dict[Any, Trace] = {}
-        self._shortcuts: dict[Any, _Shortcut] = {}
+        self._shortcuts: dict[Any, Shortcut] = {}
+        self._latest: Shortcut | None = None
         self._surroundings = Surroundings(None)
         self._token = uuid.uuid4().hex
         BY_TOKEN[self._token] = self
@@ -115,9 +105,15 @@ class Fused:
             _config.follow_loader_worker()
         if not self._surroundings.is_empty and self._surroundings.have_changed():
             self._traces, self._shortcuts, self._surroundings = {}, {}, Surroundings(None)
-        key = None if keywords or scans else _exact_key(arguments)
-        if (shortcut := self._shortcuts.get(key)) and (found := _take(shortcut, arguments, report)):
-            return found[0]
+            self._latest = None
+        key = None
+        if not keywords and not scans:
+            if (latest := self._latest) and (found := latest.take(arguments, report)):
+                return found[0]
+            shortcut = self._shortcuts.get(key := exact_key(arguments))
+            if shortcut and shortcut is not latest and (found := shortcut.take(arguments, report)):
+                self._latest = shortcut
+                return found[0]
         if not scans and any(isinstance(x, Traced) for x in _leaves_of((arguments, keywords))):
             if report != REPORT_FAILURES:
                 raise TypeError("a fused function within another cannot have a status of its own")
@@ -126,28 +122,11 @@ class Fused:
         call = self._prepare(arguments, keywords, scans)
         uneven = _with_own_batches(call)
         outputs, status = call.runner.run(call.trace.program, call.inputs, report)
-        if key is not None and not uneven:
-            self._remember(key, call, arguments)
+        if key and not uneven and (shortcut := shortcut_for(call.runner, call.trace, arguments)):
+            self._shortcuts = _with_entry(self._shortcuts, key, shortcut)
         exported = (call.runner.export(uneven.get(i, x)) for i, x in enumerate(outputs))
         result = unflatten(call.trace.structure, exported)
         return (result, call.runner.export(status)) if report == REPORT_STATUS else result
-
-    def _remember(self, key: Any, call: _Call, arguments: tuple[Any, ...]) -> None:
-        program, kinds = call.trace.program, {type(x) for x in arguments} - _NUMBERS
-        is_torch = call.runner.dialect.library == "torch"
-        if (
-            isinstance(call.runner, EagerRunner)
-            and (is_torch or kinds == {np.ndarray})
-            and not call.trace.captured
-            and all(entry.dtype == program.native_dtype(entry) for entry in program.results)
-            and (compiled := pass_for(program, call.runner.on_gpu))
-        ):
-            shortcut = _Shortcut(compiled, call.trace.structure, bool(program.origins), None)
-            if is_torch:
-                from matstack._tracing.torch_watchers import watcher_of
-
-                shortcut = shortcut._replace(watcher_of=watcher_of)
-            self._shortcuts = _with_entry(self._shortcuts, key, shortcut)
 
     def _prepare(
         self, arguments: tuple[Any, ...], keywords: Mapping[str, Any], scans: bool
@@ -238,35 +217,6 @@ def _leaves_of(nested: Any) -> list[Any]:
 def _with_entry(cache: dict[Any, Any], key: Any, value: Any) -> dict[Any, Any]:
     """A cache is replaced and never changed, so that threads need no lock."""
     return {**(cache if len(cache) < _MOST_REMEMBERED else {}), key: value}
-
-
-def _exact_key(arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    """Give None unless all the arguments are numbers, or arrays that a shortcut might take."""
-    try:
-        key = tuple(
-            [type(x) if type(x) in _NUMBERS else (x.shape, x.dtype, x.device) for x in arguments]
-        )
-        hash(key)
-    except (AttributeError, TypeError):
-        return None
-    return key
-
-
-def _take(shortcut: _Shortcut, arguments: tuple[Any, ...], report: int) -> tuple[Any] | None:
-    """Give None for a call that needs more, as one does whose failure must be explained."""
-    compiled, structure, can_fail, watcher_of = shortcut
-    if watcher_of is not None and watcher_of(arguments):
-        return None
-    try:
-        outcome = compiled.run_if_plain(
-            arguments, report if can_fail or report == REPORT_STATUS else REPORT_NOTHING
-        )
-    except _native.Unavailable:
-        return None
-    if outcome is None or outcome[2]:
-        return None
-    result = outcome[0][0] if structure is LEAF else unflatten(structure, iter(outcome[0]))
-    return ((result, outcome[1]) if report == REPORT_STATUS else result,)
 
 
 def _runner_for(inputs: Sequence[Array]) -> Runner:

@@ -1,17 +1,14 @@
 """Runs a program a step at a time, by the array library and matstack's single calls."""
 
-import functools
-import itertools
-import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from matstack import _dispatch
 from matstack._adapters.base import INT32
+from matstack._errors import LinAlgError
 from matstack._fusion.library import Library, failed_value
-from matstack._fusion.program import Entry, Program
+from matstack._fusion.operations import Operations
+from matstack._fusion.program import Entry, Program, broadcast_batches
 from matstack._specs import SPECS
 from matstack._types import Array, Shape
 
@@ -27,6 +24,7 @@ def replay(
     batch, shapes = program.shapes([x.shape for x in inputs])
     carries, items, backwards = program.scan
     failure = [library.full(batch, 0, INT32) for _ in range(2)]
+    operations = Operations(library, program)
 
     def spread(x: Array, entry: Entry) -> Array:
         shape = (*batch, *entry.shape)
@@ -35,9 +33,15 @@ def replay(
     def one_round(state: list[Array], item: list[Array]) -> tuple[list[Array], list[Array]]:
         given = [*state[2:], *item, *inputs[carries + items :]]
         with np.errstate(all="ignore"):
-            found, failure = _Replay(library, program).run(given, state[:2])
+            found, statuses = operations.run(given)
+        status, steps = state[:2]
+        for number, own in statuses:
+            if not is_eager or own.any():
+                is_first = (status == 0) & (own != 0)
+                status = library.module.where(is_first, own, status)
+                steps = library.module.where(is_first, number, steps)
         found = list(map(spread, found, program.results))
-        return failure + found[:carries], found[carries:]
+        return [status, steps, *found[:carries]], found[carries:]
 
     state = failure + list(map(spread, inputs[:carries], program.inputs))
     if not items:
@@ -61,100 +65,59 @@ def replay(
     return outputs, status, steps
 
 
+class SingleCalls:
+    """A replay for later calls with the same shapes, which hopes that no member fails.
+
+    It costs no more than the undecorated function, as it makes the same checked calls.
+    """
+
+    def __init__(self, library: Library, program: Program) -> None:
+        self._operations = Operations(library, program, raises=True)
+        self._library = library
+        self._dtypes = [entry.dtype for entry in program.inputs]
+
+    @staticmethod
+    def can_serve(program: Program, shapes: Sequence[Shape]) -> bool:
+        """Whether no output needs a copy, and nothing reads a checked step's status."""
+        entries = program.entries
+        batches = [program.batch_of(*each) for each in enumerate(shapes)]
+        whole = broadcast_batches(program.name, batches)
+        for entry in entries[len(shapes) :]:
+            batches.append(broadcast_batches(program.name, (batches[i] for i in entry.arguments)))
+            if entry.op == "result":
+                function, _, number, _ = entries[entry.arguments[0]].parameters
+                if number and entry.parameters[0] == SPECS[function].result_count:
+                    return False
+        return all(batches[i] == whole and _is_computed(program, i) for i in program.outputs)
+
+    def run(self, arguments: Sequence[Array]) -> list[Array] | None:
+        """Give None if a member fails."""
+        inputs = list(map(self._library.as_array, arguments, self._dtypes))
+        try:
+            with np.errstate(all="ignore"):
+                return self._operations.run(inputs)[0]
+        except LinAlgError:
+            return None
+
+
+def _source(program: Program, position: int) -> int:
+    """Follow a view back to the value whose memory it may share."""
+    entry = program.entries[position]
+    is_view = entry.op in ("reshape", "permute", "slice", "cast", "detach", "composite")
+    return _source(program, entry.arguments[0]) if is_view else position
+
+
+def _is_computed(program: Program, position: int) -> bool:
+    """Whether an output shares no memory with an input, a constant or another output."""
+    source = _source(program, position)
+    sharers = [_source(program, each) for each in program.outputs].count(source)
+    entry = program.entries[source]
+    is_lazy = entry.op == "map" and entry.parameters[0] in ("real", "imag", "conj")
+    is_made = entry.op in ("map", "reduce", "matmul", "result", "take", "concat") and not is_lazy
+    return is_made and sharers == 1
+
+
 def _is_new(program: Program, position: int, output: Array) -> bool:
     strides = output.stride() if hasattr(output, "stride") else getattr(output, "strides", ())
-    entry = program.entries[position]
-    is_view = entry.op == "map" and entry.parameters[0] in ("real", "imag", "conj")
-    is_computed = (
-        entry.op in ("map", "reduce", "matmul", "result", "take", "concat") and not is_view
-    )
     has_rounds = not program.scan.items or position not in program.outputs[: program.scan.carries]
-    return is_computed and has_rounds and 0 not in strides and program.outputs.count(position) == 1
-
-
-@functools.lru_cache(maxsize=1024)
-def _last_readers(program: Program) -> dict[int, int]:
-    last = {read: i for i, entry in enumerate(program.entries) for read in entry.arguments}
-    return {read: i for read, i in last.items() if read not in program.outputs}
-
-
-class _Replay:
-    def __init__(self, library: Library, program: Program) -> None:
-        self._library = library
-        self._xp = library.module
-        self._program = program
-
-    def run(self, inputs: list[Array], failure: list[Array]) -> tuple[list[Array], list[Array]]:
-        values: list[Any] = list(inputs)
-        last_readers, (status, steps) = _last_readers(self._program), failure
-        for i, entry in enumerate(self._program.entries[len(inputs) :], len(inputs)):
-            values.append(self._evaluate(entry, [values[read] for read in entry.arguments]))
-            if entry.op == "step" and (number := entry.parameters[2]):
-                is_first = (status == 0) & (values[i][-1] != 0)
-                status = self._xp.where(is_first, values[i][-1], status)
-                steps = self._xp.where(is_first, number, steps)
-            for read in entry.arguments:
-                if last_readers.get(read) == i:
-                    values[read] = None
-        return [values[i] for i in self._program.outputs], [status, steps]
-
-    def _evaluate(self, entry: Entry, arguments: list[Any]) -> Any:
-        library, parameters = self._library, entry.parameters
-        match entry.op:
-            case "constant":
-                array = entry.constant()
-                if array.size == 1:
-                    return library.full(entry.shape, array.item(), entry.dtype)
-                return library.constant(array)
-            case "map":
-                return library.function(parameters[0])(*arguments)
-            case "matmul":
-                return _dispatch.run("matmul", tuple(arguments), {})
-            case "step":
-                return self._step(entry, arguments)
-            case "result":
-                return arguments[0][parameters[0]]
-            case "cast":
-                return library.cast(arguments[0], entry.dtype)
-            case "detach":
-                return library.detach(arguments[0])
-            case "composite":
-                return arguments[0]
-        return self._along_axes(entry, arguments)
-
-    def _along_axes(self, entry: Entry, arguments: list[Array]) -> Array:
-        xp, x, parameters = self._xp, arguments[0], entry.parameters
-        cores = [self._program.entries[i].shape for i in entry.arguments]
-        rank = len(cores[0])
-        batch: Shape = tuple(x.shape[: x.ndim - rank])
-        match entry.op:
-            case "reduce":
-                found = getattr(xp, parameters[0])(x, tuple(axis - rank for axis in parameters[1:]))
-                return self._library.cast(found, entry.dtype)
-            case "reshape":
-                return x.reshape((*batch, *entry.shape))
-            case "broadcast":
-                return xp.broadcast_to(x, (*batch, *entry.shape))
-            case "permute":
-                return xp.moveaxis(x, [axis - rank for axis in parameters], list(range(-rank, 0)))
-            case "slice":
-                return x[..., *itertools.starmap(slice, parameters)]
-            case "take":
-                positions = self._library.constant(np.array(parameters, np.int32))
-                picked = x.reshape((*batch, math.prod(cores[0])))[..., positions]
-                return picked.reshape((*batch, *entry.shape))
-        batch = tuple(np.broadcast_shapes(*(part.shape[: part.ndim - rank] for part in arguments)))
-        parts = [xp.broadcast_to(p, (*batch, *c)) for p, c in zip(arguments, cores, strict=True)]
-        return xp.concatenate(parts, parameters[0] - rank)
-
-    def _step(self, entry: Entry, arguments: list[Array]) -> tuple[Array, ...]:
-        function, options, _, is_conditional = entry.parameters
-        can_fail = SPECS[function].can_fail
-        found = _dispatch.run(
-            function,
-            tuple(arguments[:-1] if is_conditional else arguments),
-            dict(options),
-            check=can_fail and _dispatch.WITH_STATUS,
-            fields=lambda *results: results,
-        )
-        return (*found[0], found[1]) if can_fail else tuple(found)
+    return has_rounds and 0 not in strides and _is_computed(program, position)

@@ -1,9 +1,9 @@
-"""The gradient of a single call on small matrices, as one pass on the CPU.
+"""The gradient of a single call on small matrices, as one pass.
 
-A rule makes a dozen calls, each with its own arrays. A GPU keeps those calls, since it would have
-to compile a kernel for each function, type and size.
+A rule makes a dozen calls or more, each with its own arrays and, on a GPU, its own launch.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from typing import Final, TypeAlias
 from matstack import _derivatives, _native
 from matstack._arguments import REPORT_NOTHING
 from matstack._fusion.derivatives import TracedAlgebra
+from matstack._fusion.lowering import lower
 from matstack._fusion.program import Scan, program_of
-from matstack._fusion.runner import pass_for
 from matstack._fusion.tape import Tape
 from matstack._fusion.transforms import RULES_DIALECT
 from matstack._fusion.values import new_input
@@ -22,6 +22,8 @@ from matstack._tracing.passes import Passes
 from matstack._types import Array, DType, Shape
 
 _LARGEST_ORDER: Final = 12
+# A GPU compiles a kernel for each function, type and size, which takes seconds beyond this.
+_LARGEST_ORDER_ON_GPU: Final = 4
 # A member's shape and type, or None for an array that is absent.
 _Member: TypeAlias = tuple[Shape, DType] | None
 
@@ -34,25 +36,32 @@ class _CautiousAlgebra(TracedAlgebra):
 
 
 def gradient_in_one_pass(
-    operation: BoundOperation, shape: Shape, arrays: Sequence[Array], dtypes: Sequence[DType]
+    operation: BoundOperation,
+    shape: Shape,
+    arrays: Sequence[Array],
+    dtypes: Sequence[DType],
+    on_gpu: bool,
 ) -> Array | None:
     """`arrays` are the input, which has this shape, the results and then their gradients.
 
     None stands for one that is absent. The result is None if there is no such pass. If it is not
     finite, the rule itself may still find one.
     """
-    if max(shape[-2:]) > _LARGEST_ORDER or 0 in shape:
+    if max(shape[-2:]) > (_LARGEST_ORDER_ON_GPU if on_gpu else _LARGEST_ORDER) or 0 in shape:
         return None
     given, types = [x for x in arrays if x is not None], iter(dtypes)
     members = [None if x is None else (x.shape[len(shape) - 2 :], next(types)) for x in arrays]
-    compiled = _compile(operation, shape[-2:], tuple(members))
-    outcome = compiled and compiled.run_if_plain(tuple(given), REPORT_NOTHING)
+    try:
+        compiled = _compile(operation, shape[-2:], tuple(members), on_gpu)
+        outcome = compiled and compiled.run_if_plain(tuple(given), REPORT_NOTHING)
+    except _native.Unavailable:
+        return None
     return outcome[0][0] if outcome else None
 
 
 @functools.lru_cache(maxsize=256)
 def _compile(
-    operation: BoundOperation, core: Shape, members: tuple[_Member, ...]
+    operation: BoundOperation, core: Shape, members: tuple[_Member, ...], on_gpu: bool
 ) -> _native.Compiled | None:
     count = len(members) // 2
     with Tape(RULES_DIALECT).recording() as tape:
@@ -61,7 +70,12 @@ def _compile(
         point = rule(_CautiousAlgebra(), operation.options, [a], rest[:count])
         gradient: Array = _derivatives.gradients(point, rest[count:], [tuple(core)], None)[0]
     program = program_of(operation.function, tape.entries, [gradient.position], Scan(), ())
-    return pass_for(program, False)
+    # Nobody asked for a fused function, so a GPU with no NVRTC gets no warning.
+    compiled = lower(program).compiled
+    with contextlib.suppress(_native.Unavailable):
+        if compiled is not None and not compiled.engine(on_gpu)[1]:
+            return compiled
+    return None
 
 
 Passes.gradient = gradient_in_one_pass

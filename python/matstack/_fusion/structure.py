@@ -7,7 +7,7 @@ import numpy as np
 
 # Stands for an array or a number.
 LEAF: Final = ()
-_NUMBERS: Final = (int, float, complex)
+NUMBERS: Final = (int, float, complex)
 
 
 class Nest(NamedTuple):
@@ -24,7 +24,7 @@ class Fixed(NamedTuple):
 
 def is_number(value: object) -> bool:
     """Under torch.compile a number may be a symbol."""
-    return type(value) in _NUMBERS or type(value).__name__ in ("SymFloat", "SymInt")
+    return type(value) in NUMBERS or type(value).__name__ in ("SymFloat", "SymInt")
 
 
 def flatten(value: Any, leaves: list[Any]) -> Any:
@@ -47,7 +47,7 @@ def flatten(value: Any, leaves: list[Any]) -> Any:
 
 def _holds_only_numbers(nested: list[Any]) -> bool:
     return bool(nested) and all(
-        _holds_only_numbers(x) if isinstance(x, list) else isinstance(x, (*_NUMBERS, np.generic))
+        _holds_only_numbers(x) if isinstance(x, list) else isinstance(x, (*NUMBERS, np.generic))
         for x in nested
     )
 

@@ -13,7 +13,7 @@ from matstack import _derivatives, _native
 from matstack._adapters import torch_internals
 from matstack._adapters.torch import TO_NUMPY
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
-from matstack._derivatives.algebra import Algebra, Pattern
+from matstack._derivatives.algebra import Algebra, Pattern, sum_to_shape
 from matstack._derivatives.rule import Rule
 from matstack._specs import BoundOperation
 from matstack._tracing import torch_operator, torch_undefined
@@ -41,12 +41,9 @@ class TorchAlgebra(Algebra):
 
     def call(self, function: str, *arrays: Tensor, **options: Any) -> Any:
         """Spare a plain backward pass the wrapping, which costs as much as a short launch."""
-        may_skip = function not in _derivatives.COMPOSITES and not watcher_of(arrays)
-        if may_skip and (
-            outcome := _native.run_if_plain(function, arrays, options, REPORT_NOTHING, None)
-        ):
-            return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
-        return super().call(function, *arrays, **options)
+        if watcher_of(arrays):
+            return super().call(function, *arrays, **options)
+        return _UNWATCHED_ALGEBRA.call(function, *arrays, **options)
 
     def pattern(self, make: Pattern, n: int, like: Tensor) -> Tensor:
         """A GPU makes it afresh, since another stream or a graph could not share it safely."""
@@ -92,7 +89,25 @@ class _WaitingAlgebra(TorchAlgebra):
         return has_values(x)
 
 
+class _UnwatchedAlgebra(TorchAlgebra):
+    """For a pass that nothing differentiates or traces, so that its shapes are plain numbers."""
+
+    def call(self, function: str, *arrays: Tensor, **options: Any) -> Any:
+        if function not in _derivatives.COMPOSITES and (
+            outcome := _native.run_if_plain(function, arrays, options, REPORT_NOTHING, None)
+        ):
+            return outcome[0][0] if len(outcome[0]) == 1 else tuple(outcome[0])
+        return Algebra.call(self, function, *arrays, **options)
+
+    def summed_product(self, left: Tensor, right: Tensor, batch: Shape) -> Any:
+        is_shared = left.ndim != len(batch) + 2 or right.ndim != left.ndim or 1 in batch
+        if is_shared:
+            return super().summed_product(left, right, batch)
+        return self.call("matmul", left, right)
+
+
 _ALGEBRA: Final = TorchAlgebra()
+_UNWATCHED_ALGEBRA: Final = _UnwatchedAlgebra()
 _WAITING_ALGEBRA: Final = _WaitingAlgebra()
 
 
@@ -140,8 +155,10 @@ def _evaluate(call: TorchCall, tensors: Sequence[Tensor]) -> Outputs:
     return torch_operator.run_if_plain(call, tensors) or torch_operator.run_operator(call, tensors)
 
 
-def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
-    (call, *tensors), (*results, status) = inputs, outputs
+def _remember(
+    ctx: Any, call: TorchCall, tensors: Sequence[Tensor], outputs: Outputs, may_have_tangents: bool
+) -> None:
+    *results, status = outputs
     ctx.set_materialize_grads(False)
     ctx.call, ctx.shapes = call, [x.shape for x in tensors]
     ctx.rule = rule = _derivatives.RULES.get(call.operation.function)
@@ -151,8 +168,11 @@ def _remember(ctx: Any, inputs: Sequence[Any], outputs: Outputs) -> None:
     if rule.consults_input:
         # `data` leaves the program free to change the tensor before the backward pass.
         kept[0] = tensors[0].data if has_values(tensors[0]) else tensors[0]
-    ctx.save_for_backward(*kept, *(x if rule.reads_results else None for x in results), status)
-    ctx.save_for_forward(*tensors, *results, status)
+    ctx.save_for_backward(
+        *kept, *(results if rule.reads_results else [None] * len(results)), status
+    )
+    if may_have_tangents:
+        ctx.save_for_forward(*tensors, *results, status)
 
 
 def _recall(ctx: Any, saved: Sequence[Any]) -> Rule:
@@ -167,24 +187,45 @@ def _piece_length(shape: Shape) -> int:
     return max(1, _PIECE_ELEMENTS // max(1, shape[-2] * shape[-1])) * torch.get_num_threads()
 
 
-def _is_plain_on_cpu(of_results: Sequence[Tensor | None]) -> bool:
-    """Whether nothing will differentiate or map this backward pass."""
-    given = [g for g in of_results if g is not None]
-    return not torch.is_grad_enabled() and bool(given) and all(map(_ALGEBRA.is_at_hand, given))
-
-
 def _gradient_of_many_steps(
     ctx: Any, saved: Sequence[Any], of_results: Sequence[Any]
 ) -> Tensor | None:
     """Give None unless there is a quicker way than to run the rule on whole stacks."""
     (shape,), arrays = ctx.shapes, (*saved[:-1], *of_results)
-    if saved[-1] is None and not watcher_of(()):
+    given = [g for g in of_results if g is not None]
+    if not given or not all(map(has_values, given)):
+        return None
+    is_cpu, undefined = given[0].is_cpu, ctx.rule.undefined
+    # Only a checked call may wait for a GPU, to see that the gradient exists.
+    may_look = is_cpu or not undefined or ctx.call.report == REPORT_FAILURES
+    if saved[-1] is None and may_look:
         dtypes = [TO_NUMPY.get(x.dtype) for x in arrays if x is not None]
-        found: Tensor | None = Passes.gradient(ctx.call.operation, shape, arrays, dtypes)
-        if found is not None and cmath.isfinite(found.sum().item()):
+        found: Tensor | None = Passes.gradient(
+            ctx.call.operation, shape, arrays, dtypes, not is_cpu
+        )
+        if found is not None and (not undefined or cmath.isfinite(found.sum().item())):
             return found
-    is_long = math.prod(shape[:-2]) > 2 * _piece_length(shape)
-    return _gradient_in_pieces(ctx, saved, of_results) if is_long else None
+    if is_cpu and math.prod(shape[:-2]) > 2 * _piece_length(shape):
+        found = _gradient_in_pieces(ctx, saved, of_results)
+        return _checked(ctx, found, (*saved, *of_results)) if undefined else found
+    return None
+
+
+def _gradients_of_few_steps(
+    ctx: Any, saved: Sequence[Any], gradient: Tensor, wanted: Sequence[Shape | None]
+) -> Outputs | None:
+    """For one result. The general way's tests would take longer than a short stack's products."""
+    count, kind = len(wanted), ctx.rule
+    if saved[-1] is not None or kind.undefined or kind.failed is not Rule.failed:
+        return None
+    if 0 in gradient.shape or 0 in ctx.shapes[0]:
+        return None
+    rule = kind(_UNWATCHED_ALGEBRA, ctx.call.operation.options, saved[:count], saved[count:-1])
+    found: list[Tensor | None] = [None] * count
+    for i, (g, shape) in enumerate(zip(rule.gradients(wanted, gradient), wanted, strict=False)):
+        if g is not None and shape is not None:
+            found[i] = g if g.shape == shape else sum_to_shape(g, shape)
+    return None, *found
 
 
 def _gradient_in_pieces(ctx: Any, saved: Sequence[Any], of_results: Sequence[Any]) -> Tensor:
@@ -217,12 +258,18 @@ class _Differentiable(torch.autograd.Function):
         needed = zip(ctx.shapes, ctx.needs_input_grad[1:], strict=True)
         wanted = [shape if is_needed else None for shape, is_needed in needed]
         saved = ctx.saved_tensors
+        is_unwatched = not torch.is_grad_enabled() and not watcher_of(())
+        sole = of_outputs[0] if len(of_outputs) == 2 else None
+        if is_unwatched and sole is not None and not ctx.rule.has_many_steps:
+            quick = _gradients_of_few_steps(ctx, saved, sole, wanted)
+            if quick is not None:
+                return quick
         of_results = [g if g is None or _ALGEBRA.is_inexact(g) else None for g in of_outputs[:-1]]
-        found: Sequence[Tensor | None] = [None]
-        if len(wanted) == 1 and ctx.rule.has_many_steps and _is_plain_on_cpu(of_results):
-            found = [_gradient_of_many_steps(ctx, saved, of_results)]
-        if found[0] is None:
-            found = _derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
+        if is_unwatched and len(wanted) == 1 and ctx.rule.has_many_steps:
+            only = _gradient_of_many_steps(ctx, saved, of_results)
+            if only is not None:
+                return None, only
+        found = _derivatives.gradients(_recall(ctx, saved), of_results, wanted, saved[-1])
         if ctx.rule.undefined:
             found = [None if g is None else _checked(ctx, g, (*saved, *of_results)) for g in found]
         return None, *found
@@ -248,7 +295,7 @@ class _Eager(_Differentiable):
     @staticmethod
     def forward(ctx: Any, call: TorchCall, *tensors: Tensor) -> Outputs:
         outputs = _evaluate(call, tensors)
-        _remember(ctx, (call, *tensors), outputs)
+        _remember(ctx, call, tensors, outputs, torch_internals.FORWARD_MODE._current_level >= 0)
         return outputs
 
 
@@ -259,7 +306,7 @@ class _Transformed(_Differentiable):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Outputs) -> None:
-        _remember(ctx, inputs, output)
+        _remember(ctx, inputs[0], inputs[1:], output, may_have_tangents=True)
 
     @staticmethod
     def vmap(

@@ -3,6 +3,7 @@
 // A workspace is an array of packs, and `code` holds counts, and offsets into it in bytes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "cpu/instruction_set.h"
@@ -16,6 +17,8 @@ using Routine = void (*)(const int* code, char* workspace);
 /// Returns whether any lane is left to the step's own kernel, and makes its status there not 0.
 using QuickRoutine = bool (*)(const int* code, char* workspace);
 using Transfer = void (*)(const Grid& grid, std::int64_t first, const Operand& operand, char* tile);
+/// For a whole pack of matrices that lie end to end, each of at least 16 bytes.
+using DenseTransfer = void (*)(void* matrices, std::ptrdiff_t scalars, char* tile);
 
 /// Of a product's tile. The sums, a row of one factor and an element of the other fill 16
 /// registers.
@@ -49,6 +52,8 @@ struct Routines {
   /// Real and then complex.
   Transfer loads[2];
   Transfer stores[2];
+  DenseTransfer dense_load;
+  DenseTransfer dense_store;
 };
 
 template <InstructionSet Set>

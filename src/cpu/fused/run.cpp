@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/caller.h"
+#include "core/inline_vector.h"
 #include "cpu/backend.h"
 #include "cpu/fused/schedule.h"
 #include "cpu/parallel.h"
@@ -48,6 +49,12 @@ class Interpreter {
     char* const scratch = sums_ + sum_bytes(pass, schedule, program_.outputs.size());
     for (const ScheduledStep& step : schedule.steps) {
       kernels_.push_back(bind_step(program_, schedule, step.node, workspace_, scratch));
+    }
+    for (std::size_t i = 0; i < pass.inputs.size(); ++i) {
+      dense_inputs_.emplace_back(dense_length(pass.inputs[i], program_.inputs[i]));
+    }
+    for (std::size_t i = 0; i < pass.outputs.size(); ++i) {
+      dense_outputs_.emplace_back(dense_length(pass.outputs[i], program_.outputs[i]));
     }
     // What is not live is still moved about, and must not hold slow subnormal numbers.
     std::memset(workspace_, 0, scratch - workspace_);
@@ -128,32 +135,46 @@ class Interpreter {
     }
   }
 
+  /// A port's scalars in each member, or 0 if it needs the general transfer.
+  [[nodiscard]] int dense_length(const Binding& binding, const Port& port) const {
+    const bool is_plain = !binding.is_number && !binding.is_summed && !binding.operand.conjugate;
+    return is_plain && port.size() * sizeof(S) >= 16 && binding.is_dense(port, launch_.grid)
+               ? port.size()
+               : 0;
+  }
+
   /// A pack past the end of the batch repeats its last member.
-  void transfer(Transfer move, const Binding& binding, int node, std::int64_t first,
-                std::int64_t round) const {
-    const auto move_packs = [&](const Operand& operand) {
-      for (int pack = 0; pack < schedule_.packs; ++pack) {
-        const Grid& grid = launch_.grid;
-        move(grid, std::min(first + pack * lanes_, grid.count - 1), operand, at(node, pack));
+  void transfer(Transfer move, DenseTransfer move_dense, std::ptrdiff_t length,
+                const Binding& binding, int node, std::int64_t first, std::int64_t round) const {
+    const Grid& grid = launch_.grid;
+    S* const data = static_cast<S*>(binding.operand.data) + round * binding.round_stride;
+    for (int pack = 0; pack < schedule_.packs; ++pack, first += lanes_) {
+      if (length > 0 && first + lanes_ <= grid.count) {
+        move_dense(data + first * length, length, at(node, pack));
+      } else if (round == 0) {
+        move(grid, std::min(first, grid.count - 1), binding.operand, at(node, pack));
+      } else {
+        Operand later = binding.operand;
+        later.data = data;
+        move(grid, std::min(first, grid.count - 1), later, at(node, pack));
       }
-    };
-    if (round == 0) return move_packs(binding.operand);
-    Operand later = binding.operand;
-    later.data = static_cast<S*>(later.data) + round * binding.round_stride;
-    move_packs(later);
+    }
   }
 
   void load(int input, std::int64_t first, std::int64_t round) const {
     const Port& port = program_.inputs[input];
     const Binding& binding = pass_.inputs[input];
     if (binding.is_number) return broadcast(port.node, binding.number, port.parts);
-    transfer(schedule_.routines.loads[port.parts - 1], binding, port.node, first, round);
+    const Routines& routines = schedule_.routines;
+    transfer(routines.loads[port.parts - 1], routines.dense_load, dense_inputs_[input], binding,
+             port.node, first, round);
   }
 
   void store(std::size_t output, int node, std::int64_t first, std::int64_t round) const {
     if (pass_.outputs[output].is_summed) return add_to_sums(output, node, first);
-    const Transfer move = schedule_.routines.stores[program_.outputs[output].parts - 1];
-    transfer(move, pass_.outputs[output], node, first, round);
+    const Routines& routines = schedule_.routines;
+    transfer(routines.stores[program_.outputs[output].parts - 1], routines.dense_store,
+             dense_outputs_[output], pass_.outputs[output], node, first, round);
   }
 
   void add_to_sums(std::size_t output, int node, std::int64_t first) const {
@@ -265,6 +286,8 @@ class Interpreter {
   char* spare_;
   char* sums_;
   std::vector<std::function<void()>> kernels_;
+  InlineVector<int, 16> dense_inputs_;
+  InlineVector<int, 16> dense_outputs_;
   /// The first of each member.
   std::array<int, kMostMembers> failures_{};
   bool has_failures_ = false;

@@ -1,5 +1,6 @@
 // The interpreter's routines, on packs.
 #include "cpu/fused/routines.h"
+#include "cpu/lanes/dense_packing.h"
 #include "cpu/lanes/elementary.h"
 #include "cpu/lanes/pack_team.h"
 #include "cpu/lanes/this_set.h"
@@ -292,6 +293,8 @@ struct Interpreted {
     all.loads[1] = load<Complex<V>>;
     all.stores[0] = store<V>;
     all.stores[1] = store<Complex<V>>;
+    all.dense_load = DensePacker<S>::pack;
+    all.dense_store = DensePacker<S>::unpack;
     return all;
   }
 };

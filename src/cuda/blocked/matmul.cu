@@ -7,6 +7,7 @@
 #include "core/visit.h"
 #include "cuda/blocked/launchers.h"
 #include "cuda/blocked/panels.cuh"
+#include "cuda/blocked/square_parts.cuh"
 #include "cuda/check.h"
 #include "cuda/limits.h"
 #include "cuda/routing.h"
@@ -117,6 +118,40 @@ bool multiply_in_parts(const Launch& launch, const MatmulProblem& problem) {
   });
 }
 
+template <class T>
+__global__ void __launch_bounds__(SquarePart<T>::kThreads, 384 / SquarePart<T>::kThreads)
+    multiply_squares(const __grid_constant__ MatmulProblem problem,
+                     const __grid_constant__ Grid grid, unsigned down, unsigned across) {
+  __shared__ typename SquarePart<T>::Stages stages;
+  const unsigned matrix = blockIdx.x / (down * across);
+  const unsigned part = blockIdx.x - matrix * down * across;
+  SquarePart<T>(problem, grid, matrix, static_cast<int>(part / across * kSquareSide),
+                static_cast<int>(part % across * kSquareSide), stages)
+      .run();
+}
+
+/// False, with nothing launched, for a problem that does not suit square parts.
+bool multiply_in_squares(const Launch& launch, const MatmulProblem& given) {
+  const bool by_rows = given.product.col_stride < given.product.row_stride;
+  const MatmulProblem problem = by_rows ? given : transposed(given);
+  if (!suits_square_parts(launch, problem)) return false;
+  const auto down = static_cast<unsigned>((problem.product.rows - 1) / kSquareSide + 1);
+  const auto across = static_cast<unsigned>((problem.product.cols - 1) / kSquareSide + 1);
+  const std::int64_t blocks = launch.grid.count * down * across;
+  if (blocks > std::numeric_limits<int>::max()) return false;
+  const auto start = [&]<class T>(std::type_identity<T>) {
+    multiply_squares<T><<<static_cast<unsigned>(blocks), SquarePart<T>::kThreads, 0,
+                          stream_of(launch.execution)>>>(problem, launch.grid, down, across);
+  };
+  if (is_complex(launch.dtype)) {
+    start(std::type_identity<Complex<float>>{});
+  } else {
+    start(std::type_identity<float>{});
+  }
+  check(cudaGetLastError(), "launching a kernel");
+  return true;
+}
+
 Operand part_of(Operand operand, DType dtype, std::int64_t top, std::int64_t left,
                 std::int64_t rows, std::int64_t cols) {
   const auto bytes = static_cast<std::int64_t>(scalar_size(dtype));
@@ -137,6 +172,7 @@ bool run_blocked(const Launch& launch, const MatmulProblem& problem) {
     const MatmulProblem part{part_of(problem.a, launch.dtype, top, 0, rows, problem.a.cols),
                              part_of(problem.b, launch.dtype, 0, left, problem.b.rows, cols),
                              part_of(problem.product, launch.dtype, top, left, rows, cols)};
+    if (!own && multiply_in_squares(launch, part)) return;
     // cuBLAS has quicker kernels for a vector.
     const bool is_edge_vector = corner.rows > 0 && std::min(rows, cols) == 1;
     if (!own || is_edge_vector || !multiply_in_parts(launch, part)) run_on_vendor(launch, part);

@@ -72,7 +72,7 @@ void Routines::eigh_again(const AnyMatrices& a, const AnyMatrices& values,
     jacobi(handles.solver(), mode, CUBLAS_FILL_MODE_LOWER, a.rows, a.at(k), a.ld, values.at(k),
            work.data(), length, &info(k), handles.syevj_options());
     if (!vectors.present()) continue;
-    reorthogonalise(handles, a.at(k), a.rows, a.cols, a.ld);
+    reorthogonalise(handles, a.at(k), a.rows, a.cols, a.ld, &info(k));
     check(cudaMemcpyAsync(vectors.at(k), a.at(k), bytes_in_one(a), cudaMemcpyDeviceToDevice,
                           stream_of(execution())),
           "copying a matrix");

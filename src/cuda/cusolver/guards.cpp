@@ -1,9 +1,8 @@
-// What cuSOLVER's iterations need around them: their failures found, and their vectors mended.
+// Finds the matrices on which one of cuSOLVER's iterations has failed.
 #include <vector>
 
 #include "cuda/backend.h"
 #include "cuda/check.h"
-#include "cuda/cusolver/handles.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
 
@@ -49,23 +48,6 @@ void Routines::first_try(std::int32_t* info, Index matrices, FunctionRef<void()>
     check(cudaMemsetAsync(info, 1, matrices * sizeof(*info), stream_of(execution())),
           "marking a failure");
   }
-}
-
-// One Newton-Schulz step towards the nearest orthonormal columns: q becomes q·(3 - qᴴq) / 2.
-void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld) {
-  const auto multiply = MATSTACK_TYPED_ROUTINE(cublasZgemm_v2, dtype());
-  const std::size_t column_bytes = cols * size_of(dtype());
-  const AlignedBuffer copy(ld * column_bytes, execution());
-  const AlignedBuffer gram(cols * column_bytes, execution());
-  check(cudaMemcpyAsync(copy.data(), q, ld * column_bytes, cudaMemcpyDeviceToDevice,
-                        stream_of(execution())),
-        "copying a matrix");
-  multiply(handles.blas(), adjoint_in(dtype()), CUBLAS_OP_N, cols, cols, rows,
-           vendor_route::scalar<1>(dtype()), q, ld, q, ld, vendor_route::scalar<0>(dtype()),
-           gram.data(), cols);
-  multiply(handles.blas(), CUBLAS_OP_N, CUBLAS_OP_N, rows, cols, cols,
-           vendor_route::scalar<-1, 2>(dtype()), copy.data(), ld, gram.data(), cols,
-           vendor_route::scalar<3, 2>(dtype()), q, ld);
 }
 
 }  // namespace matstack::detail::cuda::cusolver

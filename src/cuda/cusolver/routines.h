@@ -69,7 +69,9 @@ class Routines : public vendor_route::Chunk {
   /// that the second method takes them and the rest of the stack is not lost.
   void first_try(std::int32_t* info, Index matrices, FunctionRef<void()> method);
 
-  void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld);
+  /// Sets `info` to a failure if the columns are too far from orthonormal to mend.
+  void reorthogonalise(Handles& handles, void* q, Index rows, Index cols, Index ld,
+                       std::int32_t* info);
   /// The elements of workspace that gesvdj wants for a matrix of this size.
   int gesvdj_length(Handles& handles, const Svd& svd, Index rows, Index cols);
   void svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const Index> matrices);

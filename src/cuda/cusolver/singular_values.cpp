@@ -15,10 +15,9 @@
 namespace matstack::detail::cuda::cusolver {
 namespace {
 
-/// In complex64 its vectors can end several percent from orthogonal, with no failure reported.
-bool jacobi_comes_first(Device device, DType dtype, const AnyMatrices& a, const AnyMatrices& u) {
-  return u.present() && dtype != DType::complex64 &&
-         a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
+/// It can lose orthogonality and report success, which only its vectors would show.
+bool jacobi_comes_first(Device device, const AnyMatrices& a, const AnyMatrices& u) {
+  return u.present() && a.rows <= tuning_of(device).vendor.largest_jacobi_svd;
 }
 
 /// Describes `memory` as one matrix that stands for every matrix of a chunk.
@@ -64,7 +63,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
   std::vector<Index> all(static_cast<std::size_t>(count()));
   std::iota(all.begin(), all.end(), 0);
   first_try(info.data, count(), [&] {
-    if (jacobi_comes_first(device(), dtype(), a, u)) {
+    if (jacobi_comes_first(device(), a, u)) {
       svd_by_jacobi(handles, svd, all);
     } else {
       svd_by_qr_iteration(handles, svd, all);
@@ -76,7 +75,7 @@ bool Routines::svd(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices
 void Routines::svd_again(const AnyMatrices& a, const AnyMatrices& u, const AnyMatrices& s,
                          const AnyMatrices& vh, const Integers& info) {
   Handles handles(execution());
-  if (jacobi_comes_first(device(), dtype(), a, u)) {
+  if (jacobi_comes_first(device(), a, u)) {
     return svd_by_qr_iteration(handles, {a, u, s, vh, info}, take_failures(info));
   }
   // Jacobi needs room for vectors even if nobody wants them.
@@ -117,8 +116,8 @@ void Routines::svd_by_jacobi(Handles& handles, const Svd& svd, std::span<const I
     jacobi(handles.solver(), CUSOLVER_EIG_MODE_VECTOR, thin, m, n, a.at(k), a.ld, s.at(k), u.at(k),
            u.ld, v.data(), n, work.data(), length, &info(k), handles.gesvdj_options());
     // Close singular values take so many sweeps that the vectors drift past 30·n·eps.
-    reorthogonalise(handles, u.at(k), m, u.cols, u.ld);
-    reorthogonalise(handles, v.data(), n, n, n);
+    reorthogonalise(handles, u.at(k), m, u.cols, u.ld, &info(k));
+    reorthogonalise(handles, v.data(), n, n, n, &info(k));
     // vh = 1·vᴴ + 0·vᴴ
     add(handles.blas(), adjoint, adjoint, n, n, vendor_route::scalar<1>(dtype()), v.data(), n,
         vendor_route::scalar<0>(dtype()), v.data(), n, vh.at(k), vh.ld);

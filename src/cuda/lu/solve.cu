@@ -14,7 +14,7 @@ void run(const Launch& launch, const SolveProblem& problem) {
   if (!problem.b.present()) {
     invert(launch, problem);
   } else if (problem.b.cols == 1) {
-    route_lu<UnrolledSolveKernel, RegisterVectorSolveKernel>(launch, problem);
+    route_lu<UnrolledVectorSolveKernel, RegisterVectorSolveKernel>(launch, problem);
   } else {
     route_lu<UnrolledSolveKernel, InWarp>(launch, problem);
   }

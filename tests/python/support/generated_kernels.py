@@ -13,7 +13,7 @@ from unittest import mock
 import numpy as np
 
 from matstack import _native
-from matstack._fusion import function, runner
+from matstack._fusion import function, runner, shortcuts
 from matstack._fusion.lowering import lower
 from support.nvrtc import compile_to_cubin
 
@@ -121,7 +121,7 @@ def emulated_gpu():
 
     with (
         mock.patch.object(runner.EagerRunner, "run_pass", run_pass),
-        mock.patch.object(function.Fused, "_remember"),
-        mock.patch.object(function, "_exact_key", return_value=None),
+        mock.patch.object(function, "shortcut_for", return_value=None),
+        mock.patch.object(shortcuts._OnePass, "take", return_value=None),
     ):
         yield kernels
