@@ -77,7 +77,11 @@ sanitize() {
         ;;
       fuse) tests[1]=--gtest_filter="*Fuse.*Generated*cuda*" ;;
       # A sanitizer can make launches wait, which the test of streams forbids.
-      toolkit) tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*") ;;
+      toolkit)
+        tests=("$build/tests/cpp/toolkit/toolkit_tests" --gtest_filter="*cuda*-Streams.*")
+        # racecheck sees only shared memory, and only the reductions and scans use any.
+        [[ $tool == racecheck ]] && tests[1]=--gtest_filter="*.EachKindOfTeam/cuda" shards[$part]=2
+        ;;
     esac
     for ((shard = 0; shard < shards[$part]; ++shard)); do
       log=$build/$tool-$part-$shard.log

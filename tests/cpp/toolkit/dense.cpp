@@ -95,4 +95,6 @@ std::vector<Dims> engine_shapes() {
           {2100, 4}, {1100, 33}, {17, 2100}, {2, 16'500}, {17, 1, 3, 40}};
 }
 
+std::vector<Dims> team_shapes() { return {{2, 8300}, {8300, 2}, {19, 3}, {5, 70}}; }
+
 }  // namespace matstack::test

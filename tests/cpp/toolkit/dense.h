@@ -41,5 +41,7 @@ std::vector<std::vector<std::size_t>> lines_of(const Dims& shape, int axis);
 
 /// Shapes on both sides of each engine's thresholds, whichever axis is taken.
 std::vector<Dims> engine_shapes();
+/// A few small ones, for racecheck: long and short lines, along memory and across it.
+std::vector<Dims> team_shapes();
 
 }  // namespace matstack::test

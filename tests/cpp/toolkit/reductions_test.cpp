@@ -15,8 +15,9 @@ using Reference = std::function<Value(const Values&)>;
 /// Checks `reduce(a, axis)` on every engine shape and axis.
 void expect_reduction(DType dtype, Device device,
                       const std::function<Tensor(const View&, int)>& reduce,
-                      const Reference& reference, double ulps = 1) {
-  for (const Dims& shape : engine_shapes()) {
+                      const Reference& reference, double ulps = 1,
+                      const std::vector<Dims>& shapes = engine_shapes()) {
+  for (const Dims& shape : shapes) {
     const Tensor a = small_numbers(dtype, shape, device);
     const Values values = values_of(a);
     for (int axis = 0; axis < shape.size(); ++axis) {
@@ -54,6 +55,10 @@ TEST_P(Reductions, Sums) {
       DType::complex128, device(),
       [](const View& a, int axis) { return dot(a, a, {.axis = axis}); },
       [](const Values& line) { return sum_of_powers(line, 0, 2); });
+}
+
+TEST_P(Reductions, EachKindOfTeam) {
+  expect_reduction(DType::complex128, device(), ALONG(sum), total, 1, team_shapes());
 }
 
 TEST_P(Reductions, Extremes) {

@@ -44,6 +44,16 @@ TEST_P(Scans, EveryShapeWithAndWithoutKeys) {
   }
 }
 
+TEST_P(Scans, EachKindOfTeam) {
+  for (const Dims& shape : team_shapes()) {
+    const Tensor keys = small_numbers(DType::int32, shape, device()) > 7;
+    const Tensor reals = small_numbers(DType::float32, shape, device());
+    for (const int axis : {0, 1}) {
+      expect_scan(reals, {.axis = axis, .keys = keys}, cumulative_sum, plus);
+    }
+  }
+}
+
 TEST_P(Scans, KeysOfOneAxisLieAlongTheScan) {
   const Tensor keys = tensor<std::int64_t>({5, 5, 2, 5}, {4});
   const Tensor a = ones({4, 2}, {.dtype = DType::boolean, .device = device()});
