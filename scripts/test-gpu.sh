@@ -72,8 +72,8 @@ sanitize() {
         tests[1]+="-*Eig*:*Svd*:*Polar*:*Rotation*:*Rank*:*Pinv*"
         ;;
       squares)
-        settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES="52x52 76x76")
-        tests[1]=--gtest_filter="Sweep.Matmul/cuda_*"
+        settings=(MATSTACK_CUDA_ONLY_PANELS=1 MATSTACK_SWEEP_SHAPES="52x52 100x100")
+        tests[1]=--gtest_filter="Sweep.Matmul/cuda_float32"
         ;;
       fuse) tests[1]=--gtest_filter="*Fuse.*Generated*cuda*" ;;
       # A sanitizer can make launches wait, which the test of streams forbids.

@@ -61,15 +61,13 @@ bool only_panels() {
   return wanted;
 }
 
-/// Whether each row of a single-precision operand is whole, aligned packets, at 32-bit offsets.
+/// Whether each row of a float32 operand is whole, aligned packets, at 32-bit offsets.
 bool has_rows_of_packets(const Launch& launch, const Operand& x) {
   constexpr int kScalars = 4;
-  const int parts = parts_of(launch.dtype);
-  std::int64_t steps = x.row_stride | x.cols * parts;
+  std::int64_t steps = x.row_stride | x.cols;
   for (int axis = 0; axis < launch.grid.rank; ++axis) steps |= x.step(axis);
   return steps % kScalars == 0 && reinterpret_cast<std::uintptr_t>(x.data) % 16 == 0 &&
-         x.col_stride == parts && (parts == 1 || (x.imag_offset == 1 && !x.conjugate)) &&
-         std::abs(x.row_stride) < std::numeric_limits<int>::max() / x.rows;
+         x.col_stride == 1 && std::abs(x.row_stride) < std::numeric_limits<int>::max() / x.rows;
 }
 
 int power_of_two_below(std::int64_t value, int most) {
@@ -91,12 +89,15 @@ bool is_few_products(const Launch& launch, const MatmulProblem& problem) {
 bool suits_square_parts(const Launch& launch, const MatmulProblem& problem) {
   const MatmulTuning& tuning = tuning_of(launch.execution.device).matmul;
   const Operand& product = problem.product;
-  const bool is_full = 2 * std::min(product.rows, product.cols) > tuning.cublas_tile &&
-                       (only_panels() || launch.grid.count >= multiprocessors_for(launch));
+  const auto fills_parts = [&](std::int64_t side) {
+    return 2 * side > tuning.cublas_tile &&
+           (side <= tuning.cublas_tile || side > tuning.cublas_wide_tile);
+  };
   const auto fits = [&](const Operand& x) { return has_rows_of_packets(launch, x); };
-  return is_full &&
-         longest_side(problem.a, problem.b) <= tuning.largest_in_squares.of(launch.dtype) &&
-         fits(problem.a) && fits(problem.b) && fits(product);
+  return launch.dtype == DType::float32 && fills_parts(product.rows) && fills_parts(product.cols) &&
+         (only_panels() || launch.grid.count >= multiprocessors_for(launch)) &&
+         longest_side(problem.a, problem.b) <= tuning.largest_in_squares && fits(problem.a) &&
+         fits(problem.b) && fits(product);
 }
 
 bool suits_warps(Family family, const Launch& launch, const Operand& a, const Operand& other) {
@@ -209,7 +210,11 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
   if (family == Family::matmul && a.rows * other.cols > std::int64_t{largest} * largest) return {};
   // Without its vectors, a block's SVD takes about half as long.
   const int gain = family == Family::svd && !other.present() ? 2 : 1;
-  const bool is_worth_blocks = size <= row.largest_for_any_batch.of(launch.dtype) ||
+  // The vendor takes a few eigenproblems one after another, and blocks take them all at once.
+  const bool in_turn =
+      family == Family::eigh && launch.grid.count < tuning.vendor.least_matrices_per_eigh;
+  const std::int64_t turns = in_turn ? launch.grid.count : 1;
+  const bool is_worth_blocks = size <= turns * row.largest_for_any_batch.of(launch.dtype) ||
                                launch.grid.count * gain * 100 >= row.least_batch_percent * size;
   if (size > largest || !is_worth_blocks) return {};
   const auto order = static_cast<int>(std::max(a.rows, a.cols));

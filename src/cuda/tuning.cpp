@@ -19,10 +19,10 @@ constexpr Tuning kH100{
         {all_types(0),     all_types(512),          0,     all_types(512),       {4, 2, 2, 4}},  // lu_factors
         {all_types(0),     all_types(1024),         0,     all_types(1024),      all_types(1)},  // unblocked_lu_factors
         {{64, 48, 40, 32}, {256, 256, 224, 160},    1,     all_types(512),       {2, 1, 2, 2}},  // inverse
-        {all_types(0),     all_types(256),          2,     all_types(512),       all_types(2)},  // substitution
-        {all_types(0),     {256, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
+        {all_types(0),     all_types(256),          1,     all_types(512),       all_types(2)},  // substitution
+        {all_types(0),     {288, 240, 224, 176},    4,     {512, 512, 512, 400}, all_types(1)},  // cholesky
         {{44, 48, 48, 44}, {240, 208, 192, 176},    1,     all_types(512),       all_types(4)},  // qr
-        {all_types(0),     all_types(48),         250,     {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
+        {all_types(0),     {96, 52, 64, 48},      250,     {224, 208, 208, 208}, {2, 1, 1, 2}},  // eigh
         {all_types(0),     {104, 80, 80, 56},       0,     {104, 80, 80, 56},    all_types(1)},  // generalised_eigh
         {all_types(0),     all_types(96),           4,     all_types(512),       all_types(1)},  // svd
     }},
@@ -62,7 +62,8 @@ constexpr Tuning kH100{
                .cublas_tile = 64,
                .widest_edge = {8, 1, 16, 4},
                .largest_split = 256,
-               .largest_in_squares = {256, 0, 128, 0}},
+               .largest_in_squares = 192,
+               .cublas_wide_tile = 96},
     .vendor = {.largest_always_batched = 128,
                .batched_getrf_size_per_matrix = 32,
                .batched_potrf_size_per_matrix = 128,

@@ -127,8 +127,10 @@ struct MatmulTuning {
   int cublas_tile;
   ByType widest_edge;
   int largest_split;
-  /// The longest side for blocked/square_parts.cuh, which has no double precision.
-  ByType largest_in_squares;
+  /// The longest side for blocked/square_parts.cuh. Past one tile and up to the second of these,
+  /// cuBLAS has a tile that fits better.
+  int largest_in_squares;
+  int cublas_wide_tile;
 };
 
 /// The vendors' batched routines give each matrix one block, so they beat a loop over the batch

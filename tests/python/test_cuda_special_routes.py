@@ -10,14 +10,13 @@ from support.matrices import gaussian
 pytestmark = [pytest.mark.cuda, pytest.mark.once]
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
 @pytest.mark.parametrize(
-    "sides", [(64, 64, 64), (52, 36, 60), (128, 128, 128), (100, 4, 132), (68, 200, 72)], ids=str
+    "sides", [(64, 64, 64), (52, 36, 60), (128, 128, 128), (100, 4, 132), (68, 188, 72)], ids=str
 )
-def test_products_in_square_parts(gpu, rng, dtype, sides):
-    rows, depth, columns = sides
-    a = gaussian(rng, (200, rows, depth + 4), np.dtype(dtype))
-    b = gaussian(rng, (200, depth + 1, columns), np.dtype(dtype))
+def test_products_in_square_parts(gpu, rng, sides):
+    (rows, depth, columns), dtype = sides, np.dtype("f4")
+    a = gaussian(rng, (200, rows, depth + 4), dtype)
+    b = gaussian(rng, (200, depth + 1, columns), dtype)
     # What lies just outside the factors must not reach the product.
     a[..., depth:] = b[:, depth:] = np.nan
     a, b = a[..., :depth], b[:, :depth]

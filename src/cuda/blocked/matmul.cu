@@ -118,15 +118,14 @@ bool multiply_in_parts(const Launch& launch, const MatmulProblem& problem) {
   });
 }
 
-template <class T>
-__global__ void __launch_bounds__(SquarePart<T>::kThreads, 384 / SquarePart<T>::kThreads)
+__global__ void __launch_bounds__(SquarePart::kThreads, 6)
     multiply_squares(const __grid_constant__ MatmulProblem problem,
                      const __grid_constant__ Grid grid, unsigned down, unsigned across) {
-  __shared__ typename SquarePart<T>::Stages stages;
+  __shared__ SquarePart::Stages stages;
   const unsigned matrix = blockIdx.x / (down * across);
   const unsigned part = blockIdx.x - matrix * down * across;
-  SquarePart<T>(problem, grid, matrix, static_cast<int>(part / across * kSquareSide),
-                static_cast<int>(part % across * kSquareSide), stages)
+  SquarePart(problem, grid, matrix, static_cast<int>(part / across * kSquareSide),
+             static_cast<int>(part % across * kSquareSide), stages)
       .run();
 }
 
@@ -139,15 +138,8 @@ bool multiply_in_squares(const Launch& launch, const MatmulProblem& given) {
   const auto across = static_cast<unsigned>((problem.product.cols - 1) / kSquareSide + 1);
   const std::int64_t blocks = launch.grid.count * down * across;
   if (blocks > std::numeric_limits<int>::max()) return false;
-  const auto start = [&]<class T>(std::type_identity<T>) {
-    multiply_squares<T><<<static_cast<unsigned>(blocks), SquarePart<T>::kThreads, 0,
-                          stream_of(launch.execution)>>>(problem, launch.grid, down, across);
-  };
-  if (is_complex(launch.dtype)) {
-    start(std::type_identity<Complex<float>>{});
-  } else {
-    start(std::type_identity<float>{});
-  }
+  multiply_squares<<<static_cast<unsigned>(blocks), SquarePart::kThreads, 0,
+                     stream_of(launch.execution)>>>(problem, launch.grid, down, across);
   check(cudaGetLastError(), "launching a kernel");
   return true;
 }

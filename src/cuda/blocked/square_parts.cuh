@@ -1,6 +1,5 @@
-// gemm in single precision, for row-major matrices whose rows are whole packets. A block sums a
-// 64×64 part of the product, with 64 real numbers in each thread's registers. cuBLAS's batched
-// kernels have the same parts, but spend much of a short sum on filling and draining them.
+// sgemm for row-major matrices whose rows are whole packets. A block sums a 64×64 part of the
+// product, with 8×8 of it in each thread's registers. In complex64, cuBLAS is quicker than this.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
@@ -14,8 +13,8 @@ namespace matstack::detail::cuda {
 
 inline constexpr int kSquareSide = 64;
 
-template <class T>
 class SquarePart {
+  using T = float;
   static constexpr int kPacketSize = Packet<T>::kSize;
   /// Each thread has a patch of kRows rows, and kPackets packets in each.
   static constexpr int kRows = 2 * kPacketSize;
@@ -87,9 +86,9 @@ class SquarePart {
 
   __device__ static Window window(const Operand& x, const Grid& grid, std::int64_t matrix, int top,
                                   int left) {
-    auto* const corner =
-        static_cast<RealOf<T>*>(x.data) + x.offset(grid, matrix) + element_offset(x, top, left);
-    return {reinterpret_cast<Packet<T>*>(corner), static_cast<int>(x.row_stride / 4),
+    T* const corner =
+        static_cast<T*>(x.data) + x.offset(grid, matrix) + element_offset(x, top, left);
+    return {reinterpret_cast<Packet<T>*>(corner), static_cast<int>(x.row_stride / kPacketSize),
             static_cast<int>(x.rows) - top, (static_cast<int>(x.cols) - left) / kPacketSize};
   }
 

@@ -2,26 +2,28 @@
 #include <limits>
 
 #include "core/visit.h"
+#include "cuda/access.cuh"
 #include "cuda/check.h"
 #include "cuda/cusolver/handles.h"
 #include "cuda/cusolver/routines.h"
 #include "cuda/cusolver/solver_call.h"
-#include "matstack/detail/complex.h"
+#include "matstack/detail/team.h"
 
 namespace matstack::detail::cuda::cusolver {
 namespace {
 
-constexpr int kThreads = 256;
-/// In n·eps. Mending a larger drift would move the vectors by more than the bound on the residual.
-constexpr int kMostDrift = 30;
+/// Of the Gram matrix's 1-norm, in n·eps. One step leaves the square of the drift, which for a few
+/// times this would break the bound of 30 in single precision.
+constexpr int kMostDrift = 100;
 
-/// A block takes a column.
+/// A warp takes a column.
 template <class T>
 __global__ void fail_unless_identity(const T* gram, Index n, RealOf<T> bound, std::int32_t* info) {
-  for (Index i = threadIdx.x; i < n; i += kThreads) {
-    const T drift = gram[blockIdx.x * n + i] - constant<T>(i == blockIdx.x ? 1 : 0);
-    if (!(abs_max(drift) <= bound)) *info = 1;
+  RealOf<T> drift = 0;
+  for (Index i = threadIdx.x; i < n; i += kWarpSize) {
+    drift += abs_max(gram[blockIdx.x * n + i] - constant<T>(i == blockIdx.x ? 1 : 0));
   }
+  if (!(team_sum(WholeWarp{}, drift) <= bound)) *info = 1;
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ void Routines::reorthogonalise(Handles& handles, void* q, Index rows, Index cols
            gram.data(), cols);
   visit_floating(dtype(), [&]<class T>(std::type_identity<T>) {
     const auto bound = kMostDrift * rows * std::numeric_limits<RealOf<T>>::epsilon();
-    fail_unless_identity<<<static_cast<unsigned>(cols), kThreads, 0, stream_of(execution())>>>(
+    fail_unless_identity<<<static_cast<unsigned>(cols), kWarpSize, 0, stream_of(execution())>>>(
         static_cast<const T*>(gram.data()), cols, bound, info);
   });
   check(cudaGetLastError(), "launching the check of orthogonality");
