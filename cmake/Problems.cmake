@@ -43,6 +43,12 @@ ${lines}
 endfunction()
 
 # The vendor route's families share most of their steps, so one source for each back end takes all.
-list(TRANSFORM families REPLACE ".+" "#include \"vendor_route/\\0.h\"" OUTPUT_VARIABLE lines)
+# A family that keeps its tiles at any size has no header there.
+set(lines "")
+foreach(family IN LISTS families)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/vendor_route/${family}.h)
+    list(APPEND lines "#include \"vendor_route/${family}.h\"")
+  endif()
+endforeach()
 list(JOIN lines "\n" lines)
 file(CONFIGURE OUTPUT vendor_route/families.h CONTENT "${notice}\n#pragma once\n\n${lines}\n")

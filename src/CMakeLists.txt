@@ -17,7 +17,7 @@ if(MATSTACK_HAS_MOVE_MAX)
   list(APPEND avx512_flags -mmove-max=512 -mstore-max=512)
 endif()
 
-# This sets `families`, each of which has a file in ops/, kernels/ and vendor_route/.
+# This sets `families`, each of which has a file in ops/ and in kernels/.
 include(${PROJECT_SOURCE_DIR}/cmake/Problems.cmake)
 
 function(matstack_add_objects target)

@@ -68,8 +68,9 @@ def lu_factor(info: Info, result: tuple[Array, Array], a: Array) -> Errors:
     swapped, each = a.copy(), np.arange(len(a))
     for step, other in enumerate(pivots.T):
         swapped[each, other], swapped[:, step] = swapped[:, step].copy(), swapped[each, other]
-    lower = np.tril(lu, -1) + np.eye(a.shape[-1])
-    return {BACKWARD: _residual(info, swapped, lower, np.triu(lu))}
+    k = pivots.shape[-1]
+    lower = np.tril(lu[..., :k], -1) + np.eye(a.shape[1], k)
+    return {BACKWARD: _residual(info, swapped, lower, np.triu(lu[:, :k]))}
 
 
 def _determinant_sensitivity(info: Info, a: Array) -> tuple[Array, Array]:

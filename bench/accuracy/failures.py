@@ -27,6 +27,8 @@ def singular(info: Info, a: Array, b: Array | None = None, factored: bool = Fals
 
 
 def zero_pivot(info: Info, a: Array) -> Array:
+    """Columns after the leading square give no pivots."""
+    a = a[..., : a.shape[1]]
     return singular(info, a, 0 * a, factored=True)
 
 

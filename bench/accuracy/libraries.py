@@ -35,7 +35,9 @@ def _calls(name: str, arguments: Sequence[Any], alone: bool, options: Any) -> li
     """One for the stack, or one for each of its matrices."""
     parts = [slice(k, k + 1) for k in range(len(arguments[0]))] if alone else [slice(None)]
     return [
-        _on_matstack(name, *(x if isinstance(x, int) else x[part] for x in arguments), **options)
+        _on_matstack(
+            name, *(x if isinstance(x, (int, float)) else x[part] for x in arguments), **options
+        )
         for part in parts
     ]
 
@@ -152,6 +154,35 @@ def _eig(a: Array, right: bool) -> Any:
     return (values, result[1]) if right else values
 
 
+def _function(name: str) -> Callable[..., Array]:
+    """SciPy has no Hermitian forms, and may widen a result's type."""
+
+    def compute(a: Array, *constants: float, hermitian: bool = False) -> Array:
+        if hermitian:
+            values, vectors = scipy.linalg.eigh(a)
+            mapped = np.exp(values) if name == "expm" else np.sqrt(np.maximum(values, 0))
+            return (vectors * mapped) @ adjoint(vectors)
+        x = getattr(scipy.linalg, name)(a, *constants)
+        return (x if np.iscomplexobj(a) else x.real).astype(a.dtype)
+
+    return compute
+
+
+def _cholesky_pivoted(a: Array) -> tuple[Array, Array, Array]:
+    lower, order, rank, _ = scipy.linalg.get_lapack_funcs("pstrf", [a])(a, lower=True)
+    return np.tril(lower) * (np.arange(len(a)) < rank), order - 1, np.int32(rank)
+
+
+def _solve_tridiagonal(below: Array, diagonal: Array, above: Array, b: Array) -> Array:
+    return _solve_banded(
+        np.array([np.roll([*above, 0], 1), diagonal, [*below, 0]], b.dtype), b, 1, 1
+    )
+
+
+def _solve_banded(bands: Array, b: Array, below: int, above: int) -> Array:
+    return scipy.linalg.solve_banded((below, above), bands, b)
+
+
 _LAPACK: dict[str, Callable[..., Any]] = {
     "matmul": np.matmul,
     "matrix_power": np.linalg.matrix_power,
@@ -179,4 +210,13 @@ _LAPACK: dict[str, Callable[..., Any]] = {
     "eigvalsh": functools.partial(scipy.linalg.eigvalsh, driver="evd"),
     "eig": functools.partial(_eig, right=True),
     "eigvals": functools.partial(_eig, right=False),
+    "schur": scipy.linalg.schur,
+    "solve_sylvester": scipy.linalg.solve_sylvester,
+    **{name: _function(name) for name in ("expm", "logm", "sqrtm", "fractional_matrix_power")},
+    "qr_pivoted": functools.partial(scipy.linalg.qr, mode="economic", pivoting=True),
+    "cholesky_pivoted": _cholesky_pivoted,
+    "cholesky_update": lambda factor, v: adjoint(_qr(adjoint(np.hstack([factor, v])), "r")),
+    "solve_tridiagonal": _solve_tridiagonal,
+    "solve_banded": _solve_banded,
+    "matrix_norm": lambda a: np.finfo(a.dtype).dtype.type(scipy.linalg.norm(a.ravel())),
 }

@@ -66,6 +66,31 @@ class Source:
         shift = 1 + (d.i == d.j) * d.small() ** 0.6
         return self._scaled(_from_lower(a @ adjoint(a) * shift), self.exponents)
 
+    def modest(self, hermitian: bool = False) -> Array:
+        """With a norm at which the exponential is well conditioned."""
+        a = self._mixed(hermitian)
+        return self._scaled(_from_lower(a) if hermitian else a, np.minimum(self.exponents, 1))
+
+    def clear_of_the_axis(self) -> Array:
+        """Its eigenvalues lie to the right of zero, and are too large for underflow to move."""
+        a = _unit(self._mixed()) + 1.25 * np.eye(self.draw.rows)
+        return self._scaled(a, self._normal_exponents())
+
+    def semidefinite(self) -> Array:
+        a = _unit(self._mixed())
+        return self._scaled(_from_lower(a @ adjoint(a)), self._normal_exponents())
+
+    def banded(self, below: int, above: int) -> Array:
+        d = self.draw
+        a = np.triu(np.tril(self._mixed(), above), -below)
+        return self._scaled(a + ((d.i == d.j) & (a == 0) & (d.each() < 0.8)), self.exponents)
+
+    def factor_and_columns(self) -> tuple[Array, Array]:
+        d, exponents = self.draw, np.minimum(self.exponents, self.draw.info.maxexp - 2)
+        a = np.tril(self._mixed())
+        factor = self._scaled(np.where(d.i == d.j, abs(a), a), exponents)
+        return factor, self._scaled(d.gaussian(d.count, d.rows, 2), exponents)
+
     def metric(self) -> Array:
         """Safely positive definite, and scaled so that the pencil's eigenvalues are in range."""
         d = self.draw
@@ -85,6 +110,9 @@ class Source:
         b = np.where(d.each() < 0.5, in_range, d.gaussian(d.count, d.rows, sides))
         own = (d.rng.random(d.count) < 0.5) & ~self.ordinary
         return a, self._scaled(b, np.where(own, self._choose_scales()[1], self.exponents))
+
+    def _normal_exponents(self) -> Array:
+        return np.maximum(self.exponents, self.draw.info.minexp + 8)
 
     def _choose_scales(self) -> tuple[Array, Array]:
         d = self.draw

@@ -9,7 +9,7 @@ import numpy as np
 
 from matstack._bench.operands import adjoint
 
-from . import errors, failures, kinds, regressions, spanning, spectra
+from . import errors, failures, functions, kinds, regressions, spanning, spectra
 from .libraries import Library, Outcome
 from .operands import Kinds, Source
 from .precise import Array
@@ -36,7 +36,7 @@ class Operation:
     where_lapack_can: bool = False
 
 
-def _call(name: str, *constants: int, **options: Any) -> Callable[..., Outcome]:
+def _call(name: str, *constants: float, **options: Any) -> Callable[..., Outcome]:
     return lambda library, *operands: library(name, *operands, *constants, **options)
 
 
@@ -72,6 +72,21 @@ def _solve_from_the_right(library: Library, a: Array, b: Array) -> Outcome:
 def _matrix_rank(library: Library, a: Array) -> Outcome:
     # The default cut is so near to zero that any rank below it would pass.
     return library("matrix_rank", a, rtol=float(np.finfo(a.dtype).eps) ** 0.5)
+
+
+def _solve_tridiagonal(library: Library, a: Array, b: Array) -> Outcome:
+    return library("solve_tridiagonal", *(a.diagonal(k, 1, 2) for k in (-1, 0, 1)), b)
+
+
+def _solve_banded(library: Library, a: Array, b: Array) -> Outcome:
+    """For two diagonals below the main one, and one above."""
+    columns = np.arange(a.shape[-1])
+    rows = np.clip(columns + np.arange(-1, 3)[:, None], 0, columns[-1])
+    return library("solve_banded", a[:, rows, columns], b, below=2, above=1)
+
+
+def _clear(source: Source) -> Operands:
+    return (source.clear_of_the_axis(),)
 
 
 def _matrix(source: Source) -> Operands:
@@ -127,6 +142,7 @@ OPERATIONS = {
         _call("lu_factor"),
         errors.lu_factor,
         failures.zero_pivot,
+        rectangular=True,
     ),
     "lu_solve": _lu(
         lambda s: s.with_sides(s.with_room_to_grow()),
@@ -191,6 +207,38 @@ OPERATIONS = {
     "eigvalsh": Operation(lambda s: (s.hermitian(),), _call("eigvalsh"), errors.eigvalsh),
     "eig": Operation(_matrix, _call("eig"), errors.eig),
     "eigvals": Operation(_matrix, _call("eigvals"), errors.eigvals),
+    "schur": Operation(_matrix, _call("schur"), functions.schur),
+    "solve_sylvester": Operation(
+        lambda s: (*_clear(s), *_clear(s), s.general()),
+        _call("solve_sylvester"),
+        functions.sylvester,
+    ),
+    "expm": Operation(lambda s: (s.modest(),), _call("expm"), functions.expm),
+    "expm(hermitian)": Operation(
+        lambda s: (s.modest(hermitian=True),), _call("expm", hermitian=True), functions.expm
+    ),
+    "logm": Operation(_clear, _call("logm"), functions.logm),
+    "sqrtm": Operation(_clear, _call("sqrtm"), functions.sqrtm),
+    "sqrtm(hermitian)": Operation(
+        lambda s: (s.semidefinite(),), _call("sqrtm", hermitian=True), functions.sqrtm
+    ),
+    "fractional_matrix_power": Operation(
+        _clear, _call("fractional_matrix_power", functions.POWER), functions.power
+    ),
+    "qr_pivoted": _any_shape(_matrix, _call("qr_pivoted"), functions.qr_pivoted),
+    "cholesky_pivoted": Operation(
+        lambda s: (s.semidefinite(),), _call("cholesky_pivoted"), functions.cholesky_pivoted
+    ),
+    "cholesky_update": Operation(
+        Source.factor_and_columns, _call("cholesky_update"), functions.cholesky_update
+    ),
+    "solve_tridiagonal": Operation(
+        lambda s: s.with_sides(s.banded(1, 1)), _solve_tridiagonal, errors.solve, failures.singular
+    ),
+    "solve_banded": Operation(
+        lambda s: s.with_sides(s.banded(2, 1)), _solve_banded, errors.solve, failures.singular
+    ),
+    "matrix_norm": _any_shape(_matrix, _call("matrix_norm"), functions.frobenius_norm),
     "eig(known)": _own_size(_values_of("eig")),
     "eigvals(known)": _own_size(_call_on_first("eigvals")),
     "eigh(singular)": _singular(_values_of("eigh")),

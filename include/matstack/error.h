@@ -13,6 +13,8 @@ namespace matstack {
 /// A matrix's status is 0 for success, k > 0 for the failing pivot counted from 1, or one of these.
 inline constexpr std::int32_t kNoConvergence = -1;
 inline constexpr std::int32_t kNonFiniteInput = -2;
+/// The logarithm, root or power has no principal value in the matrix's type.
+inline constexpr std::int32_t kNoPrincipalValue = -3;
 
 class Error : public std::runtime_error {
  public:

@@ -159,6 +159,22 @@ Traced eigvalsh(detail::TracedTerm a, const EighOptions& options = {});
 Traced eigvalsh(detail::TracedTerm a, detail::TracedTerm b, const EighOptions& options = {});
 std::array<Traced, 2> eig(detail::TracedTerm a);
 Traced eigvals(detail::TracedTerm a);
+std::array<Traced, 2> schur(detail::TracedTerm a);
+Traced solve_sylvester(detail::TracedTerm a, detail::TracedTerm b, detail::TracedTerm q);
+Traced expm(detail::TracedTerm a, const MatrixFunctionOptions& options = {});
+Traced logm(detail::TracedTerm a, const MatrixFunctionOptions& options = {});
+Traced sqrtm(detail::TracedTerm a, const MatrixFunctionOptions& options = {});
+Traced fractional_matrix_power(detail::TracedTerm a, double p,
+                               const MatrixFunctionOptions& options = {});
+/// QrMode::r is as QrMode::reduced.
+std::array<Traced, 3> qr_pivoted(detail::TracedTerm a, const QrOptions& options = {});
+std::array<Traced, 3> cholesky_pivoted(detail::TracedTerm a,
+                                       const CholeskyPivotedOptions& options = {});
+Traced cholesky_update(detail::TracedTerm factor, detail::TracedTerm v,
+                       const CholeskyUpdateOptions& options = {});
+Traced solve_banded(detail::TracedTerm bands, detail::TracedTerm b, std::int64_t below,
+                    std::int64_t above);
+Traced matrix_norm(detail::TracedTerm a, const MatrixNormOptions& options = {});
 
 struct FuseOptions {
   Context context{};

@@ -1,7 +1,8 @@
 // The operations.
 //
 // A matrix is an array's last two axes; the axes before them broadcast. All arrays of a call have
-// one element type and one device. A right-hand side with a single axis is a vector.
+// one element type and one device. A right-hand side with a single axis is a vector. With the
+// option `vectors` its last axis is one, and the others are the batch.
 //
 // Each `_into` form writes to the caller's arrays, which may overlap the inputs. Where it takes a
 // `status`, that is int32 with the batch's shape, and a failed matrix throws nothing.
@@ -28,6 +29,11 @@ struct MatmulOptions {
 void matmul_into(const View& a, const View& b, const MutableView& product,
                  const MatmulOptions& options = {});
 
+/// a·v, where v's last axis is a vector and the others are the batch.
+[[nodiscard]] Tensor matvec(const View& a, const View& v, const MatmulOptions& options = {});
+void matvec_into(const View& a, const View& v, const MutableView& product,
+                 const MatmulOptions& options = {});
+
 struct MatrixPowerOptions {
   Context context{};
 };
@@ -46,6 +52,7 @@ struct SolveOptions {
   bool pivot = true;
   /// Use Cholesky's factorisation, and read only the lower triangle.
   bool positive_definite = false;
+  bool vectors = false;
 };
 
 /// The x of a·x = b.
@@ -89,7 +96,8 @@ struct Lu {
   Tensor pivots;
 };
 
-/// A singular matrix fails, but keeps its factors.
+/// Of any shape, with a pivot for each line of the shorter side. A singular matrix fails, but keeps
+/// its factors.
 Result<Lu> lu_factor(const View& a, const LuFactorOptions& options = {});
 void lu_factor_into(const View& a, const MutableView& lu, const MutableView& pivots,
                     const MutableView& status, const LuFactorOptions& options = {});
@@ -98,6 +106,7 @@ struct LuSolveOptions {
   Context context{};
   /// Solve aᴴ·x = b instead.
   bool adjoint = false;
+  bool vectors = false;
 };
 
 /// The x of a·x = b, from lu_factor(a).
@@ -115,6 +124,7 @@ struct SolveTriangularOptions {
   bool left = true;
   /// Take the diagonal to be ones, without reading it.
   bool unit_diagonal = false;
+  bool vectors = false;
 };
 
 Result<Tensor> solve_triangular(const View& a, const View& b,
@@ -138,6 +148,8 @@ struct CholeskyOptions {
   Context context{};
   /// Read the upper triangle, and have a = uᴴ·u. Otherwise the lower, and a = l·lᴴ.
   bool upper = false;
+  /// For cholesky_solve().
+  bool vectors = false;
 };
 
 Result<Tensor> cholesky(const View& a, const CholeskyOptions& options = {});
@@ -149,6 +161,68 @@ Result<Tensor> cholesky_solve(const View& factor, const View& b,
                               const CholeskyOptions& options = {});
 void cholesky_solve_into(const View& factor, const View& b, const MutableView& x,
                          const MutableView& status, const CholeskyOptions& options = {});
+
+struct CholeskyPivotedOptions {
+  Context context{};
+  /// A pivot that is not above rtol times the largest diagonal entry ends the factorisation. The
+  /// default is n·eps, but at most √eps.
+  std::optional<double> rtol{};
+};
+
+/// l·lᴴ is `a` with its rows and columns in the order of `permutation`, and l's columns from `rank`
+/// on are zero. The integers are int32, and -1 for a matrix that failed.
+struct CholeskyPivoted {
+  Tensor l;
+  Tensor permutation;
+  Tensor rank;
+};
+
+/// For a positive semidefinite matrix, in its lower triangle.
+Result<CholeskyPivoted> cholesky_pivoted(const View& a, const CholeskyPivotedOptions& options = {});
+void cholesky_pivoted_into(const View& a, const MutableView& l, const MutableView& permutation,
+                           const MutableView& rank, const MutableView& status,
+                           const CholeskyPivotedOptions& options = {});
+
+struct CholeskyUpdateOptions {
+  Context context{};
+  /// As it was given to cholesky().
+  bool upper = false;
+  /// Subtract v·vᴴ, which fails unless what is left is positive definite.
+  bool downdate = false;
+};
+
+/// The factor of a + v·vᴴ, from cholesky(a). `v` has the shape of a right-hand side.
+Result<Tensor> cholesky_update(const View& factor, const View& v,
+                               const CholeskyUpdateOptions& options = {});
+void cholesky_update_into(const View& factor, const View& v, const MutableView& updated,
+                          const MutableView& status, const CholeskyUpdateOptions& options = {});
+
+// Banded systems, with row pivoting
+
+struct SolveTridiagonalOptions {
+  Context context{};
+  bool vectors = false;
+};
+
+/// The x of a·x = b. The last axes of a's three bands have n - 1, n and n - 1 elements.
+Result<Tensor> solve_tridiagonal(const View& below, const View& diagonal, const View& above,
+                                 const View& b, const SolveTridiagonalOptions& options = {});
+void solve_tridiagonal_into(const View& below, const View& diagonal, const View& above,
+                            const View& b, const MutableView& x, const MutableView& status,
+                            const SolveTridiagonalOptions& options = {});
+
+struct SolveBandedOptions {
+  Context context{};
+  bool vectors = false;
+};
+
+/// The x of a·x = b, where `a` has so many diagonals below and above its main one. Its element
+/// (i, j) is element (above + i - j, j) of `bands`, whose other elements are ignored.
+Result<Tensor> solve_banded(const View& bands, const View& b, std::int64_t below,
+                            std::int64_t above, const SolveBandedOptions& options = {});
+void solve_banded_into(const View& bands, const View& b, std::int64_t below, std::int64_t above,
+                       const MutableView& x, const MutableView& status,
+                       const SolveBandedOptions& options = {});
 
 // QR
 
@@ -169,12 +243,24 @@ struct Qr {
 void qr_into(const View& a, const MutableView& q, const MutableView& r,
              const QrOptions& options = {});
 
+/// Column k of q·r is column permutation[k] of `a`, which is int32. r's diagonal falls in size.
+struct QrPivoted {
+  Tensor q;
+  Tensor r;
+  Tensor permutation;
+};
+
+[[nodiscard]] QrPivoted qr_pivoted(const View& a, const QrOptions& options = {});
+void qr_pivoted_into(const View& a, const MutableView& q, const MutableView& r,
+                     const MutableView& permutation, const QrOptions& options = {});
+
 struct LstsqOptions {
   Context context{};
   /// As in RankOptions.
   std::optional<double> rtol{};
   /// Use plain QR, which is faster and cuts nothing, whatever `rtol` is.
   bool full_rank = false;
+  bool vectors = false;
 };
 
 /// `rank` is int32, and -1 for a matrix that failed.
@@ -241,6 +327,31 @@ Result<Tensor> cond(const View& a, const CondOptions& options = {});
 void cond_into(const View& a, const MutableView& condition, const MutableView& status,
                const CondOptions& options = {});
 
+/// `one` is the largest sum of magnitudes down a column, `infinity` along a row, and `two` the
+/// largest singular value. Their minus forms take the least. `nuclear` sums the singular values.
+enum class MatrixNorm : std::uint8_t {
+  frobenius,
+  nuclear,
+  one,
+  minus_one,
+  two,
+  minus_two,
+  infinity,
+  minus_infinity
+};
+
+struct MatrixNormOptions {
+  Context context{};
+  MatrixNorm ord = MatrixNorm::frobenius;
+  /// Give each norm as a 1×1 matrix.
+  bool keepdims = false;
+};
+
+/// Real. Only the norms of singular values can fail, and the others pass NaN through.
+Result<Tensor> matrix_norm(const View& a, const MatrixNormOptions& options = {});
+void matrix_norm_into(const View& a, const MutableView& norm, const MutableView& status,
+                      const MatrixNormOptions& options = {});
+
 struct PolarOptions {
   Context context{};
   /// Make u the nearest rotation, of determinant +1. The matrices must be real and square, and p
@@ -302,5 +413,56 @@ void eig_into(const View& a, const MutableView& eigenvalues, const MutableView& 
 Result<Tensor> eigvals(const View& a, const EigOptions& options = {});
 void eigvals_into(const View& a, const MutableView& eigenvalues, const MutableView& status,
                   const EigOptions& options = {});
+
+struct SchurOptions {
+  Context context{};
+};
+
+/// a = z·t·zᴴ, with z unitary and t upper triangular. For each pair of complex eigenvalues, a real
+/// t has a 2×2 block with equal diagonal entries.
+struct Schur {
+  Tensor t;
+  Tensor z;
+};
+
+Result<Schur> schur(const View& a, const SchurOptions& options = {});
+void schur_into(const View& a, const MutableView& t, const MutableView& z,
+                const MutableView& status, const SchurOptions& options = {});
+
+struct SolveSylvesterOptions {
+  Context context{};
+};
+
+/// The x of a·x + x·b = q.
+Result<Tensor> solve_sylvester(const View& a, const View& b, const View& q,
+                               const SolveSylvesterOptions& options = {});
+void solve_sylvester_into(const View& a, const View& b, const View& q, const MutableView& x,
+                          const MutableView& status, const SolveSylvesterOptions& options = {});
+
+// Matrix functions. Each gives the principal value in a's type, or the status kNoPrincipalValue.
+
+struct MatrixFunctionOptions {
+  Context context{};
+  /// Read the lower triangle, and take an eigenvalue that is negative only by rounding as zero.
+  bool hermitian = false;
+};
+
+Result<Tensor> expm(const View& a, const MatrixFunctionOptions& options = {});
+void expm_into(const View& a, const MutableView& exponential, const MutableView& status,
+               const MatrixFunctionOptions& options = {});
+
+Result<Tensor> logm(const View& a, const MatrixFunctionOptions& options = {});
+void logm_into(const View& a, const MutableView& logarithm, const MutableView& status,
+               const MatrixFunctionOptions& options = {});
+
+Result<Tensor> sqrtm(const View& a, const MatrixFunctionOptions& options = {});
+void sqrtm_into(const View& a, const MutableView& root, const MutableView& status,
+                const MatrixFunctionOptions& options = {});
+
+Result<Tensor> fractional_matrix_power(const View& a, double p,
+                                       const MatrixFunctionOptions& options = {});
+void fractional_matrix_power_into(const View& a, double p, const MutableView& power,
+                                  const MutableView& status,
+                                  const MatrixFunctionOptions& options = {});
 
 }  // namespace matstack

@@ -11,16 +11,20 @@ which they were.
 
 from matstack import _native, _threadpoolctl, with_status
 from matstack._accelerate import accelerate
-from matstack._cholesky import cholesky, cholesky_solve
+from matstack._banded import solve_banded, solve_tridiagonal
+from matstack._cholesky import cholesky, cholesky_pivoted, cholesky_solve, cholesky_update
 from matstack._complex_as_reals import interleaved, planar
 from matstack._config import get_include, get_num_threads, set_num_threads, show_config
 from matstack._eigen import eig, eigh, eigvals, eigvalsh
 from matstack._errors import LinAlgError
 from matstack._fuse import fuse, scan
 from matstack._lu import det, inv, lu_factor, lu_solve, slogdet, solve
-from matstack._products import matmul, matrix_power
-from matstack._qr import qr
+from matstack._matrix_functions import expm, fractional_matrix_power, logm, sqrtm
+from matstack._norm import matrix_norm
+from matstack._products import matmul, matrix_power, matvec
+from matstack._qr import qr, qr_pivoted
 from matstack._rank import cond, lstsq, matrix_rank, pinv
+from matstack._schur import schur, solve_sylvester
 from matstack._svd import polar, svd, svdvals
 from matstack._triangular import inv_triangular, solve_triangular
 
@@ -32,35 +36,48 @@ __all__ = [
     "LinAlgError",
     "accelerate",
     "cholesky",
+    "cholesky_pivoted",
     "cholesky_solve",
+    "cholesky_update",
     "cond",
     "det",
     "eig",
     "eigh",
     "eigvals",
     "eigvalsh",
+    "expm",
+    "fractional_matrix_power",
     "fuse",
     "get_include",
     "get_num_threads",
     "interleaved",
     "inv",
     "inv_triangular",
+    "logm",
     "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_norm",
     "matrix_power",
     "matrix_rank",
+    "matvec",
     "pinv",
     "planar",
     "polar",
     "qr",
+    "qr_pivoted",
     "scan",
+    "schur",
     "set_num_threads",
     "show_config",
     "slogdet",
     "solve",
+    "solve_banded",
+    "solve_sylvester",
     "solve_triangular",
+    "solve_tridiagonal",
+    "sqrtm",
     "svd",
     "svdvals",
     "with_status",

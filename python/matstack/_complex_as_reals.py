@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from matstack._dispatch import run
 from matstack._lu import LUResult
+from matstack._specs import with_vectors
 from matstack._types import Array
 
 
@@ -32,10 +33,11 @@ class ComplexAsReals:
         positive_definite: bool = False,
         out: Array = None,
         check: bool = True,
+        vectors: bool = False,
     ) -> Array:
         """Solve `a @ x = b`, as `matstack.solve` does."""
         options = {"pivot": pivot, "positive_definite": positive_definite}
-        return self._run("solve", (a, b), options, out=out, check=check)
+        return self._run(with_vectors("solve", vectors), (a, b), options, out=out, check=check)
 
     def inv(self, a: Array, /, *, out: Array = None, check: bool = True) -> Array:
         """Invert matrices, as `matstack.inv` does."""
@@ -56,10 +58,13 @@ class ComplexAsReals:
         adjoint: bool = False,
         out: Array = None,
         check: bool = True,
+        vectors: bool = False,
     ) -> Array:
         """Solve `a @ x = b` from `lu_factor(a)`, as `matstack.lu_solve` does."""
         arrays = (lu, pivots, b)
-        return self._run("lu_solve", arrays, {"adjoint": adjoint}, out=out, check=check)
+        return self._run(
+            with_vectors("lu_solve", vectors), arrays, {"adjoint": adjoint}, out=out, check=check
+        )
 
     def _run(
         self, function: str, arrays: tuple[Array, ...], options: Mapping[str, object], **rest: Any

@@ -10,7 +10,8 @@ class LinAlgError(np.linalg.LinAlgError):
 
     Attributes:
         status: An int32 for each matrix, in the same kind of array as the input. 0 is success,
-            k > 0 the failing pivot counted from 1, -1 no convergence and -2 non-finite input.
+            k > 0 the failing pivot counted from 1, -1 no convergence, -2 non-finite input and -3
+            no principal value.
     """
 
     __module__ = "matstack"

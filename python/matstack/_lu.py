@@ -3,6 +3,7 @@
 from typing import NamedTuple, cast
 
 from matstack._dispatch import run
+from matstack._specs import with_vectors
 from matstack._types import Array, result_type
 
 
@@ -31,6 +32,7 @@ def solve(
     positive_definite: bool = False,
     out: Array = None,
     check: bool = True,
+    vectors: bool = False,
 ) -> Array:
     """Solve `a @ x = b`.
 
@@ -42,12 +44,13 @@ def solve(
             that is not positive definite then fails.
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
+        vectors: Take `b` as a stack of vectors, of shape (..., n).
 
     Returns:
         x, of shape (..., n, k), or (..., n) for a vector.
     """
     options = {"pivot": pivot, "positive_definite": positive_definite}
-    return run("solve", (a, b), options, out=out, check=check)
+    return run(with_vectors("solve", vectors), (a, b), options, out=out, check=check)
 
 
 def inv(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
@@ -84,10 +87,10 @@ def slogdet(a: Array, /) -> SlogdetResult:
 
 
 def lu_factor(a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResult:
-    """Factor matrices for `lu_solve`.
+    """Factor matrices, as for `lu_solve`.
 
     Args:
-        a: Shape (..., n, n).
+        a: Shape (..., m, n). There are min(m, n) steps.
         pivot: Swap rows. Without that, accuracy rests on `a`: diagonal dominance is enough.
         check: Raise `LinAlgError` for a singular matrix. Otherwise it keeps its factors.
 
@@ -108,6 +111,7 @@ def lu_solve(
     adjoint: bool = False,
     out: Array = None,
     check: bool = True,
+    vectors: bool = False,
 ) -> Array:
     """Solve `a @ x = b` from `lu_factor(a)`.
 
@@ -118,6 +122,9 @@ def lu_solve(
         adjoint: Solve with the conjugate transpose of `a` instead.
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
+        vectors: Take `b` as a stack of vectors, of shape (..., n).
     """
     arrays = (lu, pivots, b)
-    return run("lu_solve", arrays, {"adjoint": adjoint}, out=out, check=check)
+    return run(
+        with_vectors("lu_solve", vectors), arrays, {"adjoint": adjoint}, out=out, check=check
+    )

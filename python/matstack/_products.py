@@ -18,6 +18,17 @@ def matmul(a: Array, b: Array, /, *, out: Array = None) -> Array:
     return run("matmul", (a, b), {}, out=out)
 
 
+def matvec(a: Array, v: Array, /, *, out: Array = None) -> Array:
+    """Multiply matrices by vectors.
+
+    Args:
+        a: Shape (..., m, n).
+        v: Shape (..., n). Its last axis is a vector, and the others are the batch.
+        out: An array of the result's shape, (..., m), and type, to write to and return.
+    """
+    return run("matvec", (a, v), {}, out=out)
+
+
 def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) -> Array:
     """Raise matrices to an integer power, by repeated squaring.
 

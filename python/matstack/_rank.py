@@ -4,6 +4,7 @@ import numbers
 from typing import NamedTuple, cast
 
 from matstack._dispatch import run
+from matstack._specs import with_vectors
 from matstack._types import Array, result_type
 
 
@@ -28,7 +29,7 @@ def matrix_rank(
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its rank is -1.
     """
-    return run("matrix_rank", *_with_rtol((a,), {}, rtol), out=out, check=check)
+    return run("matrix_rank", *with_rtol((a,), {}, rtol), out=out, check=check)
 
 
 def pinv(
@@ -43,7 +44,7 @@ def pinv(
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its results are NaN.
     """
-    return run("pinv", *_with_rtol((a,), {}, rtol), out=out, check=check)
+    return run("pinv", *with_rtol((a,), {}, rtol), out=out, check=check)
 
 
 def lstsq(
@@ -54,6 +55,7 @@ def lstsq(
     rtol: float | Array | None = None,
     full_rank: bool = False,
     check: bool = True,
+    vectors: bool = False,
 ) -> LstsqResult:
     """Of the x that minimise the norm of `a @ x - b`, find the one of least norm.
 
@@ -65,12 +67,16 @@ def lstsq(
         check: Raise `LinAlgError` where `a` or `b` is not finite or the SVD does not converge or,
             with `full_rank`, only where `a` is exactly rank-deficient. Otherwise that solution is
             NaN.
+        vectors: Take `b` as a stack of vectors, of shape (..., m).
 
     Returns:
         (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...).
     """
-    arguments = _with_rtol((a, b), {"full_rank": full_rank}, rtol)
-    return cast("LstsqResult", run("lstsq", *arguments, check=check, fields=LstsqResult))
+    arguments = with_rtol((a, b), {"full_rank": full_rank}, rtol)
+    return cast(
+        "LstsqResult",
+        run(with_vectors("lstsq", vectors), *arguments, check=check, fields=LstsqResult),
+    )
 
 
 def cond(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
@@ -85,7 +91,7 @@ def cond(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
     return run("cond", (a,), {}, out=out, check=check)
 
 
-def _with_rtol(
+def with_rtol(
     arrays: tuple[Array, ...], options: dict[str, object], rtol: float | Array | None
 ) -> tuple[tuple[Array, ...], dict[str, object]]:
     """One number is an option, so that it need not be copied to the GPU."""

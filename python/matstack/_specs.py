@@ -3,9 +3,12 @@
 import dataclasses
 import enum
 import functools
+import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
+
+import numpy as np
 
 from matstack import _native
 from matstack._types import Shape
@@ -93,6 +96,22 @@ class OpSpec:
 
 
 SPECS: Final = {fields["name"]: OpSpec(**fields) for fields in _native.describe_operations()}
+
+
+_WITH_VECTORS: Final = " with vectors"
+# Each of these is another operation, in which the vectors are matrices of one column.
+ON_COLUMNS: Final = {"matvec": "matmul"} | {
+    name: name.removesuffix(_WITH_VECTORS) for name in SPECS if name.endswith(_WITH_VECTORS)
+}
+
+
+def with_vectors(function: str, vectors: object) -> str:
+    """Name the operation that a function's `vectors` option chooses."""
+    if vectors is False:
+        return function
+    if not isinstance(vectors, (numbers.Number, np.bool_)):
+        raise TypeError(f"{function}: vectors must be True or False, got {vectors!r}")
+    return function + _WITH_VECTORS if vectors else function
 
 
 class BoundOperation(NamedTuple):

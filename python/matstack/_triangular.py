@@ -1,6 +1,7 @@
 """Triangular matrices."""
 
 from matstack._dispatch import run
+from matstack._specs import with_vectors
 from matstack._types import Array
 
 
@@ -14,6 +15,7 @@ def solve_triangular(
     unit_diagonal: bool = False,
     out: Array = None,
     check: bool = True,
+    vectors: bool = False,
 ) -> Array:
     """Solve `a @ x = b`, or `x @ a = b`, for triangular matrices.
 
@@ -25,9 +27,10 @@ def solve_triangular(
         unit_diagonal: Take the diagonal to be ones, without reading it.
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
+        vectors: Take `b` as a stack of vectors, of shape (..., n).
     """
     options = {"upper": upper, "left": left, "unit_diagonal": unit_diagonal}
-    return run("solve_triangular", (a, b), options, out=out, check=check)
+    return run(with_vectors("solve_triangular", vectors), (a, b), options, out=out, check=check)
 
 
 def inv_triangular(

@@ -33,6 +33,10 @@
   MATSTACK_COMPLEX(X, heev, 10, 2)  \
   MATSTACK_REAL(X, syevd, 11, 2)    \
   MATSTACK_COMPLEX(X, heevd, 13, 2) \
+  MATSTACK_BOTH(X, trmm, 11, 4)     \
+  MATSTACK_REAL(X, geqp3, 9, 0)     \
+  MATSTACK_COMPLEX(X, geqp3, 10, 0) \
+  MATSTACK_BOTH(X, gees, 15, 2)     \
   MATSTACK_BOTH(X, geev, 14, 2)
 
 #define MATSTACK_DECLARE(name, arguments, characters) void name##_();

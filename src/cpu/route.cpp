@@ -42,7 +42,7 @@ template <class Problem>
 std::int64_t uses_of_factors(Route route, const Launch& launch, const Problem& problem) {
   if constexpr (std::is_same_v<Problem, RankProblem>) {
     return route == Route::oblong ? run_length(problem.a, launch.grid) : 1;
-  } else if constexpr (requires { problem.rank; }) {
+  } else if constexpr (requires { problem.rank, problem.x; }) {
     constexpr std::int64_t kMostWork = 1 << 28;
     const Operand& a = problem.a;
     return std::min(run_length(a, launch.grid), kMostWork / (a.rows * a.cols) / problem.x.cols + 1);
@@ -142,7 +142,10 @@ void run(const Launch& launch, const Problem& given) {
   }
   const Problem& problem = oriented(given);
   const Route route = choose_route(launch, problem);
-  if (route == Route::lapack) return run_on_vendor(launch, problem);
+  if (route == Route::lapack) {
+    return Traits<Problem>::kRoutes.tiles_at_any_size ? run_on_large_tiles(launch, problem)
+                                                      : run_on_vendor(launch, problem);
+  }
   if constexpr (std::is_same_v<Problem, MatmulProblem>) {
     if (route == Route::oblong) return run_by_panels(launch, problem);
     if (run_by_row_blocks(launch, problem)) return;

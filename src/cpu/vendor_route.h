@@ -8,4 +8,8 @@ namespace matstack::detail::cpu {
 template <class Problem>
 void run_on_vendor(const Launch& launch, const Problem& problem);
 
+/// In its place, for a problem that keeps its tiles at any size.
+template <class Problem>
+void run_on_large_tiles(const Launch& launch, const Problem& problem);
+
 }  // namespace matstack::detail::cpu

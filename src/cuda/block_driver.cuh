@@ -32,7 +32,7 @@ struct BlockLayout {
   int capacity = 0;
   char* overflow = nullptr;
   /// Bytes from one block's overflow to the next's.
-  int overflow_pitch = 0;
+  std::int64_t overflow_pitch = 0;
 };
 
 template <class T, class Kernel, Overflow Spill>
@@ -88,7 +88,7 @@ bool launch_blocks(const Launch& launch, const typename Kernel::Problem& problem
   std::int64_t blocks = std::min<std::int64_t>((range.count - 1) / per_block + 1, kMostBlocks);
   if (layout.overflow_pitch > 0) {
     resident = std::min(resident, plan.most_overflowing);
-    const int affordable = std::max(1, kMostOverflowBytes / layout.overflow_pitch);
+    const auto affordable = std::max<std::int64_t>(1, kMostOverflowBytes / layout.overflow_pitch);
     blocks = std::min<std::int64_t>({blocks, resident * limits.multiprocessors, affordable});
   }
   const Buffer overflow(static_cast<std::size_t>(blocks * layout.overflow_pitch), launch.execution);

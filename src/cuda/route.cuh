@@ -5,6 +5,7 @@
 #include "cuda/backend.h"
 #include "cuda/blocked/launchers.h"
 #include "cuda/routing.h"
+#include "cuda/tile_blocks.cuh"
 #include "cuda/vendor_route.h"
 #include "cuda/warp_driver.cuh"
 #include "kernels/unrolled_size.h"
@@ -22,7 +23,13 @@ bool try_own_kernels(const Launch& launch, const Problem& problem, const InWarps
   if constexpr (Traits<Problem>::kRoutes.blocks) {
     if (!small) return run_blocked(launch, problem);
   }
-  return false;
+  if constexpr (Traits<Problem>::kRoutes.tiles_in_blocks != BlockWork::none) {
+    return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
+      return launch_tiles_in_blocks<T>(launch, problem);
+    });
+  } else {
+    return false;
+  }
 }
 
 template <class Problem, class InWarps>

@@ -200,6 +200,25 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
           .cyclic = suits_cyclic(family, launch, a)};
 }
 
+BlockPlan plan_tile_blocks(const Launch& launch, const Routes& routes, const Footprint& footprint) {
+  const TileBlockTuning& tuning = kTileBlocks;
+  const std::int64_t order = footprint.order;
+  const bool fills_device = launch.grid.count >= tuning.least_batch_beyond;
+  const std::int64_t largest = fills_device ? tuning.largest : tuning.largest_for_any_batch;
+  if (order > largest && !routes.tiles_at_any_size) return {};
+  const bool by_elements = routes.tiles_in_blocks == BlockWork::elements;
+  const std::int64_t threads =
+      footprint.largest / (by_elements ? tuning.elements_per_thread : order);
+  constexpr int kWarp = 32;
+  return {.suits = true,
+          .least_threads = kWarp,
+          .most_threads = static_cast<int>(std::min<std::int64_t>(threads, 1024)) + kWarp - 1,
+          .least_resident = by_elements ? 1 : tuning.least_resident_with_serial_steps,
+          .most_overflowing = tuning_of(launch.execution.device).blocks.most_overflowing_blocks,
+          .narrow_panels = false,
+          .cyclic = false};
+}
+
 ProductCorner vendor_corner(const Launch& launch, const MatmulProblem& problem) {
   if (plan_blocks(Family::matmul, launch, problem.a, problem.b).suits) return {0, 0};
   const MatmulTuning& tuning = tuning_of(launch.execution.device).matmul;

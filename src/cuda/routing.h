@@ -7,6 +7,7 @@
 #include "cuda/streamed/plan.h"
 #include "cuda/tuning_fields.h"
 #include "kernels/matmul.h"
+#include "kernels/traits.h"
 
 namespace matstack::detail::cuda {
 
@@ -53,6 +54,9 @@ struct BlockPlan {
 /// `other` is the problem's largest matrix besides `a`.
 BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a,
                       const Operand& other = {});
+
+/// For a block that runs a problem's tile kernel.
+BlockPlan plan_tile_blocks(const Launch& launch, const Routes& routes, const Footprint& footprint);
 
 /// The top left corner of a product that cuBLAS should take. The edges are products of their own.
 struct ProductCorner {

@@ -30,7 +30,17 @@ Array Call::square(const char* name, const Array& array) {
   return matrix(name, array);
 }
 
-Array Call::right_hand_side(const char* name, const Array& array, std::int64_t rows) {
+Array Call::vector(const char* name, const Array& array, std::optional<std::int64_t> length) {
+  require_floating(name, array);
+  if (array.rank() == 0 || (length && array.shape[-1] != *length)) {
+    reject_shape(name, array, "(..., " + (length ? std::to_string(*length) : "n") + ")");
+  }
+  add_input(name, array, 1);
+  return as_matrices(array, 1);
+}
+
+Array Call::right_hand_side(const char* name, const Array& array, std::int64_t rows, bool vectors) {
+  if (vectors) return vector(name, array, rows);
   require_floating(name, array);
   const int core_axes = std::min(array.rank(), 2);
   if (core_axes == 0 || array.shape[-core_axes] != rows) {
@@ -59,8 +69,8 @@ Array Call::output(const char* name, DType dtype, const Dims& core, IfEmpty if_e
   });
 }
 
-Array Call::solution(const char* name, std::int64_t rows, const Array& b) {
-  return output(name, dtype(), b.rank() == 1 ? Dims{rows} : Dims{rows, b.cols()});
+Array Call::solution(const char* name, std::int64_t rows, const Array& b, bool vectors) {
+  return output(name, dtype(), vectors || b.rank() == 1 ? Dims{rows} : Dims{rows, b.cols()});
 }
 
 Array Call::status(const char* pivot_cause) {
@@ -72,6 +82,11 @@ Array Call::status(const char* pivot_cause) {
 }
 
 void Call::run(FunctionRef<void(const Execution&)> work) {
+  run(work, [](const Execution&) {});
+}
+
+void Call::run(FunctionRef<void(const Execution&)> work,
+               FunctionRef<void(const Execution&)> if_empty) {
   const auto compute = [&] {
     if (has_elements_to_compute_ && !inputs_[0]->empty()) {
       work(execution());
@@ -83,6 +98,7 @@ void Call::run(FunctionRef<void(const Execution&)> work) {
     for (const Output& output : outputs_) {
       fill_matrices(execution(), output.array, output.if_empty == IfEmpty::identity ? 1 : 0);
     }
+    if_empty(execution());
   };
   naming_function([&] { caller_.perform(compute); });
 }

@@ -1,6 +1,7 @@
 // The one place that checks and broadcasts a call's arguments.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/array.h"
@@ -26,20 +27,25 @@ class Call : public Checks {
   // The first input sets the element type and the device. Inputs must outlive the Call.
   Array matrix(const char* name, const Array& array);
   Array square(const char* name, const Array& array);
-  /// A matrix with `rows` rows, or a vector if it has one axis.
-  Array right_hand_side(const char* name, const Array& array, std::int64_t rows);
+  /// A stack of vectors, of any length unless one is given.
+  Array vector(const char* name, const Array& array, std::optional<std::int64_t> length = {});
+  /// A matrix with `rows` rows. It is a vector if it has one axis, or if the call takes `vectors`.
+  Array right_hand_side(const char* name, const Array& array, std::int64_t rows,
+                        bool vectors = false);
   /// An input of its own type whose last axes, one or none, have the shape `core`.
   Array companion(const char* name, const Array& array, DType dtype, const Dims& core);
 
   /// A result whose shape is the batch's and then `core`.
   Array output(const char* name, DType dtype, const Dims& core, IfEmpty if_empty = IfEmpty::zero);
   /// A result with `rows` rows and the columns of `b`, so a vector if `b` is one.
-  Array solution(const char* name, std::int64_t rows, const Array& b);
+  Array solution(const char* name, std::int64_t rows, const Array& b, bool vectors = false);
   /// Absent if the caller wants none. `pivot_cause` explains a positive status, which follows it.
   Array status(const char* pivot_cause = "failed at pivot");
 
   /// `work` runs unless there is nothing to compute.
   void run(FunctionRef<void(const Execution&)> work);
+  /// In that case `if_empty` runs, for results that IfEmpty cannot describe.
+  void run(FunctionRef<void(const Execution&)> work, FunctionRef<void(const Execution&)> if_empty);
 
   [[nodiscard]] DType dtype() const { return inputs_[0]->dtype; }
 

@@ -117,13 +117,15 @@ void KernelWriter::define_step(int id, const std::vector<Strided>& arguments, Ru
   }
   std::string fields;
   for (const Field& field : step.fields) {
-    const bool is_cutoff =
-        &field == &step.fields.back() &&
-        (step.problem == ProblemKind::rank || step.problem == ProblemKind::svd_solve);
+    const bool is_number = step.ends_in_number && &field == &step.fields.back();
     const std::string text = operand(node, field, arguments);
-    fields += cat(is_cutoff ? cat("Cutoff{0, ", text, "}") : text, ", ");
+    fields += cat(is_number ? cat("GivenNumber{0, ", text, "}") : text, ", ");
   }
   for (const bool flag : step.flags) fields += cat(flag, ", ");
+  if (step.setting) {
+    fields +=
+        cat(step.problem == ProblemKind::banded ? "" : "MatrixFunction", "{", *step.setting, "}");
+  }
 
   parameters += runner == Runner::thread ? "S* made" : "S* made, S* scratch";
   if (runner == Runner::team) {

@@ -15,6 +15,7 @@ inline constexpr int kMostFields = 8;
 template <class Use>
 auto with_problem(const Step& step, const Operand* o, const Use& use) {
   const std::vector<bool>& flags = step.flags;
+  const int setting = step.setting.value_or(0);
   switch (step.problem) {
     case ProblemKind::solve:
       return use(SolveProblem{o[0], o[1], o[2], o[3], flags[0]});
@@ -42,6 +43,30 @@ auto with_problem(const Step& step, const Operand* o, const Use& use) {
       return use(PolarProblem{o[0], o[1], o[2], o[3], flags[0]});
     case ProblemKind::eigh:
       return use(EighProblem{o[0], o[1], o[2], o[3], o[4]});
+    case ProblemKind::schur:
+      return use(SchurProblem{o[0], o[1], o[2], o[3]});
+    case ProblemKind::schur_function:
+      return use(SchurFunctionProblem{o[0], o[1], o[2], {0, o[3]}, MatrixFunction{setting}});
+    case ProblemKind::sylvester:
+      return use(SylvesterProblem{o[0], o[1], o[2], o[3], o[4]});
+    case ProblemKind::expm:
+      return use(ExpmProblem{o[0], o[1], o[2]});
+    case ProblemKind::spectral:
+      return use(SpectralProblem{o[0], o[1], o[2], o[3], o[4], {0, o[5]}, MatrixFunction{setting}});
+    case ProblemKind::pivoted_qr:
+      return use(PivotedQrProblem{o[0], o[1], o[2], o[3]});
+    case ProblemKind::pivoted_cholesky:
+      return use(PivotedCholeskyProblem{o[0], o[1], o[2], o[3], o[4], {0, o[5]}});
+    case ProblemKind::oblong_lu:
+      return use(OblongLuProblem{o[0], o[1], o[2], o[3], flags[0]});
+    case ProblemKind::cholesky_update:
+      return use(CholeskyUpdateProblem{o[0], o[1], o[2], o[3], flags[0]});
+    case ProblemKind::tridiagonal:
+      return use(TridiagonalProblem{o[0], o[1], o[2], o[3], o[4], o[5]});
+    case ProblemKind::banded:
+      return use(BandedProblem{o[0], o[1], o[2], o[3], setting});
+    case ProblemKind::norm:
+      return use(NormProblem{o[0], o[1], flags[0], flags[1]});
     case ProblemKind::eig:
       break;
   }

@@ -62,7 +62,19 @@ enum class ProblemKind {
   rank,
   polar,
   eigh,
-  eig
+  eig,
+  schur,
+  schur_function,
+  sylvester,
+  expm,
+  spectral,
+  pivoted_qr,
+  pivoted_cholesky,
+  oblong_lu,
+  cholesky_update,
+  tridiagonal,
+  banded,
+  norm
 };
 
 /// A field of a step's problem: one of the node's arguments, a part of what it makes, or absent.
@@ -86,6 +98,10 @@ struct Step {
   /// The problem's operands in their order, and then its flags.
   std::vector<Field> fields;
   std::vector<bool> flags;
+  /// Whether the last operand is that of a GivenNumber.
+  bool ends_in_number = false;
+  /// What follows the flags in some problems: a MatrixFunction, or a count of diagonals.
+  std::optional<int> setting{};
   /// Whether only the lower triangle of the first argument counts.
   bool reads_lower = false;
   /// If so, the last argument is a truth value, and the results are of no use where it is false.

@@ -52,6 +52,30 @@ StepKernel general_kernel(const Problem& problem, bool light) {
     return MATSTACK_KERNEL(polar, false, PolarKernel<T>);
   } else if constexpr (kIsSame<Problem, EighProblem>) {
     return MATSTACK_KERNEL(eigh, false, EighKernel<T>);
+  } else if constexpr (kIsSame<Problem, SchurProblem>) {
+    return MATSTACK_KERNEL(schur, false, SchurKernel<T>);
+  } else if constexpr (kIsSame<Problem, SchurFunctionProblem>) {
+    return MATSTACK_KERNEL(schur, false, SchurFunctionKernel<T>);
+  } else if constexpr (kIsSame<Problem, SylvesterProblem>) {
+    return MATSTACK_KERNEL(schur, false, SylvesterKernel<T>);
+  } else if constexpr (kIsSame<Problem, ExpmProblem>) {
+    return MATSTACK_KERNEL(matrix_functions, false, ExpmKernel<T>);
+  } else if constexpr (kIsSame<Problem, SpectralProblem>) {
+    return MATSTACK_KERNEL(matrix_functions, false, SpectralKernel<T>);
+  } else if constexpr (kIsSame<Problem, PivotedQrProblem>) {
+    return MATSTACK_KERNEL(pivoted, false, PivotedQrKernel<T>);
+  } else if constexpr (kIsSame<Problem, PivotedCholeskyProblem>) {
+    return MATSTACK_KERNEL(pivoted, false, PivotedCholeskyKernel<T>);
+  } else if constexpr (kIsSame<Problem, OblongLuProblem>) {
+    return MATSTACK_KERNEL(pivoted, false, OblongLuKernel<T>);
+  } else if constexpr (kIsSame<Problem, CholeskyUpdateProblem>) {
+    return MATSTACK_KERNEL(cholesky_update, false, CholeskyUpdateKernel<T>);
+  } else if constexpr (kIsSame<Problem, TridiagonalProblem>) {
+    return MATSTACK_KERNEL(banded, false, TridiagonalKernel<T>);
+  } else if constexpr (kIsSame<Problem, BandedProblem>) {
+    return MATSTACK_KERNEL(banded, false, BandedKernel<T>);
+  } else if constexpr (kIsSame<Problem, NormProblem>) {
+    return MATSTACK_KERNEL(norm, false, NormKernel<T>);
   } else {
     return MATSTACK_KERNEL(eig, false, EigKernel<T>);
   }

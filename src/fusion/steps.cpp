@@ -3,9 +3,11 @@
 #include <initializer_list>
 #include <utility>
 
+#include "core/norm_sums.h"
 #include "fusion/device/failure.h"
 #include "fusion/device/quick.h"
 #include "fusion/graph.h"
+#include "matstack/detail/scalar_functions.h"
 #include "matstack/error.h"
 
 namespace matstack::detail::fusion {
@@ -25,25 +27,37 @@ class StepMaker {
     using Lowering = std::vector<Value> (StepMaker::*)();
     static constexpr std::pair<std::string_view, Lowering> kLowerings[] = {
         {"cholesky", &StepMaker::cholesky},
+        {"cholesky_pivoted", &StepMaker::cholesky_pivoted},
         {"cholesky_solve", &StepMaker::cholesky_solve},
+        {"cholesky_update", &StepMaker::cholesky_update},
         {"cond", &StepMaker::spectrum},
         {"det", &StepMaker::factor_lu},
         {"eig", &StepMaker::eig},
         {"eigh", &StepMaker::eigh},
         {"eigvals", &StepMaker::eig},
         {"eigvalsh", &StepMaker::eigh},
+        {"expm", &StepMaker::matrix_function},
+        {"fractional_matrix_power", &StepMaker::matrix_function},
         {"inv", &StepMaker::solve},
         {"inv_triangular", &StepMaker::solve_triangular},
+        {"logm", &StepMaker::matrix_function},
         {"lstsq", &StepMaker::least_squares},
         {"lu_factor", &StepMaker::factor_lu},
         {"lu_solve", &StepMaker::lu_solve},
+        {"matrix_norm", &StepMaker::norm},
         {"matrix_rank", &StepMaker::spectrum},
         {"pinv", &StepMaker::least_squares},
         {"polar", &StepMaker::polar},
         {"qr", &StepMaker::qr},
+        {"qr_pivoted", &StepMaker::qr},
+        {"schur", &StepMaker::schur},
         {"slogdet", &StepMaker::factor_lu},
         {"solve", &StepMaker::solve},
+        {"solve_banded", &StepMaker::solve_banded},
+        {"solve_sylvester", &StepMaker::solve_sylvester},
         {"solve_triangular", &StepMaker::solve_triangular},
+        {"solve_tridiagonal", &StepMaker::solve_tridiagonal},
+        {"sqrtm", &StepMaker::matrix_function},
         {"svd", &StepMaker::svd},
         {"svdvals", &StepMaker::svd}};
     for (const auto& [name, lower] : kLowerings) {
@@ -85,8 +99,13 @@ class StepMaker {
   }
 
   std::vector<Value> factor_lu() {
-    const Value a = square(0);
     const bool factors = is("lu_factor");
+    const Value a = factors ? matrix(0) : square(0);
+    if (a.rows != a.cols) {
+      return run(ProblemKind::oblong_lu,
+                 {read(a), write(a.rows, a.cols), indices(std::min(a.rows, a.cols)), indices(1)},
+                 {flag("pivot")});
+    }
     auto results = run(
         ProblemKind::lu_factor,
         {read(a), factors ? write(a.rows, a.rows) : Field{}, factors ? indices(a.rows) : Field{},
@@ -127,8 +146,11 @@ class StepMaker {
     const bool complete = option("mode") == 1;
     const bool wants_q = option("mode") != 2;
     const int inner = complete ? a.rows : std::min(a.rows, a.cols);
-    auto results = run(ProblemKind::qr,
-                       {read(a), wants_q ? write(a.rows, inner) : Field{}, write(inner, a.cols)});
+    const Field given = read(a);
+    const Field q = wants_q ? write(a.rows, inner) : Field{};
+    const Field r = write(inner, a.cols);
+    auto results = is("qr") ? run(ProblemKind::qr, {given, q, r})
+                            : run(ProblemKind::pivoted_qr, {given, q, r, indices(a.cols)});
     if (!wants_q) results.insert(results.begin(), Value{a.rows, 0, {}, {}});
     results.push_back(graph_.filled(1, 1, 0));
     return results;
@@ -138,7 +160,7 @@ class StepMaker {
     const Value a = matrix(0);
     if (is("pinv")) {
       return run(ProblemKind::svd_solve,
-                 {read(a), Field{}, write(a.cols, a.rows), Field{}, indices(1), tolerance(1)});
+                 {read(a), Field{}, write(a.cols, a.rows), Field{}, indices(1), number(1)});
     }
     const Value b = sides(1, a.rows);
     if (flag("full_rank")) {
@@ -146,14 +168,15 @@ class StepMaker {
                  {read(a), read(b), write(a.cols, b.cols), indices(1), indices(1)});
     }
     return run(ProblemKind::svd_solve,
-               {read(a), read(b), write(a.cols, b.cols), indices(1), indices(1), tolerance(2)});
+               {read(a), read(b), write(a.cols, b.cols), indices(1), indices(1), number(2)});
   }
 
   std::vector<Value> spectrum() {
+    node_.step.ends_in_number = true;
     const bool counts = is("matrix_rank");
     return run(ProblemKind::rank,
                {read(tall()), counts ? indices(1) : Field{}, counts ? Field{} : reals(1),
-                indices(1), counts ? tolerance(1) : Field{}});
+                indices(1), counts ? number(1) : Field{}});
   }
 
   std::vector<Value> svd() {
@@ -194,6 +217,99 @@ class StepMaker {
                 is("eig") ? result(Role::result, a.rows, a.rows, 2) : Field{}, indices(1)});
   }
 
+  std::vector<Value> schur() {
+    const Value a = square(0);
+    return run(ProblemKind::schur,
+               {read(a), write(a.rows, a.rows), write(a.rows, a.rows), indices(1)});
+  }
+
+  std::vector<Value> solve_sylvester() {
+    const Value a = square(0);
+    const Value b = square(1);
+    const Value q = sides(2, a.rows);
+    sides(2, b.rows, /*transposed=*/true);
+    return run(ProblemKind::sylvester,
+               {read(a), read(b), read(q), write(q.rows, q.cols), indices(1)});
+  }
+
+  std::vector<Value> matrix_function() {
+    const Value a = square(0);
+    if (is("expm") && !flag("hermitian"))
+      return run(ProblemKind::expm, {read(a), write(a.rows, a.rows), indices(1)});
+    const bool is_power = is("fractional_matrix_power");
+    MatrixFunction function = is("expm") ? MatrixFunction::exponential : MatrixFunction::logarithm;
+    if (is("sqrtm")) function = MatrixFunction::square_root;
+    if (is_power) function = MatrixFunction::power;
+    node_.step.setting = static_cast<int>(function);
+    node_.step.ends_in_number = true;
+    if (!flag("hermitian")) {
+      return run(ProblemKind::schur_function,
+                 {read(a), write(a.rows, a.rows), indices(1), is_power ? number(1) : Field{}});
+    }
+    const std::vector<Value> system = first_step("eigh", a);
+    auto results = run(ProblemKind::spectral,
+                       {read(system[1]), read(system[0]), Field{}, write(a.rows, a.rows),
+                        indices(1), is_power ? number(1) : Field{}});
+    // At most one of the two steps fails.
+    results[1] = graph_.real_map(Map::add, {system[2], results[1]});
+    return results;
+  }
+
+  std::vector<Value> cholesky_pivoted() {
+    const Value a = square(0);
+    node_.step.reads_lower = true;
+    return run(ProblemKind::pivoted_cholesky, {read(a), write(a.rows, a.rows), indices(a.rows),
+                                               indices(1), indices(1), number(1)});
+  }
+
+  std::vector<Value> cholesky_update() {
+    const Value l = lower(square(0));
+    node_.step.reads_lower = true;
+    auto results = run(ProblemKind::cholesky_update,
+                       {read(l), read(sides(1, l.rows)), write(l.rows, l.rows), indices(1)},
+                       {flag("downdate")});
+    results[0] = lower(results[0]);
+    return results;
+  }
+
+  std::vector<Value> solve_tridiagonal() {
+    const int n = matrix(1).rows;
+    const Value b = sides(3, n);
+    const auto band = [&](std::size_t input, int length) {
+      const Value x = matrix(input);
+      if (x.rows != length || x.cols != 1) reject("expected bands that are columns");
+      return read(x);
+    };
+    return run(ProblemKind::tridiagonal,
+               {band(1, n), band(0, n - 1), band(2, n - 1), read(b), write(n, b.cols), indices(1)});
+  }
+
+  std::vector<Value> solve_banded() {
+    const Value bands = matrix(0);
+    const Value b = sides(1, bands.cols);
+    if (option("below") >= bands.rows) reject("expected more bands than those below the diagonal");
+    node_.step.setting = static_cast<int>(option("below"));
+    return run(ProblemKind::banded, {read(bands), read(b), write(b.rows, b.cols), indices(1)});
+  }
+
+  std::vector<Value> norm() {
+    const auto ord = static_cast<MatrixNorm>(option("ord"));
+    const NormSums sums = sums_for(ord);
+    std::vector<Value> results{matrix(0), graph_.filled(1, 1, 0)};
+    if (sums.of_singular_values) results = first_step("svdvals", results[0]);
+    const Value summed = sums.transposes ? results[0].transposed() : results[0];
+    node_.step.complex = summed.is_complex();
+    results[0] = run(ProblemKind::norm, {read(summed), reals(1)},
+                     {ord != MatrixNorm::frobenius, sums.least})[0];
+    return results;
+  }
+
+  /// For an operation that is two steps.
+  std::vector<Value> first_step(std::string_view function, const Value& a) {
+    const StepRequest first{.function = function, .inputs = {a}, .condition = request_.condition};
+    return StepMaker(graph_, first).make();
+  }
+
   [[nodiscard]] bool is(std::string_view function) const { return request_.function == function; }
   [[nodiscard]] double option(std::string_view name) const {
     const auto found = request_.options.find(name);
@@ -232,9 +348,11 @@ class StepMaker {
     const auto position = static_cast<int>(node_.arguments.size()) - 1;
     return {Role::argument, position, x.rows, x.cols, x.is_complex() ? 2 : 1};
   }
-  Field tolerance(std::size_t input) {
+  /// A tolerance or an exponent, which is the step's last field.
+  Field number(std::size_t input) {
+    node_.step.ends_in_number = true;
     if (input >= request_.inputs.size() || request_.inputs[input].size() != 1) {
-      reject("expected one tolerance");
+      reject("expected one number");
     }
     return read(request_.inputs[input].real());
   }

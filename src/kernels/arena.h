@@ -37,7 +37,7 @@ class Arena {
 
   template <class T>
   MATSTACK_INLINE Tile<T> tile(int rows, int cols, int pitch, int alignment) {
-    const int bytes = rows * pitch * static_cast<int>(sizeof(T));
+    const std::int64_t bytes = std::int64_t{rows * pitch} * static_cast<int>(sizeof(T));
     if (capacity_ > 0 && used_ + bytes > capacity_) {
       T* const data = reinterpret_cast<T*>(overflow_ + overflow_used_);
       overflow_used_ += (bytes + 255) / 256 * 256;
@@ -46,8 +46,14 @@ class Arena {
     return {vector<T>(rows * pitch, alignment).data, rows, cols, pitch, 1};
   }
 
+  /// A vector that may be too long for the chip, and so overflows as a tile does.
+  template <class T>
+  MATSTACK_INLINE VectorView<T> line(int size) {
+    return tile<T>(1, size, size, alignof(T)).row(0);
+  }
+
   [[nodiscard]] MATSTACK_INLINE int bytes_used() const { return used_; }
-  [[nodiscard]] MATSTACK_INLINE int overflow_used() const { return overflow_used_; }
+  [[nodiscard]] MATSTACK_INLINE std::int64_t overflow_used() const { return overflow_used_; }
   /// What the memory must be aligned to.
   [[nodiscard]] MATSTACK_INLINE int alignment() const { return alignment_; }
 
@@ -56,7 +62,7 @@ class Arena {
   char* overflow_ = nullptr;
   int capacity_ = 0;
   int used_ = 0;
-  int overflow_used_ = 0;
+  std::int64_t overflow_used_ = 0;
   int alignment_ = 1;
 };
 

@@ -56,7 +56,8 @@ template <>
 struct Traits<EigProblem> {
   template <class T>
   using Kernel = EigKernel<T>;
-  static constexpr Routes kRoutes{.per_core = true, .small_teams = true};
+  static constexpr Routes kRoutes{
+      .per_core = true, .tiles_in_blocks = BlockWork::lines, .small_teams = true};
   static constexpr Footprint footprint(const EigProblem& p) { return footprint_of(p.a, 40); }
 };
 

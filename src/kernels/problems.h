@@ -7,20 +7,26 @@
 // This header brings in every kernel, so code that needs only one family includes that family's.
 #pragma once
 
+#include "kernels/banded.h"
 #include "kernels/cholesky.h"
+#include "kernels/cholesky_update.h"
 #include "kernels/copy.h"
 #include "kernels/eig.h"
 #include "kernels/eigh.h"
 #include "kernels/lu.h"
 #include "kernels/matmul.h"
+#include "kernels/matrix_functions.h"
 #include "kernels/non_finite_sides.h"
+#include "kernels/norm.h"
+#include "kernels/pivoted.h"
 #include "kernels/polar.h"
 #include "kernels/qr.h"
 #include "kernels/rank.h"
+#include "kernels/schur.h"
 #include "kernels/svd.h"
 #include "kernels/triangular.h"
 
-// Each problem that has Traits, after its family: the name of its header here and in vendor_route/.
+// Each problem that has Traits, after its family: the name of its files here and in ops/.
 // cmake/Problems.cmake reads these lines too, and writes a source for each family and back end.
 // clang-format off
 #define MATSTACK_FOR_EACH_PROBLEM(apply) \
@@ -38,5 +44,17 @@
   apply(rank, RankProblem) \
   apply(polar, PolarProblem) \
   apply(eigh, EighProblem) \
-  apply(eig, EigProblem)
+  apply(eig, EigProblem) \
+  apply(schur, SchurProblem) \
+  apply(schur, SchurFunctionProblem) \
+  apply(schur, SylvesterProblem) \
+  apply(matrix_functions, ExpmProblem) \
+  apply(matrix_functions, SpectralProblem) \
+  apply(pivoted, PivotedQrProblem) \
+  apply(pivoted, PivotedCholeskyProblem) \
+  apply(pivoted, OblongLuProblem) \
+  apply(cholesky_update, CholeskyUpdateProblem) \
+  apply(banded, TridiagonalProblem) \
+  apply(banded, BandedProblem) \
+  apply(norm, NormProblem)
 // clang-format on

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/from_svd.h"
+#include "kernels/given_number.h"
 #include "kernels/qr.h"
 #include "kernels/results.h"
 #include "kernels/traits.h"
@@ -9,13 +10,9 @@
 
 namespace matstack::detail {
 
-/// Singular values that are not above `relative` times the largest count as zero. If `per_matrix`,
-/// a real scalar, is present, it replaces `relative`. Only on a GPU can that be negative or NaN,
-/// which is status -2.
-struct Cutoff {
-  double relative;
-  Operand per_matrix;
-};
+/// Singular values that are not above this times the largest count as zero. Only on a GPU can it be
+/// negative or NaN, which is status -2.
+using Cutoff = GivenNumber;
 
 /// x = pinv(a)·b, for any shape of `a`. An absent `b` is the identity. A `b` that is not finite is
 /// status -2. `rank` (int32, may be absent) is -1 for a failed matrix.
@@ -41,22 +38,12 @@ struct RankProblem {
 inline namespace MATSTACK_TARGET {
 
 template <class V>
-class CutoffTile {
- public:
-  MATSTACK_INLINE explicit CutoffTile(Arena& arena) : given_(arena.tile<V>(1, 1)) {}
-
-  template <AnyTeam Team>
-  MATSTACK_INLINE void load(const Team& team, const Cutoff& cutoff) const {
-    if (cutoff.per_matrix.present()) team.load(given_, cutoff.per_matrix);
-  }
+struct CutoffTile : NumberTile<V> {
+  MATSTACK_INLINE explicit CutoffTile(Arena& arena) : NumberTile<V>(arena) {}
 
   [[nodiscard]] MATSTACK_INLINE V relative(const Cutoff& cutoff) const {
-    return cutoff.per_matrix.present() ? given_(0, 0)
-                                       : V(static_cast<ScalarOf<V>>(cutoff.relative));
+    return this->value(cutoff);
   }
-
- private:
-  Tile<V> given_;
 };
 
 template <class T, class Factors>

@@ -5,8 +5,11 @@
 
 namespace matstack::detail {
 
-/// Every problem runs on tiles when it is small, and through vendor_route/ when it is large. These
-/// are what it may opt into besides.
+/// What a block's threads share out in a tile kernel's longest steps.
+enum class BlockWork { none, lines, elements };
+
+/// A problem runs on tiles when it is small, and through vendor_route/ when it is large. These are
+/// what it may opt into besides.
 struct Routes {
   /// For the smallest square matrices, its Traits name an Unrolled kernel.
   bool unrolled = false;
@@ -16,6 +19,11 @@ struct Routes {
   bool from_svd = false;
   /// For middle sizes on the GPU, it specialises run_blocked() in cuda/blocked/.
   bool blocks = false;
+  /// Or a block runs its tile kernel, with as many threads as this says.
+  BlockWork tiles_in_blocks = BlockWork::none;
+  /// It has no form in vendor_route/. Blocks run its tile kernel at any size, and so does a CPU
+  /// thread, whose longest steps then go to LAPACK.
+  bool tiles_at_any_size = false;
   /// On the GPU, its kernel has long serial steps, or register tiles that a larger team would leave
   /// half empty.
   bool small_teams = false;

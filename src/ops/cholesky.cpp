@@ -65,8 +65,8 @@ void cholesky_solve(Caller& caller, const Array& factor, const Array& b,
                     const CholeskyOptions& options) {
   Call call("cholesky_solve", caller, options.context);
   const std::int64_t n = call.square("factor", factor).rows();
-  const Array columns = call.right_hand_side("b", b, n);
-  const Array x = call.solution("out", n, b);
+  const Array columns = call.right_hand_side("b", b, n, options.vectors);
+  const Array x = call.solution("out", n, b, options.vectors);
   const Array status = call.status(kSingular);
   call.run([&](const Execution& execution) {
     solve_lower(execution, options.upper ? factor.adjoint() : factor, columns, x, status, true);
@@ -77,6 +77,7 @@ const Registration kCholeskySolve(cholesky_solve,
                                   {.name = "cholesky_solve",
                                    .inputs = {{"factor"}, {"b"}},
                                    .signature = "(n,n),(n,r?)->(n,r?)",
+                                   .with_vectors = "(n,n),(n)->(n)",
                                    .can_fail = true},
                                   Option("upper", &CholeskyOptions::upper));
 

@@ -29,19 +29,25 @@ class ColumnBlocks {
   std::int64_t count_;
 };
 
-/// Like dispatch(), but for a small `a` the columns of `b` are cut into blocks, and these become a
-/// batch axis. That spreads one matrix's million right-hand sides over all lanes and threads.
+/// Like dispatch(), but the columns of `b` are cut into blocks of at most `most`, and these become
+/// a batch axis. That spreads one matrix's million right-hand sides over all lanes and threads.
 template <class Build>
-void dispatch_column_blocks(const Execution& execution, const Array& a, const Array& b,
-                            const Build& build) {
+void dispatch_in_blocks_of(std::int64_t most, const Execution& execution, const Array& b,
+                           const Build& build) {
   const auto launch = [&](std::int64_t first, std::int64_t width, std::int64_t count) {
     dispatch(execution, [&](Slicer& at) { return build(ColumnBlocks(at, first, width, count)); });
   };
-  const std::int64_t whole_blocks =
-      is_small(a.rows(), a.cols()) ? (b.cols() - 1) / kSmallSize : std::int64_t{0};
-  const std::int64_t leading = b.cols() - whole_blocks * kSmallSize;
+  const std::int64_t whole_blocks = b.cols() > most ? (b.cols() - 1) / most : 0;
+  const std::int64_t leading = b.cols() - whole_blocks * most;
   launch(0, leading, 1);
-  if (whole_blocks > 0) launch(leading, kSmallSize, whole_blocks);
+  if (whole_blocks > 0) launch(leading, most, whole_blocks);
+}
+
+/// The same for a dense `a`, whose right-hand sides are cut only if it is small.
+template <class Build>
+void dispatch_column_blocks(const Execution& execution, const Array& a, const Array& b,
+                            const Build& build) {
+  dispatch_in_blocks_of(is_small(a.rows(), a.cols()) ? kSmallSize : b.cols(), execution, b, build);
 }
 
 /// Whether factoring each distinct matrix of `a` ahead of solving for `x` pays, if that takes

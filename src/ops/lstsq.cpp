@@ -128,9 +128,9 @@ void lstsq(Caller& caller, const Array& a, const Array& b, const Array* rtols,
            const LstsqOptions& options) {
   Call call("lstsq", caller, options.context);
   call.matrix("a", a);
-  const Array columns = call.right_hand_side("b", b, a.rows());
+  const Array columns = call.right_hand_side("b", b, a.rows(), options.vectors);
   const Tolerance tolerance = tolerance_of(call, a, rtols, options.rtol);
-  const Array x = call.solution("solution", a.cols(), b);
+  const Array x = call.solution("solution", a.cols(), b, options.vectors);
   const Array rank = call.output("rank", DType::int32, {});
   const Array status = call.status("does not have full rank, with a zero at pivot");
   call.run([&](const Execution& execution) {
@@ -159,6 +159,7 @@ const Registration kLstsq(lstsq,
                           {.name = "lstsq",
                            .inputs = {{"a"}, {"b"}, {"rtol", Kind::tolerances}},
                            .signature = "(m,n),(m,r?),()->(n,r?),()",
+                           .with_vectors = "(m,n),(m),()->(n),()",
                            .can_fail = true,
                            .reduces_tall = true},
                           Option("rtol", &LstsqOptions::rtol),

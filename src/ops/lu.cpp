@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/dtype.h"
 #include "core/scratch.h"
 #include "frontend/call.h"
@@ -7,6 +9,7 @@
 #include "ops/column_blocks.h"
 #include "ops/spec.h"
 #include "ops/steps.h"
+#include "ops/tile_limits.h"
 
 namespace matstack {
 namespace detail::ops {
@@ -77,8 +80,8 @@ namespace {
 void solve(Caller& caller, const Array& a, const Array& b, const SolveOptions& options) {
   Call call("solve", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
-  const Array columns = call.right_hand_side("b", b, n);
-  const Array x = call.solution("out", n, b);
+  const Array columns = call.right_hand_side("b", b, n, options.vectors);
+  const Array x = call.solution("out", n, b, options.vectors);
   const char* const zero_pivot = options.pivot ? kSingular : kNeedsPivoting;
   const Array status = call.status(options.positive_definite ? kNotPositiveDefinite : zero_pivot);
   call.run([&](const Execution& execution) {
@@ -100,6 +103,7 @@ const Registration kSolve(solve,
                           {.name = "solve",
                            .inputs = {{"a"}, {"b"}},
                            .signature = "(n,n),(n,r?)->(n,r?)",
+                           .with_vectors = "(n,n),(n)->(n)",
                            .can_fail = true},
                           Option("pivot", &SolveOptions::pivot),
                           Option("positive_definite", &SolveOptions::positive_definite));
@@ -137,16 +141,30 @@ const Registration kSlogdet(slogdet,
 
 void lu_factor(Caller& caller, const Array& a, const LuFactorOptions& options) {
   Call call("lu_factor", caller, options.context);
-  const std::int64_t n = call.square("a", a).rows();
-  const LuOutputs outputs{.lu = call.output("lu", call.dtype(), {n, n}),
-                          .pivots = call.output("pivots", DType::int32, {n}),
+  const std::int64_t m = call.matrix("a", a).rows();
+  const std::int64_t n = a.cols();
+  if (m != n) {
+    require_tile(call, "a", a, m, n);
+    require_exact_indices(call, "a", a, m);
+  }
+  const LuOutputs outputs{.lu = call.output("lu", call.dtype(), {m, n}),
+                          .pivots = call.output("pivots", DType::int32, {std::min(m, n)}),
                           .status = call.status(options.pivot ? kSingular : kNeedsPivoting)};
-  call.run([&](const Execution& execution) { factor(execution, a, outputs, options.pivot); });
+  call.run([&](const Execution& execution) {
+    if (m == n) return factor(execution, a, outputs, options.pivot);
+    dispatch(execution, [&](Slicer& at) {
+      return OblongLuProblem{.a = at(a),
+                             .lu = at(outputs.lu),
+                             .pivots = at(outputs.pivots),
+                             .status = at(outputs.status),
+                             .pivot = options.pivot};
+    });
+  });
 }
 
 const Registration kLuFactor(
     lu_factor,
-    {.name = "lu_factor", .inputs = {{"a"}}, .signature = "(n,n)->(n,n),(n)", .can_fail = true},
+    {.name = "lu_factor", .inputs = {{"a"}}, .signature = "(m,n)->(m,n),(k)", .can_fail = true},
     Option("pivot", &LuFactorOptions::pivot));
 
 void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array& b,
@@ -154,8 +172,8 @@ void lu_solve(Caller& caller, const Array& lu, const Array& pivots, const Array&
   Call call("lu_solve", caller, options.context);
   const std::int64_t n = call.square("lu", lu).rows();
   const Array swaps = call.companion("pivots", pivots, DType::int32, {n});
-  const Array columns = call.right_hand_side("b", b, n);
-  const Array x = call.solution("out", n, b);
+  const Array columns = call.right_hand_side("b", b, n, options.vectors);
+  const Array x = call.solution("out", n, b, options.vectors);
   const Array status =
       call.status("is singular, or has a row index (counted from 0) out of range, at pivot");
   call.run([&](const Execution& execution) {
@@ -167,6 +185,7 @@ const Registration kLuSolve(lu_solve,
                             {.name = "lu_solve",
                              .inputs = {{"lu"}, {"pivots", Kind::indices}, {"b"}},
                              .signature = "(n,n),(n),(n,r?)->(n,r?)",
+                             .with_vectors = "(n,n),(n),(n)->(n)",
                              .can_fail = true},
                             Option("adjoint", &LuSolveOptions::adjoint));
 

@@ -64,6 +64,17 @@ const Registration kMatmul(matmul, {.name = "matmul",
                                     .inputs = {{"a"}, {"b"}},
                                     .signature = "(m?,n),(n,r?)->(m?,r?)"});
 
+void matvec(Caller& caller, const Array& a, const Array& v, const MatmulOptions& options) {
+  Call call("matvec", caller, options.context);
+  const Array columns = call.vector("v", v, call.matrix("a", a).cols());
+  const Array product = call.output("out", call.dtype(), {a.rows()});
+  call.run([&](const Execution& execution) { multiply(execution, a, columns, product); });
+}
+
+const Registration kMatvec(matvec, {.name = "matvec",
+                                    .inputs = {{"a"}, {"v"}},
+                                    .signature = "(m,n),(n)->(m)"});
+
 /// The public function takes the exponent apart from its options.
 struct PowerOptions {
   Context context;
@@ -116,6 +127,18 @@ void matmul_into(const View& a, const View& b, const MutableView& product,
                  const MatmulOptions& options) {
   detail::Into outputs(product);
   detail::ops::matmul(outputs, Array::of(a), Array::of(b), options);
+}
+
+Tensor matvec(const View& a, const View& v, const MatmulOptions& options) {
+  detail::Allocating outputs(options.context);
+  detail::ops::matvec(outputs, Array::of(a), Array::of(v), options);
+  return outputs[0];
+}
+
+void matvec_into(const View& a, const View& v, const MutableView& product,
+                 const MatmulOptions& options) {
+  detail::Into outputs(product);
+  detail::ops::matvec(outputs, Array::of(a), Array::of(v), options);
 }
 
 Result<Tensor> matrix_power(const View& a, std::int64_t exponent,

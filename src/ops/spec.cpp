@@ -1,5 +1,6 @@
 #include "ops/spec.h"
 
+#include <deque>
 #include <map>
 #include <string>
 
@@ -26,7 +27,7 @@ void OpSpec::require_input_count(std::size_t count) const {
 
 void OpSpec::run(SpecCaller& caller) const {
   require_input_count(caller.inputs().size());
-  rule(caller);
+  rule(caller, takes_vectors);
 }
 
 const OpSpec& find_spec(std::string_view name) {
@@ -45,6 +46,16 @@ void Registration::add(OpSpec spec, std::size_t inputs_of_rule) {
   const char* const name = spec.name;
   if (spec.inputs.size() != inputs_of_rule) {
     throw Error(name + std::string(": the description and the shape rule differ in their inputs"));
+  }
+  if (spec.with_vectors != nullptr) {
+    OpSpec twin = spec;
+    // Like the registry, the name is never freed.
+    static auto* const names = new std::deque<std::string>;
+    twin.name = names->emplace_back(name + std::string(" with vectors")).c_str();
+    twin.signature = std::exchange(twin.with_vectors, nullptr);
+    twin.variants.clear();
+    twin.takes_vectors = true;
+    add(std::move(twin), inputs_of_rule);
   }
   if (!registry().emplace(name, std::move(spec)).second) {
     throw Error(name + std::string(" is described twice"));

@@ -50,9 +50,12 @@ struct Description {
   std::vector<InputSpec> inputs;
   /// The axes after the batch's, of each input and each result, as for NumPy's gufuncs. An input
   /// with only one axis lacks the one marked `?`, and so do the results. A result's extent may be a
-  /// number, or `k` for the lesser of `m` and `n`.
+  /// number, or `k` for the lesser of `m` and `n`. An input's may be `n-1`, which is at least 0.
   const char* signature;
   std::vector<Variant> variants{};
+  /// The signature of a second operation, named "<name> with vectors", whose options have `vectors`
+  /// set. That cannot be a variant, since it changes the count of an input's axes.
+  const char* with_vectors = nullptr;
   /// Whether there is a status for each matrix.
   bool can_fail = false;
   /// Whether the results for an m×n matrix Q·R follow from those for R, with Qᴴ applied to the
@@ -111,7 +114,8 @@ struct OpSpec : Description {
   /// The inputs after these may be left out.
   std::size_t required_inputs;
   std::vector<const char*> options;
-  std::function<void(SpecCaller&)> rule;
+  std::function<void(SpecCaller&, bool vectors)> rule;
+  bool takes_vectors = false;
 
   /// Throws ArgumentError unless the operation takes this many inputs.
   void require_input_count(std::size_t count) const;
@@ -133,9 +137,10 @@ class Registration {
                const Bindings&... bindings) {
     using Types = std::tuple<Parameters...>;
     constexpr std::size_t kInputs = sizeof...(Parameters) - 1;
-    const auto run = [=](SpecCaller& caller) {
+    const auto run = [=](SpecCaller& caller, [[maybe_unused]] bool vectors) {
       std::remove_cvref_t<std::tuple_element_t<kInputs, Types>> options{.context =
                                                                             caller.context()};
+      if constexpr (requires { options.vectors; }) options.vectors = vectors;
       (bindings.read(caller, options), ...);
       [&]<std::size_t... I>(std::index_sequence<I...>) {
         rule(caller, input<std::tuple_element_t<I, Types>>(caller.inputs(), I)..., options);

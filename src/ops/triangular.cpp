@@ -28,10 +28,11 @@ void solve_triangular(Caller& caller, const Array& a, const Array& b,
   Call call("solve_triangular", caller, options.context);
   const std::int64_t n = call.square("a", a).rows();
   // x·a = b is aᵀ·xᵀ = bᵀ, and a vector is its own transpose.
-  const bool transpose = !options.left && b.rank() > 1;
-  const Array given = transpose ? call.matrix("b", b) : call.right_hand_side("b", b, n);
+  const bool transpose = !options.left && b.rank() > 1 && !options.vectors;
+  const Array given =
+      transpose ? call.matrix("b", b) : call.right_hand_side("b", b, n, options.vectors);
   if (transpose && b.cols() != n) call.reject_shape("b", b, "(..., k, " + std::to_string(n) + ")");
-  const Array result = call.solution("out", given.rows(), b);
+  const Array result = call.solution("out", given.rows(), b, options.vectors);
   const Array status = call.status(kSingular);
   call.run([&](const Execution& execution) {
     solve_triangle(execution, options.left ? a : a.transposed(),
@@ -45,6 +46,7 @@ const Registration kSolveTriangular(solve_triangular,
                                      .inputs = {{"a"}, {"b"}},
                                      .signature = "(n,n),(n,r?)->(n,r?)",
                                      .variants = {{"left", false, "(n,n),(r?,n)->(r?,n)"}},
+                                     .with_vectors = "(n,n),(n)->(n)",
                                      .can_fail = true},
                                     Option("upper", &SolveTriangularOptions::upper),
                                     Option("left", &SolveTriangularOptions::left),

@@ -19,7 +19,7 @@ Matrices<std::int32_t> count_above(Vendor& vendor, Matrices<Real> s, const Cutof
                                    Outcomes outcomes) {
   const auto given =
       cutoff.per_matrix.present() ? load<Real>(vendor, cutoff.per_matrix) : Matrices<Real>();
-  const auto common = static_cast<Real>(cutoff.relative);
+  const auto common = static_cast<Real>(cutoff.number);
   const auto ranks = vendor.template allocate<std::int32_t>();
   vendor.for_each({1, 1}, [=] MATSTACK_HD(Index k, Index, Index) {
     const Real relative = given.present() ? given(k) : common;
@@ -165,7 +165,7 @@ QrOrSvd<T> factor_for_minimum_norm(Vendor& vendor, const SvdSolveProblem& proble
   if (problem.b.present() && !problem.cutoff.per_matrix.present() &&
       std::min(a.rows, a.cols) > Vendor::kLargestOwnSvd) {
     factors.qr = factor_least_squares<T>(vendor, a.rows >= a.cols ? a : a.adjoint());
-    if (is_clear_of_cutoff(vendor, factors.qr->r, problem.cutoff.relative)) return factors;
+    if (is_clear_of_cutoff(vendor, factors.qr->r, problem.cutoff.number)) return factors;
     if (!vendor.is_workspace_query()) factors.qr.reset();
   }
   factors.svd = decompose_svd<T>(vendor, a, Vectors::thin);

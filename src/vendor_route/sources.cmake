@@ -4,7 +4,9 @@ target_sources(matstack_core PRIVATE
   vendor_route/chunk.cpp
   cpu/lapack/blas_threads.cpp cpu/lapack/factorisations.cpp cpu/lapack/products.cpp
   cpu/lapack/routine.cpp cpu/lapack/run.cpp cpu/lapack/spectra.cpp cpu/lapack/vendor.cpp
-  cpu/lapack/workspace.cpp)
+  cpu/lapack/tile_routines.cpp cpu/lapack/tiles.cpp cpu/lapack/workspace.cpp)
+# Its longest loops are LAPACK's, so -O3 would add only build time.
+set_property(SOURCE cpu/lapack/tiles.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 # For the generated vendor_route/families.h.
 set_property(SOURCE cpu/lapack/run.cpp cuda/cusolver/run.cu APPEND PROPERTY INCLUDE_DIRECTORIES
   ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,7 +9,7 @@ add_executable(matstack_tests
   support/matrices.cpp support/matrices_as_tensors.cpp
   sweep/cholesky_test.cpp sweep/eigen_test.cpp sweep/lu_test.cpp sweep/products_test.cpp
   sweep/qr_test.cpp sweep/rank_test.cpp sweep/svd_test.cpp sweep/sweep.cpp
-  sweep/triangular_test.cpp)
+  sweep/triangular_test.cpp sweep/banded_test.cpp sweep/functions_test.cpp sweep/pivoted_test.cpp)
 target_include_directories(matstack_tests PRIVATE .)
 # Only these see the library's own headers.
 set_source_files_properties(disk_cache_test.cpp many_arrays_test.cpp support/many_arrays.cpp PROPERTIES

@@ -120,6 +120,40 @@ TEST_P(Fuse, EveryStepGivesWhatItsSingleCallDoes) {
   }
 }
 
+TEST_P(Fuse, FunctionsAndPivotedFactorsGiveWhatTheirSingleCallsDo) {
+  const auto steps = fuse([](auto a) {
+    return std::array{expm(logm(a)),
+                      sqrtm(a, {.hermitian = true}),
+                      fractional_matrix_power(a, -0.3),
+                      solve_sylvester(a, a, a),
+                      matrix_norm(schur(a)[0]),
+                      qr_pivoted(a)[1],
+                      cholesky_pivoted(a)[0],
+                      cholesky_update(a, a),
+                      solve_banded(block(a * a + 1, 0, 0, 1, a.cols()), a, 0, 0)};
+  });
+  for (const Index n : {3, 70}) {
+    const Matrices given = sample(5, n, n, false);
+    const Tensor a(given.to_tensor(DType::float64), device());
+    const Matrices expected[] = {given,
+                                 sqrtm(a, {.hermitian = true}).value(),
+                                 fractional_matrix_power(a, -0.3).value(),
+                                 0.5 * identities(5, n),
+                                 matrix_norm(a).value(),
+                                 qr_pivoted(a).r,
+                                 cholesky_pivoted(a).value().l,
+                                 cholesky_update(a, a).value(),
+                                 Matrices(5, n, n, [&](Index m, Index i, Index j) {
+                                   return given(m, i, j) / (given(m, 0, i) * given(m, 0, i) + 1.0);
+                                 })};
+    const auto found = steps(a).value();
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      SCOPED_TRACE(i);
+      expect_close(found[i], expected[i]);
+    }
+  }
+}
+
 TEST_P(Fuse, BlocksJoinsSumsAndMaps) {
   const auto rearrange = fuse([](auto a) {
     const auto corner = block(a, 1, 0, 2, 2);

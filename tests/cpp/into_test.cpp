@@ -46,6 +46,58 @@ TEST_P(Into, TheSvdWritesEachOutput) {
   expect_near(s, {13});
 }
 
+TEST_P(Into, TheMatrixFunctionsWriteEachOutput) {
+  const Tensor a = tensor({4}, {1, 1});
+  const Tensor status(DType::int32, {}, device());
+  const Tensor x = empty({1, 1}, device());
+  const Tensor z = empty({1, 1}, device());
+  sqrtm_into(a, x, status);
+  expect_near(x, {2});
+  logm_into(a, x, status);
+  expm_into(x, x, status, {.hermitian = true});
+  expect_near(x, {4});
+  fractional_matrix_power_into(a, -1.5, x, status);
+  expect_near(x, {0.125});
+  solve_sylvester_into(a, a, a, x, status);
+  expect_near(x, {0.5});
+  schur_into(a, x, z, status);
+  expect_near(x, {4});
+  expect_near(z, {1});
+  matrix_norm_into(tensor({3, 4}, {1, 2}), x, status, {.keepdims = true});
+  expect_near(x, {5});
+  logm_into(tensor({-1}, {1, 1}), x, status);
+  EXPECT_EQ(status.to_vector<std::int32_t>(), Statuses{kNoPrincipalValue});
+}
+
+TEST_P(Into, ThePivotedAndBandedFamiliesWriteEachOutput) {
+  const Tensor a = tensor({1, 0, 0, 4}, {2, 2});
+  const Tensor status(DType::int32, {}, device());
+  const Tensor rank(DType::int32, {}, device());
+  const Tensor order(DType::int32, {2}, device());
+  const Tensor q = empty({2, 2}, device());
+  const Tensor r = empty({2, 2}, device());
+  qr_pivoted_into(a, q, r, order);
+  expect_near(matmul(q, r), {0, 1, 4, 0});
+  EXPECT_EQ(order.to_vector<std::int32_t>(), (Statuses{1, 0}));
+  cholesky_pivoted_into(a, r, order, rank, status);
+  expect_near(r, {2, 0, 0, 1});
+  EXPECT_EQ(rank.to_vector<std::int32_t>(), Statuses{2});
+  cholesky_update_into(a, tensor({0, 3}, {2}), r, status);
+  expect_near(r, {1, 0, 0, 5});
+
+  const Tensor x = empty({2}, device());
+  const Tensor b = tensor({3, 8}, {2});
+  matvec_into(a, b, x);
+  expect_near(x, {3, 32});
+  solve_tridiagonal_into(tensor({4}, {1}), tensor({0, 0}, {2}), tensor({1}, {1}), b, x, status);
+  expect_near(x, {2, 3});
+  solve_banded_into(tensor({1, 2, 2, 0}, {2, 2}), b, 1, 0, x, status);
+  expect_near(x, {3, 1});
+  const Tensor statuses(DType::int32, {2}, device());
+  solve_into(a, tensor({1, 8, 3, 4}, {2, 2}), r, statuses, {.vectors = true});
+  expect_near(r, {1, 2, 3, 1});
+}
+
 TEST_P(Into, TheOtherFamiliesWriteEachOutput) {
   const Tensor a = tensor({4}, {1, 1});
   const Tensor b = tensor({16}, {1, 1});

@@ -64,6 +64,32 @@ PIN_WITH_OPTIONS(eig, Result<Eigensystem>, EigOptions, In);
 PIN_WITH_OPTIONS(eig_into, void, EigOptions, In, Out, Out, Out);
 PIN_WITH_OPTIONS(eigvals, Result<Tensor>, EigOptions, In);
 PIN_WITH_OPTIONS(eigvals_into, void, EigOptions, In, Out, Out);
+PIN_WITH_OPTIONS(matvec, Tensor, MatmulOptions, In, In);
+PIN_WITH_OPTIONS(matvec_into, void, MatmulOptions, In, In, Out);
+PIN_WITH_OPTIONS(matrix_norm, Result<Tensor>, MatrixNormOptions, In);
+PIN_WITH_OPTIONS(matrix_norm_into, void, MatrixNormOptions, In, Out, Out);
+PIN_WITH_OPTIONS(expm, Result<Tensor>, MatrixFunctionOptions, In);
+PIN_WITH_OPTIONS(expm_into, void, MatrixFunctionOptions, In, Out, Out);
+PIN_WITH_OPTIONS(logm, Result<Tensor>, MatrixFunctionOptions, In);
+PIN_WITH_OPTIONS(logm_into, void, MatrixFunctionOptions, In, Out, Out);
+PIN_WITH_OPTIONS(sqrtm, Result<Tensor>, MatrixFunctionOptions, In);
+PIN_WITH_OPTIONS(sqrtm_into, void, MatrixFunctionOptions, In, Out, Out);
+PIN_WITH_OPTIONS(fractional_matrix_power, Result<Tensor>, MatrixFunctionOptions, In, double);
+PIN_WITH_OPTIONS(fractional_matrix_power_into, void, MatrixFunctionOptions, In, double, Out, Out);
+PIN_WITH_OPTIONS(schur, Result<Schur>, SchurOptions, In);
+PIN_WITH_OPTIONS(schur_into, void, SchurOptions, In, Out, Out, Out);
+PIN_WITH_OPTIONS(solve_sylvester, Result<Tensor>, SolveSylvesterOptions, In, In, In);
+PIN_WITH_OPTIONS(solve_sylvester_into, void, SolveSylvesterOptions, In, In, In, Out, Out);
+PIN_WITH_OPTIONS(qr_pivoted, QrPivoted, QrOptions, In);
+PIN_WITH_OPTIONS(qr_pivoted_into, void, QrOptions, In, Out, Out, Out);
+PIN_WITH_OPTIONS(cholesky_pivoted, Result<CholeskyPivoted>, CholeskyPivotedOptions, In);
+PIN_WITH_OPTIONS(cholesky_pivoted_into, void, CholeskyPivotedOptions, In, Out, Out, Out, Out);
+PIN_WITH_OPTIONS(cholesky_update, Result<Tensor>, CholeskyUpdateOptions, In, In);
+PIN_WITH_OPTIONS(cholesky_update_into, void, CholeskyUpdateOptions, In, In, Out, Out);
+PIN_WITH_OPTIONS(solve_tridiagonal, Result<Tensor>, SolveTridiagonalOptions, In, In, In, In);
+PIN_WITH_OPTIONS(solve_tridiagonal_into, void, SolveTridiagonalOptions, In, In, In, In, Out, Out);
+PIN_WITH_OPTIONS(solve_banded, Result<Tensor>, SolveBandedOptions, In, In, int64_t, int64_t);
+PIN_WITH_OPTIONS(solve_banded_into, void, SolveBandedOptions, In, In, int64_t, int64_t, Out, Out);
 
 PIN_WITH_OPTIONS(copy, void, Context, In, Out);
 PIN_WITH_OPTIONS(check_status, void, Context, In);
@@ -82,6 +108,10 @@ static_assert(count_from_zero<DType::float32, DType::float64, DType::complex64, 
 static_assert(count_from_zero<dtype_of<float>(), dtype_of<double>(),
                               dtype_of<std::complex<float>>(), dtype_of<std::complex<double>>(),
                               dtype_of<std::int32_t>(), dtype_of<int64_t>(), dtype_of<bool>()>());
+static_assert(count_from_zero<MatrixNorm::frobenius, MatrixNorm::nuclear, MatrixNorm::one,
+                              MatrixNorm::minus_one, MatrixNorm::two, MatrixNorm::minus_two,
+                              MatrixNorm::infinity, MatrixNorm::minus_infinity>());
+static_assert(kNoPrincipalValue == -3);
 static_assert(kNoConvergence == -1 && kNonFiniteInput == -2);
 static_assert(!Device::cpu().is_cuda() && Device::cuda() == Device::cuda(0) &&
               Device::cuda(1).index() == 1);
@@ -171,22 +201,38 @@ TEST(PublicApi, TheFieldsOfOptions) {
               begins_with<InvOptions>() && begins_with<DetOptions>() &&
               begins_with<SvdvalsOptions>() && begins_with<CondOptions>() &&
               begins_with<EigOptions>());
-  EXPECT_TRUE(
-      begins_with(flag(&SolveOptions::pivot, true), flag(&SolveOptions::positive_definite, false)));
+  EXPECT_TRUE(begins_with(flag(&SolveOptions::pivot, true),
+                          flag(&SolveOptions::positive_definite, false),
+                          flag(&SolveOptions::vectors, false)));
   EXPECT_TRUE(begins_with(flag(&LuFactorOptions::pivot, true)));
-  EXPECT_TRUE(begins_with(flag(&LuSolveOptions::adjoint, false)));
+  EXPECT_TRUE(
+      begins_with(flag(&LuSolveOptions::adjoint, false), flag(&LuSolveOptions::vectors, false)));
   EXPECT_TRUE(begins_with(flag(&SolveTriangularOptions::upper, false),
                           flag(&SolveTriangularOptions::left, true),
-                          flag(&SolveTriangularOptions::unit_diagonal, false)));
+                          flag(&SolveTriangularOptions::unit_diagonal, false),
+                          flag(&SolveTriangularOptions::vectors, false)));
   EXPECT_TRUE(begins_with(flag(&InvTriangularOptions::upper, false),
                           flag(&InvTriangularOptions::unit_diagonal, false)));
-  EXPECT_TRUE(begins_with(flag(&CholeskyOptions::upper, false)));
+  EXPECT_TRUE(
+      begins_with(flag(&CholeskyOptions::upper, false), flag(&CholeskyOptions::vectors, false)));
   EXPECT_TRUE(begins_with(Field<QrOptions, QrMode>{&QrOptions::mode, QrMode::reduced, QrMode::r}));
-  EXPECT_TRUE(begins_with(kRtol<LstsqOptions>, flag(&LstsqOptions::full_rank, false)));
+  EXPECT_TRUE(begins_with(kRtol<LstsqOptions>, flag(&LstsqOptions::full_rank, false),
+                          flag(&LstsqOptions::vectors, false)));
   EXPECT_TRUE(begins_with(flag(&SvdOptions::full_matrices, true)));
   EXPECT_TRUE(begins_with(kRtol<RankOptions>));
   EXPECT_TRUE(begins_with(flag(&PolarOptions::rotation, false)));
   EXPECT_TRUE(begins_with(flag(&EighOptions::upper, false)));
+  EXPECT_TRUE(begins_with<SchurOptions>() && begins_with<SolveSylvesterOptions>());
+  EXPECT_TRUE(begins_with(flag(&MatrixFunctionOptions::hermitian, false)));
+  EXPECT_TRUE(begins_with(kRtol<CholeskyPivotedOptions>));
+  EXPECT_TRUE(begins_with(flag(&CholeskyUpdateOptions::upper, false),
+                          flag(&CholeskyUpdateOptions::downdate, false)));
+  EXPECT_TRUE(begins_with(flag(&SolveTridiagonalOptions::vectors, false)));
+  EXPECT_TRUE(begins_with(flag(&SolveBandedOptions::vectors, false)));
+  EXPECT_TRUE(
+      begins_with(Field<MatrixNormOptions, MatrixNorm>{&MatrixNormOptions::ord,
+                                                       MatrixNorm::frobenius, MatrixNorm::two},
+                  flag(&MatrixNormOptions::keepdims, false)));
 }
 
 TEST(PublicApi, TheFieldsOfAContext) {
@@ -214,6 +260,9 @@ TEST(PublicApi, TheFieldsOfResults) {
   EXPECT_TRUE(binds_to(&Qr::q, &Qr::r));
   EXPECT_TRUE(binds_to(&Lstsq::solution, &Lstsq::rank));
   EXPECT_TRUE(binds_to(&Polar::u, &Polar::p));
+  EXPECT_TRUE(binds_to(&Schur::t, &Schur::z));
+  EXPECT_TRUE(binds_to(&QrPivoted::q, &QrPivoted::r, &QrPivoted::permutation));
+  EXPECT_TRUE(binds_to(&CholeskyPivoted::l, &CholeskyPivoted::permutation, &CholeskyPivoted::rank));
   EXPECT_TRUE(binds_to(&Eigensystem::eigenvalues, &Eigensystem::eigenvectors));
   const Tensor any(DType::float32, {});
   const Svd factors{any, any, any};

@@ -15,9 +15,9 @@ import pytest
 
 import matstack as ms
 from matstack._bench import results, tables, timer, timing
-from matstack._bench.libraries import Library
+from matstack._bench.libraries import Library, our_own
 from matstack._bench.operands import make_operands
-from matstack._bench.problems import DTYPES, OPS, SIZES, worst_error
+from matstack._bench.problems import DTYPES, MORE_OPS, OPS, SIZES, worst_error
 from support.manual import ROOT
 
 pytestmark = pytest.mark.once
@@ -101,14 +101,15 @@ def test_bad_options_are_explained(options, complaint, tmp_path):
     assert "Traceback" not in failed.stderr
 
 
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", OPS + MORE_OPS)
 def test_the_check_notices_an_error_in_any_result(op, dtype):
     operands = make_operands(op, dtype.name, 40, 5)
     assert all(x.dtype == dtype and x.flags.c_contiguous for x in operands)
-    found = getattr(np.linalg, op)(*operands)
+    found = (getattr(np.linalg, op) if op in OPS else our_own()[op])(*operands)
     found = list(found) if isinstance(found, tuple) else [found]
     assert worst_error(op, operands, found) < 30
-    for index, factor in itertools.product(range(len(found)), (1.001, np.nan)):
+    floating = [i for i, x in enumerate(found) if x.dtype.kind != "i"]
+    for index, factor in itertools.product(floating, (1.001, np.nan)):
         spoiled = [x * factor if i == index else x for i, x in enumerate(found)]
         assert not worst_error(op, operands, spoiled) < 30
 

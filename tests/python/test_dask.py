@@ -5,6 +5,7 @@ import pytest
 
 import matstack as ms
 from matstack import _native
+from matstack._specs import SPECS
 from operations import FUNCTIONS, OPERATIONS
 from support.checks import assert_same_bits
 from support.devices import Device, arrays_in, map_arrays
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.once
 TALL = [
     op
     for op in OPERATIONS
-    if op.rectangular and op.function != "matmul" and op.variant != "complete"
+    if op.rectangular and SPECS[op.function].reduces_tall and op.variant != "complete"
     if op.function != "svd" or op.options.get("full_matrices") is False
 ]
 

@@ -174,3 +174,12 @@ def test_element_stresses_in_a_cupy_kernel():
     result = run("element_stresses.py", "--elements", "10000")
     assert result.returncode == 0, result.stderr
     assert figure("Largest difference", result.stdout) < 1e-11
+
+
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("where", DEVICES)
+def test_the_pulse_learns_to_flip_every_qubit(where):
+    done = run("quantum_control.py", "--count", "21", "--device", where)
+    assert done.returncode == 0, done.stderr
+    assert figure("before", done.stdout) > 0.3
+    assert figure("after", done.stdout) < 0.01

@@ -78,6 +78,26 @@ def test_every_kind_of_step_is_right_on_the_host(rng):
     assert compile_for_gpu(kernels[0][0])
 
 
+def functions_and_pivots(a, b):
+    gram, bands = a.mT @ a, (a.diagonal(k, -2, -1) for k in (-1, 0, 1))
+    return (
+        *(ms.expm(a), ms.fractional_matrix_power(a, 0.3), ms.logm(gram, hermitian=True)),
+        *(ms.solve_sylvester(a, gram, a), ms.schur(a).T.diagonal(0, -2, -1).sum(-1)),
+        *(abs(ms.qr_pivoted(a).R), ms.cholesky_pivoted(gram).L, ms.lu_factor(b).lu),
+        *(ms.cholesky_update(gram, b), ms.matrix_norm(a), ms.matrix_norm(b, ord=2)),
+        ms.solve_tridiagonal(*bands, b),
+        ms.solve_banded(gram[..., :3, :], b, below=2, above=0),
+    )
+
+
+@pytest.mark.parametrize("n", [3, 5])
+def test_the_steps_of_functions_and_pivots_are_right_on_the_host(rng, n):
+    a = rng.uniform(-0.5, 0.5, (9, n, n)) + 3 * np.eye(n)
+    with emulated_gpu() as kernels:
+        assert_fuses(NumpyDevice(), functions_and_pivots, a, a[..., :2], ulps=10_000)
+    assert compile_for_gpu(kernels[0][0])
+
+
 def test_no_name_of_the_users_reaches_the_source(rng):
     def chain(a):
         return ms.inv(a)

@@ -64,7 +64,11 @@ def test_large_matrices(torch, leaf, rng, case):
     assert any(error(step) < 3e-8 for step in (1e-6, 1e-5, 3e-7, 1e-7, 3e-8, 1e-8))
 
 
-@pytest.mark.parametrize("case", cases(dtypes=DTYPES[::2], shapes=[(3, 3)]), ids=str)
+# The order of a Schur form's eigenvalues may depend on the precision.
+UNIQUE = [op for op in OPERATIONS if op.function != "schur"]
+
+
+@pytest.mark.parametrize("case", cases(DTYPES[::2], [(3, 3)], UNIQUE), ids=str)
 def test_single_precision(torch, leaf, rng, case):
     function, point = case.problem(rng, leaf)
     wide = [x.detach().to(torch.promote_types(x.dtype, torch.float64)) for x in point]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import matstack as ms
+from matstack._specs import SPECS
 from operations import FUNCTIONS
 from operations.operation import select
 from support import layouts
@@ -23,7 +24,11 @@ def refused(error, *words):
 
 
 def first_argument(op):
-    return {"lu_solve": "lu", "cholesky_solve": "factor"}.get(op.function, "a")
+    return SPECS[op.function].inputs[0]
+
+
+def last_argument(op):
+    return "v" if op.function == "cholesky_update" else "b"
 
 
 @pytest.mark.parametrize("op", [op for op in FUNCTIONS if not op.rectangular], ids=str)
@@ -48,15 +53,15 @@ BINARY = [op for op in FUNCTIONS if len(op.operands(np.random.default_rng(0), "f
 def test_sizes_that_do_not_match(device, rng, op):
     *others, b = op.operands(rng, np.float64, (), 7)
     for wrong in (b[:5], b[:5, 0]):
-        with refused(ValueError, op.function, "b", "5", "7"):
+        with refused(ValueError, op.function, last_argument(op), "5", "7"):
             device.call(op, *others, wrong)
-    with refused(ValueError, op.function, "b"):
+    with refused(ValueError, op.function, last_argument(op)):
         device.call(op, *others, b[:1])
 
 
 @pytest.mark.parametrize("op", BINARY, ids=str)
 def test_batches_that_do_not_broadcast(device, rng, op):
-    with refused(ValueError, op.function, "b", "11", "13"):
+    with refused(ValueError, op.function, last_argument(op), "11", "13"):
         device.call(op, *op.operands(rng, np.float64, (11,), 2, second_batch=(13,)))
 
 

@@ -91,7 +91,7 @@ def test_any_values_at_all_leave_the_neighbours_alone(device, op, drawn):
     if op.can_fail:
         result, status = device.call(op.with_status, *operands)
         assert status[0] == status[2] == 0
-        assert status[1] in (0, -2, *range(1, max(shape) + 1))
+        assert status[1] in (0, -2, -3, *range(1, max(shape) + 1))
         if status[1] and op.function != "lu_factor":
             assert all(np.isnan(x[1]).all() for x in arrays_in(result) if is_floating(x))
     else:

@@ -4,6 +4,7 @@ import ast
 import inspect
 import itertools
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +12,23 @@ import pytest
 
 import matstack as ms
 from matstack import _native
-from matstack._specs import SPECS, BoundOperation, Kind, is_optional
+from matstack._specs import ON_COLUMNS, SPECS, BoundOperation, Kind, is_optional
 
 pytestmark = pytest.mark.once
 
 PUBLIC = [spec for spec in SPECS.values() if spec.name in ms.__all__]
 each_spec = pytest.mark.parametrize("spec", PUBLIC, ids=lambda spec: spec.name)
+WITH_VECTORS = [SPECS[name] for name in ON_COLUMNS if name not in ms.__all__]
 DTYPES = {Kind.VALUES: "float64", Kind.INDICES: "int32", Kind.TOLERANCES: "float64"}
-BATCHES = [(7, 1), (8,), ()]
+BATCHES = [(7, 1), (8,), (), (1,)]
 
 
 def settings_of(spec):
     """Every combination of flags and of the values that have a signature of their own."""
-    parameters = inspect.signature(getattr(ms, spec.name)).parameters
+    parameters = inspect.signature(getattr(ms, spec.name.split()[0])).parameters
 
     def values(name):
-        if parameters[name].annotation in (bool, int):
+        if parameters[name].annotation in (bool, int, float):
             return [False, True] if parameters[name].annotation is bool else [2]
         named = [value for option, value, _ in spec.variants if option == name]
         return [parameters[name].default, *named]
@@ -37,9 +39,11 @@ def settings_of(spec):
 
 def input_shapes(operation, m, n):
     """The shapes of each valid choice of inputs, and of vectors among them."""
-    extents, choices = {"m": m, "n": n, "r": 2}, []
+    if "below" in operation.options:
+        m = operation.options["below"] + operation.options["above"] + 1
+    extents, choices = {"m": m, "n": n, "n-1": n - 1, "r?": 2, "m?": m}, []
     for axes, batch in zip(operation.signature.inputs, BATCHES, strict=False):
-        choices.append([(*batch, *(extents[axis[0]] for axis in axes))])
+        choices.append([(*batch, *(extents[axis] for axis in axes))])
         if any(map(is_optional, axes)):
             choices[-1].append(tuple(extents[axis] for axis in axes if not is_optional(axis)))
     for count in range(operation.spec.required_inputs, len(choices) + 1):
@@ -62,12 +66,13 @@ def test_every_function_on_arrays_is_described():
     takes_arrays = {
         name
         for name, function in vars(ms).items()
-        if inspect.isfunction(function) and "(a: " in str(inspect.signature(function))
+        if inspect.isfunction(function)
+        and re.match(r"\(\w+: Any\b", str(inspect.signature(function)))
     }
-    assert takes_arrays | {"lu_solve", "cholesky_solve"} == {spec.name for spec in PUBLIC}
+    assert takes_arrays == {spec.name for spec in PUBLIC}
 
 
-@each_spec
+@pytest.mark.parametrize("spec", PUBLIC + WITH_VECTORS, ids=lambda spec: spec.name)
 def test_the_signature_gives_the_shapes_of_the_rule(spec):
     for operation, (m, n) in itertools.product(settings_of(spec), [(5, 3), (3, 5), (4, 4), (0, 3)]):
         assert tuple(map(len, operation.signature.inputs)) == spec.core_axes
@@ -89,7 +94,8 @@ def test_the_rule_refuses_what_the_signature_does(spec):
                 changed = [list(shape) for shape in shapes]
                 changed[i][position] += 10
                 changed = [tuple(shape) for shape in changed]
-                if labels.count(axes[position]) == 1:
+                counts_bands = "below" in spec.options and axes[position] == "m"
+                if labels.count(axes[position]) == 1 and not counts_bands:
                     dry_run(operation, changed)
                     continue
                 with pytest.raises(ValueError, match=f"^{spec.name}: .* has shape"):
@@ -103,7 +109,7 @@ def test_the_rule_knows_each_input_by_its_name_and_kind(spec):
     dry_run(operation, fullest(operation), kinds)
     inputs = [(np.dtype(kinds[k]), s) for k, s in zip(spec.kinds, fullest(operation), strict=True)]
     for i, name in enumerate(spec.inputs):
-        wrong = np.dtype("float64" if i else "int32")
+        wrong = np.dtype("int32" if i == spec.inputs.count("below") else "float64")
         changed = [*inputs[:i], (wrong, inputs[i][1]), *inputs[i + 1 :]]
         with pytest.raises(TypeError, match=f"^{spec.name}: {name} has type {wrong}"):
             _native.dry_run(spec.name, changed, operation.options)
@@ -115,7 +121,8 @@ def test_the_rule_knows_each_input_by_its_name_and_kind(spec):
 def test_the_public_function_takes_what_is_described(spec):
     parameters = list(inspect.signature(getattr(ms, spec.name)).parameters)
     assert parameters[: len(spec.inputs)] == list(spec.inputs)
-    assert set(parameters) - {"out", "check"} == {*spec.inputs, *spec.options}
+    assert set(parameters) - {"out", "check", "vectors"} == {*spec.inputs, *spec.options}
+    assert ("vectors" in parameters) == (f"{spec.name} with vectors" in SPECS)
     assert ("check" in parameters) == spec.can_fail == hasattr(ms.with_status, spec.name)
 
 

@@ -24,8 +24,9 @@ def extra_gpu_bytes(torch, op, tensors):
 )
 @pytest.mark.parametrize("op", OPERATIONS, ids=str)
 def test_gpu_workspace(torch, gpu, rng, op, count, n, allowance):
-    if n > 32 and op.function in ("eig", "eigvals"):
-        pytest.skip("these take the matrices one at a time")
+    if op.options.get("hermitian") or op.options.get("ord") == "nuc":
+        # These keep the values of some of the matrices between their two steps.
+        allowance += 32 * 2**20
     index = torch.zeros(count, dtype=torch.int64, device="cuda")
     tensors = select(gpu.put(op.operands(rng, np.float64, (1,), n)), index)
     assert extra_gpu_bytes(torch, op, tensors) < allowance

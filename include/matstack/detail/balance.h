@@ -57,6 +57,13 @@ class Balance {
     scale_isolated(team, coupled);
   }
 
+  /// Only permutes it, which keeps a unitary basis unitary.
+  template <AnyTeam Team, class T>
+  MATSTACK_INLINE void permute(const Team& team, Tile<T> a) const {
+    isolate_columns(team, a, isolate_rows(team, a));
+    team.sync();
+  }
+
   /// Applies the scales, and one more to the whole matrix. That centres its magnitudes on 1, which
   /// keeps the small eigenvalues of a graded matrix in range, as far as the largest
   /// entry's exponent stays within `allowed`.
@@ -96,6 +103,11 @@ class Balance {
       for (int i = 0; i < x.size; ++i)
         x[i] = times_power_of_two(x[i], select(was_scaled, exponents_[i] - most, V(0)));
     });
+    undo_swaps(team, vectors);
+  }
+
+  template <AnyTeam Team, class T>
+  MATSTACK_INLINE void undo_swaps(const Team& team, Tile<T> vectors) const {
     // An isolated column's partner comes after it, and an isolated row's before.
     for (int i = vectors.rows - 2; i >= 0; --i) {
       const V index = index_lane<V>(i);

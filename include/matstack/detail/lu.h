@@ -13,13 +13,13 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
-/// Factors the leading square of `a` in place, in Crout's order. Any further columns are right-hand
+/// Factors `a` in place, in Crout's order. Any columns after the leading square may be right-hand
 /// sides, and come out multiplied by L⁻¹·P. `on_swap(k, partner, swap)` hears of each step's swap.
 template <AnyTeam Team, class T, class OnSwap>
 MATSTACK_INLINE void factor_lu(const Team& team, Tile<T> a, bool pivot, OnSwap on_swap) {
   using V = RealOf<T>;
   const int n = a.rows;
-  for (int k = 0; k < n; ++k) {
+  for (int k = 0; k < min(n, a.cols); ++k) {
     const VectorView<T> column = a.col(k);
     if (k > 0) subtract_column_product(team, column.from(k), a.from(k, 0), column.head(k));
     if (pivot && k + 1 < n) {

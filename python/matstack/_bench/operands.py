@@ -22,6 +22,8 @@ def make_operands(
     from_numpy: Callable[[Array], Array] = np.asarray,
 ) -> list[Array]:
     """The arguments of `op`, which are the same on every run. Matrices are square by default."""
+    if op == "solve_tridiagonal":
+        return _tridiagonal_systems(dtype, count, rows, from_numpy)
     columns = columns or rows
     affordable = max(1, _MOST_DISTINCT_BYTES // (rows * columns * np.dtype(dtype).itemsize))
     distinct = min(count, affordable, most_distinct or count)
@@ -32,14 +34,35 @@ def make_operands(
         # One dominant entry in each row and column: safe to invert, but only by pivoting.
         dominant = rng.permuted(np.tile(np.arange(rows), (distinct, 1)), axis=1)
         a[np.arange(distinct)[:, None], np.arange(rows), dominant] += 4 * rows**0.5
-    elif op == "cholesky":
+    elif op in ("logm", "sqrtm"):
+        # No eigenvalue comes near to the negative axis.
+        a += 4 * rows**0.5 * np.eye(rows, dtype=dtype)
+    elif op in ("cholesky", "logm_hermitian", "sqrtm_hermitian"):
         a = a @ adjoint(a) + rows * np.eye(rows, dtype=dtype)
-    elif op == "eigh":
+    elif op in ("eigh", "expm_hermitian"):
         a = a + adjoint(a)
     second = {"matmul": (columns, columns), "solve": (rows, 1), "lstsq": (rows, 1)}.get(op)
     operands = [a, gaussian(rng, (distinct, *second), dtype)] if second else [a]
     repeated = from_numpy(np.arange(count) % distinct)
     return [from_numpy(x)[repeated] for x in operands]
+
+
+def elements_of(op: str, n: int) -> int:
+    """Count those that hold one matrix."""
+    return 3 * n if op == "solve_tridiagonal" else n * n
+
+
+def _tridiagonal_systems(
+    dtype: str, count: int, n: int, from_numpy: Callable[[Array], Array]
+) -> list[Array]:
+    """Rows are dominant in pairs, across the diagonal, so elimination must pivot."""
+    distinct = min(count, max(1, _MOST_DISTINCT_BYTES // (4 * n * np.dtype(dtype).itemsize)))
+    rng = np.random.default_rng(n)
+    below, diagonal, above, b = (gaussian(rng, (distinct, k), dtype) for k in (n - 1, n, n - 1, n))
+    for dominant in (below[:, ::2], above[:, ::2], diagonal[:, n // 2 * 2 :]):
+        dominant += 16
+    repeated = from_numpy(np.arange(count) % distinct)
+    return [from_numpy(x)[repeated] for x in (below, diagonal, above, b)]
 
 
 def gaussian(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Array:

@@ -20,7 +20,7 @@ def heading(run: Run) -> str:
 
 def row(run: Run, cell: Cell) -> str:
     times = [cell.matstack_ns, *map(cell.peer_ns.get, run.peers)]
-    figures = [_rounded(ns, 3) if ns else "refused" for ns in times]
+    figures = [_rounded(ns, 3) if ns else "none" for ns in times]
     figures += [_ratio(cell.speedup, "x"), _over_floor(cell)]
     return _terminal_row(cell.op, cell.dtype, str(cell.n), figures)
 
@@ -73,7 +73,7 @@ def _markdown_table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _terminal_row(op: str, dtype: str, n: str, figures: Iterable[str]) -> str:
-    return f"{op:9}{dtype:10}{n:>5}" + "".join(f" {figure:>10}" for figure in figures)
+    return f"{op:8} {dtype:10}{n:>5}" + "".join(f" {figure:>10}" for figure in figures)
 
 
 def _over_floor(cell: Cell) -> str:

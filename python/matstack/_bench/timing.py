@@ -10,7 +10,7 @@ import numpy as np
 
 from matstack import get_num_threads
 from matstack._bench.libraries import Library
-from matstack._bench.operands import make_operands
+from matstack._bench.operands import elements_of, make_operands
 from matstack._bench.problems import worst_error
 from matstack._bench.results import Cell
 from matstack._bench.timer import median_seconds
@@ -34,7 +34,7 @@ def measure_cell(
     libraries: Sequence[Library], op: str, dtype: str, n: int, stack_bytes: int, bandwidth: float
 ) -> Cell:
     ours, *peers = libraries
-    count = max(1, stack_bytes // (n * n * np.dtype(dtype).itemsize))
+    count = max(1, stack_bytes // (elements_of(op, n) * np.dtype(dtype).itemsize))
     operands = make_operands(op, dtype, count, n, from_numpy=ours.from_numpy)
     bytes_moved = sum(x.nbytes for x in (*operands, *_checked_results(ours, op, operands)))
 
@@ -46,7 +46,7 @@ def measure_cell(
     make_way()
     matstack_ns = 1e9 * _call_seconds(ours, op, operands, _REPEATS) / count
     peer_ns = {}
-    for peer in peers:
+    for peer in (peer for peer in peers if op in peer.functions):
         make_way()
         if (seconds := _peer_seconds_per_matrix(peer, op, operands)) is not None:
             peer_ns[peer.name] = 1e9 * seconds

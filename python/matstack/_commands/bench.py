@@ -12,7 +12,7 @@ from typing import Final
 from matstack import _machine, show_config
 from matstack._bench import results, tables, timing
 from matstack._bench.libraries import Library, find_libraries
-from matstack._bench.problems import DTYPES, OPS, SIZES
+from matstack._bench.problems import DTYPES, MORE_OPS, OPS, SIZES
 from matstack._bench.results import Run
 
 _STACK_MEGABYTES: Final = {"cpu": 16, "cuda": 256}
@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--full", action="store_true", help="all the types and sizes of the published tables")
     add("--device", choices=list(_STACK_MEGABYTES), help="default: each that is present")
-    add("--ops", nargs="+", choices=OPS, metavar="OP", help=f"of {', '.join(OPS)}")
+    ops = f"of {', '.join(OPS)}, which are the default, or of {', '.join(MORE_OPS)}"
+    add("--ops", nargs="+", choices=OPS + MORE_OPS, metavar="OP", help=ops)
     add("--dtypes", nargs="+", choices=DTYPES, metavar="TYPE", help=f"of {', '.join(DTYPES)}")
     add("--sizes", nargs="+", type=_positive, metavar="N", help="the matrices are N by N")
     add("--megabytes", type=_positive, metavar="M", help="of a stack (default: cpu 16, cuda 256)")
@@ -67,7 +68,7 @@ def _load(paths: Sequence[Path]) -> list[Run]:
 def _measure(arguments: argparse.Namespace, json: Path) -> list[Run]:
     from tqdm import tqdm
 
-    devices = _find_devices(arguments.device)
+    devices = _find_devices(arguments.device, not set(arguments.ops or ()) <= set(OPS))
     # Two devices share the minute.
     quick_dtypes = ["float32", "complex128"] if len(devices) == 1 else ["float32"]
     axes = (
@@ -94,8 +95,8 @@ def _measure(arguments: argparse.Namespace, json: Path) -> list[Run]:
     return runs
 
 
-def _find_devices(wanted: str | None) -> dict[str, list[Library]]:
-    devices = {} if wanted == "cuda" else {"cpu": find_libraries("cpu")}
+def _find_devices(wanted: str | None, with_scipy: bool) -> dict[str, list[Library]]:
+    devices = {} if wanted == "cuda" else {"cpu": find_libraries("cpu", with_scipy)}
     if wanted == "cpu":
         return devices
     config = show_config(mode="dicts")

@@ -34,13 +34,15 @@ def stand_in(operation: BoundOperation) -> tuple[BoundOperation, tuple[int, ...]
             return BoundOperation("eig", options), (0, -1)
         case ("qr", {"mode": "r"}):
             return BoundOperation("qr", {"mode": "reduced"}), (0, 1, -1)
+        case ("qr_pivoted", {"mode": "r"}):
+            return BoundOperation("qr_pivoted", {"mode": "reduced"}), (0, 1, 2, -1)
     return None
 
 
 def tangents(rule: Rule, of_inputs: Sequence[Array | None]) -> tuple[Array, ...]:
     """Map the inputs' tangents, where None is zeros, to those of the leading, floating results."""
     zeros_like = rule.xp.lib.zeros_like
-    if is_empty(rule.inputs[0].shape):
+    if is_empty(rule.inputs[rule.leading_input].shape):
         return tuple(zeros_like(x) for x in rule.results if rule.xp.is_inexact(x))
     given = zip(of_inputs, rule.inputs, strict=True)
     return rule.tangents(*(zeros_like(x) if d is None else d for d, x in given))
@@ -56,7 +58,7 @@ def gradients(
     xp, given = rule.xp, [g for g in of_results if g is not None]
     if not given:
         return [None] * len(wanted)
-    if all(is_empty(g.shape) for g in given) or is_empty(wanted[0] or ()):
+    if all(is_empty(g.shape) for g in given) or is_empty(wanted[rule.leading_input] or ()):
         like = given[0] if rule.inputs[0] is None else rule.inputs[0]
         return [None if shape is None else xp.zeros(shape, like) for shape in wanted]
 
@@ -73,6 +75,8 @@ def gradients(
     for position, (g, shape) in enumerate(zip(found, wanted, strict=False)):
         if g is not None and shape is not None:
             if counted is not None:
-                g = xp.lib.where(sum_to_shape(counted, g.shape[:-2])[..., None, None] != 0, g, 0)
+                core = (None,) * (1 if position in rule.vector_inputs else 2)
+                used = sum_to_shape(counted, g.shape[: -len(core)])
+                g = xp.lib.where(used[..., *core] != 0, g, 0)
             results[position] = sum_to_shape(g, shape)
     return results

@@ -222,6 +222,10 @@ class Algebra(abc.ABC):
         axes = tuple(range(batch_axes, mask.ndim))
         return self.lib.any(mask, axes) if axes else mask
 
+    def largest(self, x: Array) -> Array:
+        """Reduce each real matrix to one of 1 x 1."""
+        return self.lib.amax(x, (-2, -1))[..., None, None]
+
     def eps(self, x: Array) -> float:
         return float(self.lib.finfo(x.dtype).eps)
 

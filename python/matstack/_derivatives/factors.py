@@ -5,6 +5,7 @@ import functools
 from matstack._derivatives.algebra import (
     Algebra,
     adjoint,
+    as_column,
     as_row,
     first_columns,
     minus_adjoint,
@@ -19,27 +20,68 @@ from matstack._types import Array
 
 
 class LuFactor(Rule, of="lu_factor"):
-    """With F = L⁻¹ Pᵀ dA, and K the part of F U⁻¹ below the diagonal: dL = L K, dU = F - K U."""
+    """With F = L⁻¹ Pᵀ dA, and K the part of F U⁻¹ below the diagonal: dL = L K, dU = F - K U.
+
+    That is for the leading square. U's further columns, and L's further rows, follow from it.
+    """
 
     has_many_steps = True
 
     def tangents(self, da: Array) -> tuple[Array]:
-        xp, (lu, pivots) = self.xp, self.results
-        lower, upper = unpack_lu(xp, lu)
-        f = xp.solve_triangular(lu, permute_rows(xp, pivots, da), upper=False, unit_diagonal=True)
-        k = xp.lib.tril(xp.solve_triangular(_last_pivot_one(xp, lu), f, upper=True, left=False), -1)
-        return (xp.product(lower, k) + xp.lib.triu(f - xp.product(k, upper)),)
+        xp, lu, n = self.xp, self.results[0], min(da.shape[-2:])
+        square, da = _corner(lu, n), self._permuted(da)
+        lower, upper = unpack_lu(xp, square)
+        f = xp.solve_triangular(square, _corner(da, n), upper=False, unit_diagonal=True)
+        k = xp.solve_triangular(_last_pivot_one(xp, square), f, upper=True, left=False)
+        k = xp.lib.tril(k, -1)
+        d_lower, d_upper = xp.product(lower, k), xp.lib.triu(f - xp.product(k, upper))
+        if lu.shape[-1] > n:
+            rest = da[..., n:] - xp.product(d_lower, lu[..., n:])
+            rest = xp.solve_triangular(square, rest, upper=False, unit_diagonal=True)
+            return (xp.side_by_side([d_lower + d_upper, rest]),)
+        if lu.shape[-2] > n:
+            rest = da[..., n:, :] - xp.product(lu[..., n:, :], d_upper)
+            rest = xp.solve_triangular(square, rest, upper=True, left=False)
+            return (xp.side_by_side([(d_lower + d_upper).mT, rest.mT]).mT,)
+        return (d_lower + d_upper,)
 
     def gradients(self, wanted: Wanted, g: Array, g_pivots: None) -> tuple[Array]:
-        xp, (lu, pivots) = self.xp, self.results
+        xp, lu, n = self.xp, self.results[0], min(g.shape[-2:])
+        square, inside = adjoint(_corner(lu, n)), _corner(g, n)
+        if lu.shape[-1] > n:
+            rest = xp.solve_triangular(square, g[..., n:], upper=True, unit_diagonal=True)
+            inside = inside - xp.lib.tril(xp.product(rest, adjoint(lu[..., n:])), -1)
+            found = xp.side_by_side([self._of_square(inside), rest])
+        elif lu.shape[-2] > n:
+            rest = xp.solve_triangular(square, g[..., n:, :], upper=False, left=False)
+            inside = inside - xp.lib.triu(xp.product(adjoint(lu[..., n:, :]), rest))
+            found = xp.side_by_side([self._of_square(inside).mT, rest.mT]).mT
+        else:
+            found = self._of_square(g)
+        return (self._permuted(found, undo=True),)
+
+    def _of_square(self, g: Array) -> Array:
+        xp, lu = self.xp, _corner(self.results[0], g.shape[-1])
         lower, upper = unpack_lu(xp, lu)
         g_upper = xp.lib.triu(g)
         gk = xp.product(adjoint(lower), g - g_upper) - xp.product(g_upper, adjoint(upper))
         gf = g_upper + xp.solve_triangular(
             adjoint(_last_pivot_one(xp, lu)), xp.lib.tril(gk, -1), upper=False, left=False
         )
-        permuted = xp.solve_triangular(adjoint(lu), gf, upper=True, unit_diagonal=True)
-        return (permute_rows(xp, pivots, permuted, undo=True),)
+        return xp.solve_triangular(adjoint(lu), gf, upper=True, unit_diagonal=True)
+
+    def _permuted(self, x: Array, undo: bool = False) -> Array:
+        xp, pivots = self.xp, self.results[1]
+        if pivots.shape[-1] == x.shape[-2]:
+            return permute_rows(xp, pivots, x, undo=undo)
+        steps, index = range(pivots.shape[-1]), xp.arange(x.shape[-2], x)
+        # A matrix of the swaps would have the square of a tall one's height.
+        for step in reversed(steps) if undo else steps:
+            is_other = as_column(index) == pivots[..., step, None, None]
+            other = as_row(xp.lib.where(is_other, x, 0).sum(-2))
+            x = xp.lib.where(is_other, as_row(x[..., step, :]), x)
+            x = xp.lib.where(as_column(index) == step, other, x)
+        return x
 
 
 class Cholesky(Rule, of="cholesky"):
@@ -117,6 +159,10 @@ def _last_pivot_one(xp: Algebra, triangle: Array) -> Array:
     n = triangle.shape[-1]
     last = xp.on_diagonal(n, triangle) & (xp.arange(n, triangle) == n - 1)
     return xp.lib.where(last, 1, triangle)
+
+
+def _corner(x: Array, n: int) -> Array:
+    return first_columns(first_columns(x, n).mT, n).mT if x.shape[-2] != x.shape[-1] else x
 
 
 def _is_square(x: Array) -> bool:

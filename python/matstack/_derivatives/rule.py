@@ -44,6 +44,10 @@ class Rule:
     reads_results: ClassVar[bool] = True
     # The inputs in which it is linear. The gradient of one needs neither it nor the results.
     linear_in: ClassVar[tuple[int, ...]] = ()
+    # The input that is empty only if the matrices are.
+    leading_input: ClassVar[int] = 0
+    # The inputs that are stacks of vectors.
+    vector_inputs: ClassVar[tuple[int, ...]] = ()
     # Whether the gradient makes many arrays of the input's size on its way.
     has_many_steps: ClassVar[bool] = False
     # Explains a gradient that is not finite although all that went into it is.

@@ -17,6 +17,13 @@ def unpack_lu(xp: Algebra, lu: Array) -> tuple[Array, Array]:
     return xp.lib.tril(lu, -1) + xp.identity(lu.shape[-1], lu), xp.lib.triu(lu)
 
 
+def factor_as_read(xp: Algebra, lower: Array) -> Array:
+    """A Cholesky factor's diagonal is taken to be real."""
+    if xp.is_complex(lower):
+        lower = xp.with_diagonal(lower, xp.diagonal(lower).real)
+    return xp.lib.tril(lower)
+
+
 class _System(Rule, abc.ABC):
     """M x = b, where the first input stands for M, and b is the last."""
 
@@ -75,18 +82,13 @@ class CholeskySolve(_System, of="cholesky_solve"):
         return plus_adjoint(self.xp.product(d_lower, adjoint(lower)))
 
     def _input_gradient(self, of_matrix: Array) -> Array:
-        g = self._as_read(self.xp.product(plus_adjoint(of_matrix), self._lower(self.inputs[0])))
+        g = factor_as_read(
+            self.xp, self.xp.product(plus_adjoint(of_matrix), self._lower(self.inputs[0]))
+        )
         return adjoint(g) if self.options["upper"] else g
 
     def _lower(self, factor: Array) -> Array:
-        return self._as_read(adjoint(factor) if self.options["upper"] else factor)
-
-    def _as_read(self, lower: Array) -> Array:
-        """A factor's diagonal is taken to be real."""
-        xp = self.xp
-        if xp.is_complex(lower):
-            lower = xp.with_diagonal(lower, xp.diagonal(lower).real)
-        return xp.lib.tril(lower)
+        return factor_as_read(self.xp, adjoint(factor) if self.options["upper"] else factor)
 
 
 class LuSolve(_System, of="lu_solve"):

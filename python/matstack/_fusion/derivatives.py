@@ -51,6 +51,9 @@ class TracedAlgebra(Algebra):
     def is_at_hand(self, x: Array) -> bool:
         return False
 
+    def largest(self, x: Array) -> Array:
+        return namespace.max(x, (-2, -1), keepdims=True)
+
     def constant(self, x: Array) -> Array:
         return values.record("detach", (x,), (), x.core, x.type)
 

@@ -15,7 +15,12 @@ from matstack._types import Shape
 # A larger matrix leaves no room on any chip, so tables of its elements are not worth making.
 _MOST_ELEMENTS: Final = 1 << 12
 _REDUCTIONS: Final = {"sum": "add", "amax": "maximum", "amin": "minimum"}
-_QR_MODES: Final = ("reduced", "complete", "r")
+# The options that are words, in the order of their native values.
+_WORDS: Final = {
+    "mode": ("reduced", "complete", "r"),
+    "ord": ("fro", "nuc", "1", "-1", "2", "-2", "inf", "-inf"),
+}
+_COUNTS: Final = ("below", "above")
 
 
 class Lowered(NamedTuple):
@@ -44,6 +49,12 @@ def lower(program: Program) -> Lowered:
 def _matrix(shape: Shape) -> tuple[int, int]:
     """A vector is a column, and more axes than two make more rows."""
     return (math.prod(shape[:-1]), shape[-1]) if len(shape) > 1 else (math.prod(shape), 1)
+
+
+def _code(option: str, value: Any) -> int:
+    if option in _WORDS:
+        return _WORDS[option].index(value)
+    return int(value if option in _COUNTS else bool(value))
 
 
 class _Writer:
@@ -130,10 +141,8 @@ class _Writer:
             if rtol is None:
                 rtol = _native.default_rtol(first.dtype, *first.shape)
             values.append(self._constant(np.array(rtol, float)))
-        words = [
-            word
-            for name, value in options.items()
-            for word in (name, _QR_MODES.index(value) if name == "mode" else int(bool(value)))
-        ]
+        if "p" in options:
+            values.append(self._constant(np.array(options.pop("p"), float)))
+        words = [word for name, value in options.items() for word in (name, _code(name, value))]
         head = ("step", function, number, condition, len(options), *words)
         return self._add(*head, len(values), *values, values=spec.result_count + 1)

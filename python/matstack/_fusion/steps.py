@@ -22,12 +22,13 @@ from matstack._fusion.values import (
     refuse_batch,
     reshaped,
 )
-from matstack._specs import BoundOperation, Kind, is_optional
+from matstack._specs import ON_COLUMNS, BoundOperation, Kind, is_optional
 from matstack._tracing.framework import bind
 from matstack._types import Array, DType
 
 # In multiply-adds. Less than this costs no more than a pass saves.
 _MOST_REPEATED_WORK: Final = 2000
+_PRODUCTS: Final = ("matmul", "matvec")
 
 
 def serve(
@@ -53,7 +54,7 @@ def run(operation: BoundOperation, arrays: Sequence[Array], counts: bool = False
     for i, (x, kind) in enumerate(zip(inputs, spec.kinds, strict=False)):
         if kind == Kind.INDICES:
             require_integers(x.type)
-        stays_real = kind == Kind.TOLERANCES or (function == "matmul" and x.type.kind != "c")
+        stays_real = kind == Kind.TOLERANCES or (function in _PRODUCTS and x.type.kind != "c")
         inputs[i] = cast(
             x, INT32 if kind == Kind.INDICES else real_type(dtype) if stays_real else dtype
         )
@@ -68,6 +69,11 @@ def run(operation: BoundOperation, arrays: Sequence[Array], counts: bool = False
     types, cause = _native.dry_run(function, [(x.type, x.core) for x in inputs], operation.options)
     if function == "matrix_power":
         return _power(inputs[0], operation.options["n"], counts)
+    if function == "matvec":
+        column = matmul(inputs[0], reshaped(inputs[1], (*inputs[1].core, 1)))
+        return [reshaped(column, types[0][1]), None]
+    function = ON_COLUMNS.get(function, function)
+    operation = operation._replace(function=function)
 
     matrices = [
         _as_matrix(x, axes) for x, axes in zip(inputs, operation.signature.inputs, strict=False)

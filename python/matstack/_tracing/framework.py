@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matstack._arguments import read_arguments
-from matstack._specs import BoundOperation, is_optional
+from matstack._specs import ON_COLUMNS, BoundOperation, is_optional
 from matstack._tracing.complex_as_reals import ComplexReader, PartsReader
 from matstack._tracing.shapes import ResultTypes
 from matstack._types import Array
@@ -47,7 +47,8 @@ class Framework(PartsReader, abc.ABC):
         inputs, _ = read_arguments(function, parts or self, arrays, out)
         operation = bind(function, options)
 
-        if any(x.ndim < axes for x, axes in zip(inputs, operation.spec.core_axes, strict=False)):
+        counts = zip(inputs, operation.spec.core_axes, strict=False)
+        if function in ON_COLUMNS or any(x.ndim < axes for x, axes in counts):
             *results, status = self._run_with_vectors(operation, inputs, report)
         else:
             *results, status = self.run(operation, inputs, report)
@@ -66,12 +67,16 @@ class Framework(PartsReader, abc.ABC):
     ) -> tuple[Array, ...]:
         """Give each vector the axis that it lacks, and take that axis from the results."""
         self.result_types(operation, inputs)
+        counts = operation.spec.core_axes
+        operation = operation._replace(
+            function=ON_COLUMNS.get(operation.function, operation.function)
+        )
         signature, matrices = operation.signature, []
         added: set[str] = set()
-        for x, axes in zip(inputs, signature.inputs, strict=False):
-            if x.ndim < len(axes):
+        for x, axes, count in zip(inputs, signature.inputs, counts, strict=False):
+            if min(x.ndim, count) < len(axes):
                 added.update(filter(is_optional, axes))
-                x = x[tuple(None if is_optional(axis) else slice(None) for axis in axes)]
+                x = x[..., *(None if is_optional(axis) else slice(None) for axis in axes)]
             matrices.append(x)
         *results, status = self.run(operation, matrices, report)
         for i, axes in enumerate(signature.results):

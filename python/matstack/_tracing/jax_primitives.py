@@ -149,9 +149,9 @@ def _differentiate_operation(
         return outputs, found
     pairs = _with_status_or_none(full, list(zip(outputs, found, strict=True)))
     primals, picked = zip(*(pairs[i] for i in picks if pairs[i] is not None), strict=True)
-    if operation.function == "qr":
+    if operation.function in ("qr", "qr_pivoted"):
         # Without Q, the operation still gives one that has no columns.
-        return [primals[0][..., :0], primals[1]], [picked[0][..., :0], picked[1]]
+        return [primals[0][..., :0], *primals[1:]], [picked[0][..., :0], *picked[1:]]
     return primals, picked
 
 

@@ -9,7 +9,7 @@ from matstack import _native
 from matstack._adapters import torch_internals
 from matstack._adapters.base import INDEX_RANGE, require_integers, type_name
 from matstack._adapters.torch import TO_TORCH, adopt_tensor
-from matstack._specs import BoundOperation
+from matstack._specs import ON_COLUMNS, BoundOperation
 from matstack._tracing import torch_autograd, torch_operator
 from matstack._tracing.framework import Framework, bind
 from matstack._tracing.shapes import ResultTypes
@@ -35,6 +35,8 @@ def run_if_simple(
     if watcher == NOBODY:
         return _native.run_if_plain(function, arrays, options, report, out)
     if watcher != AUTOGRAD or out is not None or not _are_matrices_of_one_type(arrays):
+        return None
+    if function in ON_COLUMNS:
         return None
     call = torch_operator.TorchCall(bind(function, options), report, function)
     *results, status = torch_autograd.differentiate(call, arrays, transformed=False)

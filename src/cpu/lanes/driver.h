@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/visit.h"
+#include "cpu/lanes/elementary.h"
 #include "cpu/lanes/pair_team.h"
 #include "cpu/lanes/this_set.h"
 #include "cpu/plan.h"

@@ -206,5 +206,15 @@ struct Elementary {
   };
 };
 
+// As matstack/detail/scalar_functions.h has them for one lane.
+template <class S>
+Pack<S> exponential(Pack<S> x) {
+  return Elementary<S>::exp(x);
+}
+template <class S>
+Pack<S> logarithm(Pack<S> x) {
+  return Elementary<S>::log(x);
+}
+
 }  // namespace MATSTACK_TARGET
 }  // namespace matstack::detail

@@ -49,6 +49,8 @@ class Lapack : public vendor_route::Chunk {
 
   /// Roughly, of the calls so far, counted as if all ran at the speed of gemm.
   [[nodiscard]] double flops() const { return flops_; }
+  /// Adds the cost of `weight`·m·n·k real flops, and returns whether to do the work.
+  bool account(double weight, Index m, Index n, Index k);
 
  private:
   /// An array for LAPACK, and its length.
@@ -63,8 +65,6 @@ class Lapack : public vendor_route::Chunk {
   };
 
   [[nodiscard]] DType dtype() const { return launch().dtype; }
-  /// Adds the cost of `weight`·m·n·k real flops, and returns whether to do the work.
-  bool account(double weight, Index m, Index n, Index k);
 
   void subtract_product(const AnyMatrices& a, const AnyMatrices& b, const AnyMatrices& c);
   void getrf_without_pivots(const AnyMatrices& a);

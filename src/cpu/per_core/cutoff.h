@@ -11,7 +11,7 @@ namespace per_core {
 template <class S>
 MATSTACK_INLINE S relative_cutoff(const BatchIndex& batch_index, const Cutoff& cutoff) {
   const Operand& given = cutoff.per_matrix;
-  return given.present() ? batch_index.element<S>(given, 0) : static_cast<S>(cutoff.relative);
+  return given.present() ? batch_index.element<S>(given, 0) : static_cast<S>(cutoff.number);
 }
 
 /// `values` is a descending row.

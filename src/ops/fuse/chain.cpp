@@ -271,8 +271,10 @@ void Chain::lower() {
     if (link.kind == LinkKind::result) {
       values.push_back({values[link.arguments[0]][link.place[0]]});
     } else if (link.kind == LinkKind::step) {
-      const auto rtol = link.options.find("rtol");
-      if (rtol != link.options.end()) arguments.push_back(graph.filled(1, 1, rtol->second));
+      for (const char* number : {"rtol", "p"}) {
+        const auto given = link.options.find(number);
+        if (given != link.options.end()) arguments.push_back(graph.filled(1, 1, given->second));
+      }
       values.push_back(graph.step({link.function, arguments, link.options, link.step_number}));
     } else {
       values.push_back({lowered(graph, link, arguments)});

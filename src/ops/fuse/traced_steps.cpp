@@ -23,6 +23,11 @@ std::array<Traced, 2> two(const char* function, std::initializer_list<Term> term
   return {results[0], results[1]};
 }
 
+std::array<Traced, 3> three(const char* function, const Term& a, Options options) {
+  const std::vector<Traced> results = Chain::current().add_step(function, {a}, std::move(options));
+  return {results[0], results[1], results[2]};
+}
+
 double rtol_for(const Term& a, std::optional<double> rtol) {
   return rtol.value_or(
       detail::ops::default_rtol(Chain::current().precision(), a.traced->rows(), a.traced->cols()));
@@ -93,9 +98,7 @@ std::array<Traced, 2> lstsq(TracedTerm a, TracedTerm b, const LstsqOptions& opti
 }
 
 std::array<Traced, 3> svd(TracedTerm a, const SvdOptions& options) {
-  const std::vector<Traced> results =
-      Chain::current().add_step("svd", {a}, {{"full_matrices", options.full_matrices}});
-  return {results[0], results[1], results[2]};
+  return three("svd", a, {{"full_matrices", options.full_matrices}});
 }
 
 Traced svdvals(TracedTerm a) { return one("svdvals", {a}); }
@@ -132,5 +135,49 @@ Traced eigvalsh(TracedTerm a, TracedTerm b, const EighOptions& options) {
 
 std::array<Traced, 2> eig(TracedTerm a) { return two("eig", {a}); }
 Traced eigvals(TracedTerm a) { return one("eigvals", {a}); }
+
+std::array<Traced, 2> schur(TracedTerm a) { return two("schur", {a}); }
+
+Traced solve_sylvester(TracedTerm a, TracedTerm b, TracedTerm q) {
+  return one("solve_sylvester", {a, b, q});
+}
+
+Traced expm(TracedTerm a, const MatrixFunctionOptions& options) {
+  return one("expm", {a}, {{"hermitian", options.hermitian}});
+}
+
+Traced logm(TracedTerm a, const MatrixFunctionOptions& options) {
+  return one("logm", {a}, {{"hermitian", options.hermitian}});
+}
+
+Traced sqrtm(TracedTerm a, const MatrixFunctionOptions& options) {
+  return one("sqrtm", {a}, {{"hermitian", options.hermitian}});
+}
+
+Traced fractional_matrix_power(TracedTerm a, double p, const MatrixFunctionOptions& options) {
+  return one("fractional_matrix_power", {a}, {{"p", p}, {"hermitian", options.hermitian}});
+}
+
+std::array<Traced, 3> qr_pivoted(TracedTerm a, const QrOptions& options) {
+  return three("qr_pivoted", a, {{"mode", options.mode == QrMode::complete}});
+}
+
+std::array<Traced, 3> cholesky_pivoted(TracedTerm a, const CholeskyPivotedOptions& options) {
+  return three("cholesky_pivoted", a, {{"rtol", rtol_for(a, options.rtol)}});
+}
+
+Traced cholesky_update(TracedTerm factor, TracedTerm v, const CholeskyUpdateOptions& options) {
+  return one("cholesky_update", {factor, v},
+             {{"upper", options.upper}, {"downdate", options.downdate}});
+}
+
+Traced solve_banded(TracedTerm bands, TracedTerm b, std::int64_t below, std::int64_t above) {
+  return one("solve_banded", {bands, b},
+             {{"below", static_cast<double>(below)}, {"above", static_cast<double>(above)}});
+}
+
+Traced matrix_norm(TracedTerm a, const MatrixNormOptions& options) {
+  return one("matrix_norm", {a}, {{"ord", static_cast<int>(options.ord)}, {"keepdims", true}});
+}
 
 }  // namespace matstack

@@ -10,7 +10,8 @@ cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
 include(${root}/cmake/GetGoogleTest.cmake)
 
 add_executable(team_tests crew.cpp fixture.cpp ../support/matrices.cpp
-  eigen_test.cpp elimination_test.cpp host_team_test.cpp registers_test.cpp singular_test.cpp)
+  eigen_test.cpp elimination_test.cpp functions_test.cpp host_team_test.cpp pivoted_test.cpp
+  registers_test.cpp singular_test.cpp)
 target_include_directories(team_tests PRIVATE .. ${root}/include ${root}/src)
 target_link_libraries(team_tests PRIVATE GTest::gtest_main)
 # Without optimisation, ThreadSanitizer sees every access that the source makes. The kernels

@@ -32,7 +32,7 @@ TEST_P(Kernels, Eigh) {
   }
 }
 
-TEST_P(WarpKernels, Eig) {
+TEST_P(Kernels, Eig) {
   use({Kind::ordinary, Kind::reducible, Kind::huge, Kind::zero_column, Kind::not_a_number,
        Kind::graded, Kind::zero, Kind::cyclic, Kind::rank_one, Kind::tiny, Kind::weakly_coupled,
        Kind::rows_far_apart, Kind::ordinary, Kind::tiny_column});

@@ -4,10 +4,34 @@ An entry says how to make operands and how to judge a result. The tests of sizes
 failures and so on run over the table, so a new function needs only an entry to get them all.
 """
 
-from operations import cholesky, eigen, lu, products, qr, svd, triangular
+from operations import (
+    cholesky,
+    eigen,
+    lu,
+    matrix_functions,
+    norm,
+    pivoted,
+    products,
+    qr,
+    schur,
+    svd,
+    triangular,
+)
 from support.matrices import DTYPES
 
-FAMILIES = [products, lu, triangular, cholesky, qr, svd, eigen]
+FAMILIES = [
+    products,
+    lu,
+    triangular,
+    cholesky,
+    qr,
+    svd,
+    eigen,
+    schur,
+    matrix_functions,
+    pivoted,
+    norm,
+]
 OPERATIONS = [operation for family in FAMILIES for operation in family.OPERATIONS]
 BY_NAME = {str(operation): operation for operation in OPERATIONS}
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import scipy.linalg
 
@@ -19,15 +21,16 @@ from support.matrices import SPECTRA
 
 def unpack(lu, pivots):
     """(P·L, U), widened."""
-    n = lu.shape[-1]
-    rows = np.broadcast_to(np.arange(n), pivots.shape).copy()
-    for step in range(n):
+    m, k = lu.shape[-2], pivots.shape[-1]
+    rows = np.broadcast_to(np.arange(m), (*pivots.shape[:-1], m)).copy()
+    for step in range(k):
         other = pivots[..., step, None]
         moved = np.take_along_axis(rows, other, axis=-1)
         np.put_along_axis(rows, other, rows[..., step, None].copy(), axis=-1)
         rows[..., step, None] = moved
-    lower = np.tril(widen(lu), -1) + np.eye(n)
-    return np.take_along_axis(lower, rows.argsort()[..., None], axis=-2), np.triu(widen(lu))
+    lower = np.tril(widen(lu[..., :k]), -1) + np.eye(m, k)
+    upper = np.triu(widen(lu[..., :k, :]))
+    return np.take_along_axis(lower, rows.argsort()[..., None], axis=-2), upper
 
 
 def lapack_factors(source):
@@ -49,11 +52,11 @@ def judge_inv(x, a):
 
 def judge_lu_factor(result, a, pivot=True):
     lu, pivots = result
-    n = a.shape[-1]
+    n = min(a.shape[-2:])
     assert_array(lu, a.shape, a.dtype)
-    assert_array(pivots, a.shape[:-1], np.int32)
+    assert_array(pivots, (*a.shape[:-2], n), np.int32)
     if pivot:
-        assert np.all((pivots >= np.arange(n)) & (pivots < n))
+        assert np.all((pivots >= np.arange(n)) & (pivots < a.shape[-2]))
         # Ranking complex pivots by |re| + |im|, as LAPACK does, allows multipliers up to √2.
         largest = 2**0.5 if np.iscomplexobj(a) else 1
         assert_at_most(abs(np.tril(lu, -1)), largest + tolerance(a), "a multiplier")
@@ -95,6 +98,13 @@ def judge_slogdet(result, a):
     assert_at_most(abs(result.logabsdet - log), bound + rounding, "the logarithm's error")
 
 
+def with_pivots(source):
+    """A wide permutation has columns of zeros, and so pivots of zero."""
+    if source.kind == "permutation" and source.rows < source.columns:
+        source = replace(source, kind="plain")
+    return (source.general(),)
+
+
 def system(source):
     return source.general(), source.right_hand_side()
 
@@ -108,7 +118,7 @@ OPERATIONS = [
         "solve", lambda s: (s.dominant(), s.right_hand_side()), judge_solve, pivots_on=0, **NO_PIVOT
     ),
     Operation("inv", lambda s: (s.general(),), judge_inv, pivots_on=0),
-    Operation("lu_factor", lambda s: (s.general(),), judge_lu_factor, **FACTORS),
+    Operation("lu_factor", with_pivots, judge_lu_factor, rectangular=True, **FACTORS),
     Operation("lu_factor", lambda s: (s.dominant(),), judge_lu_factor, **FACTORS, **NO_PIVOT),
     Operation("lu_solve", lapack_factors, judge_lu_solve, pivots_on=0),
     Operation(

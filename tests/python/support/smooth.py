@@ -60,11 +60,15 @@ def without_freedom(function, result):
     if function == "eig":
         w, v = result
         return w, v * v
-    if function == "qr" and isinstance(result, tuple):
-        q, r = result
+    if function == "schur":
+        t, z = result
+        phases = z[..., :1, :].conj()
+        return phases.mT.conj() * t * phases, z * phases
+    if function in ("qr", "qr_pivoted") and isinstance(result, tuple):
+        q, r = result[:2]
         k = r.shape[-1]
         return (q[..., :k], r, projector(q[..., k:])) if q.shape[-1] > k else (q, r)
-    if function in ("lu_factor", "lstsq"):
+    if function in ("lu_factor", "lstsq", "cholesky_pivoted"):
         return result[:1]
     return tuple(result) if isinstance(result, tuple) else (result,)
 
