@@ -65,7 +65,8 @@ def sylvester(info: Info, x: Array, a: Array, b: Array, q: Array) -> Errors:
 def qr_pivoted(info: Info, result: tuple[Array, Array, Array], a: Array) -> Errors:
     q, r, permutation = result
     found = errors.qr(info, (q, r), np.take_along_axis(a, permutation[:, None], 2))
-    pivots = magnitude(diagonal(r)) + info.tiny
+    # The noise after a lost rank shrinks at each step, until it underflows.
+    pivots = magnitude(diagonal(r)) + info.tiny + norm(r)[:, None] * float(info.tiny) ** 0.5
     rises = (pivots[:, 1:] > 1.01 * pivots[:, :-1]).any(axis=1)
     found[BACKWARD] = np.where(rises, np.inf, found[BACKWARD])
     return found

@@ -162,6 +162,9 @@ def _function(name: str) -> Callable[..., Array]:
             values, vectors = scipy.linalg.eigh(a)
             mapped = np.exp(values) if name == "expm" else np.sqrt(np.maximum(values, 0))
             return (vectors * mapped) @ adjoint(vectors)
+        size = abs(a.real).max() + abs(a.imag).max()
+        if name != "expm" and not 2.0**-30 < size < 2.0**30:
+            raise np.linalg.LinAlgError("SciPy's roots may never end at such a scale")
         x = getattr(scipy.linalg, name)(a, *constants)
         return (x if np.iscomplexobj(a) else x.real).astype(a.dtype)
 

@@ -6,7 +6,7 @@ target_sources(matstack_core PRIVATE
   cpu/thread_count.cpp cpu/thread_pool.cpp cpu/tuning.cpp)
 
 matstack_family_sources(lane_sources cpu/lanes cpp driver.h MATSTACK_PLAN_TILE_KERNEL
-                        cholesky lu matmul)
+                        banded cholesky lu matmul)
 set(per_core_sources cholesky column_qr eig eigh few_sides from_svd householder in_place least_squares lu
   oblong_qr panel_matmul products qr rotations svd tall_qr tall_svd transfer triangular)
 list(TRANSFORM per_core_sources REPLACE ".+" "cpu/per_core/\\0.cpp")

@@ -261,8 +261,14 @@ TEST(PublicApi, TheFieldsOfResults) {
   EXPECT_TRUE(binds_to(&Lstsq::solution, &Lstsq::rank));
   EXPECT_TRUE(binds_to(&Polar::u, &Polar::p));
   EXPECT_TRUE(binds_to(&Schur::t, &Schur::z));
-  EXPECT_TRUE(binds_to(&QrPivoted::q, &QrPivoted::r, &QrPivoted::permutation));
-  EXPECT_TRUE(binds_to(&CholeskyPivoted::l, &CholeskyPivoted::permutation, &CholeskyPivoted::rank));
+  const Tensor one(DType::float64, {1});
+  const QrPivoted by_qr{one, one, one};
+  const auto& [q, r, columns] = by_qr;
+  EXPECT_TRUE(&q == &by_qr.q && &r == &by_qr.r && &columns == &by_qr.permutation);
+  const CholeskyPivoted by_cholesky{one, one, one};
+  const auto& [l, rows, rank] = by_cholesky;
+  EXPECT_TRUE(&l == &by_cholesky.l && &rows == &by_cholesky.permutation &&
+              &rank == &by_cholesky.rank);
   EXPECT_TRUE(binds_to(&Eigensystem::eigenvalues, &Eigensystem::eigenvectors));
   const Tensor any(DType::float32, {});
   const Svd factors{any, any, any};

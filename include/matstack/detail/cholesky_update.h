@@ -9,19 +9,35 @@
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
 
+/// The first elements of a column and of v, times `scale`. A rotation that was made from subnormal
+/// numbers would not be orthogonal.
+template <class T>
+struct LeadingPair {
+  RealOf<T> pivot;
+  T other;
+  RealOf<T> scale;
+};
+
+template <class T>
+MATSTACK_INLINE LeadingPair<T> leading_pair(VectorView<T> column, VectorView<T> v) {
+  const RealOf<T> scale = scale_to_quarter(max(abs(real(column[0])), abs_max(v[0])));
+  return {real(column[0]) * scale, v[0] * scale, scale};
+}
+
 /// Moves the first element of `v` into that of `column`, which is real.
 template <AnyTeam Team, class T>
 MATSTACK_INLINE void rotate_into(const Team& team, VectorView<T> column, VectorView<T> v) {
   using V = RealOf<T>;
-  const V pivot = real(column[0]);
-  const V length = modulus(Complex<V>(pivot, modulus(v[0])));
+  const LeadingPair<T> pair = leading_pair(column, v);
+  const V pivot = pair.pivot;
+  const V length = sqrt(pivot * pivot + abs2(pair.other));
   const auto idle = is_zero(length);
   const V divisor = select(idle, V(1), length);
   const V c = select(idle, V(1), pivot / divisor);
-  const T s = v[0] / divisor;
+  const T s = pair.other / divisor;
   for_each(team, column.size, [&](int i) {
     const T entry = column[i];
-    column[i] = i == 0 ? T(length) : add_product(entry * c, conj(s), v[i]);
+    column[i] = i == 0 ? T(length / pair.scale) : add_product(entry * c, conj(s), v[i]);
     v[i] = sub_product(v[i] * c, s, entry);
   });
 }
@@ -31,14 +47,15 @@ template <AnyTeam Team, class T>
 MATSTACK_INLINE MaskOf<RealOf<T>> rotate_out_of(const Team& team, VectorView<T> column,
                                                 VectorView<T> v) {
   using V = RealOf<T>;
-  const V pivot = real(column[0]);
+  const LeadingPair<T> pair = leading_pair(column, v);
+  const V pivot = pair.pivot;
   const V size = abs(pivot);
-  const V taken = modulus(v[0]);
+  const V taken = modulus(pair.other);
   const V c = with_sign_of(sqrt((size - taken) / size * (V(1) + taken / size)), pivot);
   const V inverse = V(1) / c;
-  const T s = v[0] / pivot;
+  const T s = pair.other / pivot;
   for_each(team, column.size, [&](int i) {
-    column[i] = i == 0 ? T(pivot * c) : sub_product(column[i], conj(s), v[i]) * inverse;
+    column[i] = i == 0 ? column[0] * c : sub_product(column[i], conj(s), v[i]) * inverse;
     v[i] = sub_product(v[i] * c, s, column[i]);
   });
   return taken < size;

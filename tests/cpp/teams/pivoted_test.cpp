@@ -1,5 +1,8 @@
 #include "kernels/pivoted.h"
 
+#include <cmath>
+#include <vector>
+
 #include "kernels/banded.h"
 #include "kernels/cholesky_update.h"
 #include "support/bands.h"
@@ -30,6 +33,7 @@ TEST_P(Kernels, PivotedQr) {
 }
 
 TEST_P(Kernels, PivotedCholesky) {
+  use({Kind::ordinary, Kind::huge, Kind::tiny, Kind::not_a_number, Kind::zero, Kind::rank_one});
   for (const Index n : kSizes) {
     const Matrices a = hermitian(each_kind(n, n));
     const PivotedCholeskyProblem problem{input(a),   output(n, n), integers(n),
@@ -78,7 +82,7 @@ TEST_P(Kernels, OblongLu) {
 }
 
 const std::vector<Kind> kBandedKinds{Kind::ordinary, Kind::zero_column,  Kind::huge,
-                                     Kind::tiny,     Kind::not_a_number, Kind::graded,
+                                     Kind::tiny,     Kind::not_a_number, Kind::rows_far_apart,
                                      Kind::zero,     Kind::ordinary};
 
 /// With its NaN, if it has one, on the diagonal.
@@ -111,6 +115,27 @@ TEST_P(Kernels, Tridiagonal) {
       run<TridiagonalKernel>(problem, team_size);
       expect_product(a, read(problem.x), b, problem.status);
       EXPECT_GT(integer(problem.status, 1), 0);
+    }
+  }
+}
+
+/// The kernel would hide a fault in the parts, if that made it fall back on elimination.
+TEST(PartitionedTridiagonal, SolvesWithAnyCountOfPartsAndTrustsItsPivots) {
+  for (const int parts : {2, 4, 32, 512}) {
+    for (const int n : {2 * parts, 8 * parts, 8 * parts + 2, 33 * parts}) {
+      std::vector<double> bands(3 * n), x(n), spike(n), ends(5 * (2 * parts + 2));
+      const TridiagonalSystem<double> system{{bands.data(), 3, n, n, 1}, {x.data(), n, 1, 1, 1}};
+      const auto expected = [](int i) { return std::cos(i); };
+      for (int i = 0; i < n; ++i) {
+        // Rows are dominant in pairs, and the diagonal is zero.
+        system.bands(0, i) = i == 0 ? 0 : std::sin(i) + 3 * (i % 2);
+        system.bands(2, i) = i + 1 == n ? 0 : std::sin(2 * i) + 3 * (1 - i % 2);
+        x[i] = system.bands(0, i) * expected(i - 1) + system.bands(2, i) * expected(i + 1);
+      }
+      const PartitionedTridiagonal<double> solver(system, {spike.data(), n, 1},
+                                                  {ends.data(), 2 * parts + 2, 5, 5, 1}, parts);
+      EXPECT_TRUE(solver.solve(Solo{}));
+      for (int i = 0; i < n; ++i) ASSERT_NEAR(x[i], expected(i), 1e-14) << parts << " of " << n;
     }
   }
 }
