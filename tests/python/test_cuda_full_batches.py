@@ -29,8 +29,21 @@ def test_small_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (3,), n), count=9001)
 
 
-@pytest.mark.parametrize("n", [33, 47, 62, 66, 126, 131])
-@pytest.mark.parametrize(("op", "dtype"), with_dtypes(IN_BLOCKS), ids=str)
+def multiplies_in_cublas(op, n):
+    """Its bits then depend on the length of a chunk."""
+    return n > 128 and (op.function == "expm" or op.options.get("hermitian"))
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "n"),
+    [
+        (op, dtype, n)
+        for op, dtype in with_dtypes(IN_BLOCKS)
+        for n in (33, 47, 62, 66, 126, 131)
+        if not multiplies_in_cublas(op, n)
+    ],
+    ids=str,
+)
 def test_large_squares(gpu, rng, op, dtype, n):
     check_repeated(gpu, op, op.operands(rng, dtype, (2,), n))
 
