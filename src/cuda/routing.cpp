@@ -237,7 +237,6 @@ BlockPlan plan_tile_blocks(const Launch& launch, const Routes& routes, const Foo
   const bool by_elements = routes.tiles_in_blocks == BlockWork::elements;
   const std::int64_t threads =
       footprint.largest / (by_elements ? tuning.elements_per_thread : order);
-  constexpr int kWarp = 32;
   return {.suits = true,
           .least_threads = kWarp,
           .most_threads = static_cast<int>(std::min<std::int64_t>(threads, 1024)) + kWarp - 1,
