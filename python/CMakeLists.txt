@@ -8,7 +8,12 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
   src/dlpack.cpp src/dry_run.cpp src/fused.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
   src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
-  src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp)
+  src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp
+  src/accelerate/bindings.cpp src/accelerate/doubts.cpp src/accelerate/entry.cpp
+  src/accelerate/gains.cpp src/accelerate/gate.cpp src/accelerate/libtorch.cpp
+  src/accelerate/numpy_loops.cpp src/accelerate/tally.cpp src/accelerate/task.cpp
+  src/accelerate/torch_call.cpp src/accelerate/torch_kernels.cpp
+  src/accelerate/torch_operators.cpp)
 target_include_directories(_native SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(_native PRIVATE MATSTACK_PYTHON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE matstack_core ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, TypeAlias, final
 
@@ -100,3 +100,63 @@ def stop_other_threads() -> None:
 def set_num_threads(threads: int, /) -> None: ...
 def get_num_threads() -> int: ...
 def describe_build() -> dict[str, Any]: ...
+
+# The rest serves matstack._accelerate. A `function` is a name for the report, which starts with its
+# library's. A `routine` and a verdict are those of python/src/accelerate/workload.h.
+
+# The count of matrices, their rows and columns, and the columns of any second operand.
+_Extents: TypeAlias = tuple[int, int, int, int]
+
+built_with_cuda: bool
+
+def take_everything(everything: bool, /) -> None: ...
+def follow_torch_threads() -> None:
+    """From now on, use no more threads than PyTorch does, even for ndarrays."""
+
+def judge(function: str, routine: str, dtype: DType, on_gpu: bool, extents: _Extents, /) -> int: ...
+def count_call(
+    function: str, routine: str, dtype: DType, on_gpu: bool, extents: _Extents, verdict: int, /
+) -> None: ...
+def note_fault(function: str, message: str, /) -> None: ...
+def describe_tally() -> tuple[
+    dict[tuple[str, int, str, bool, int, int, int, int], tuple[int, int, int]],
+    dict[tuple[str, str, int], int],
+    dict[tuple[str, str], int],
+]:
+    """Give what matstack._accelerate.report describes: calls, then lines and faults."""
+
+def clear_tally() -> None: ...
+def replace_loops(
+    gufunc: object, function: str, routine: str, options: Mapping[str, object], /
+) -> None: ...
+def restore_loops() -> None: ...
+def make_gate(
+    function: str,
+    routine: str,
+    original: Callable[..., Any],
+    ours: Callable[[tuple[Any, ...], dict[str, Any] | None], tuple[int, Any, int]],
+    /,
+) -> Callable[..., Any]:
+    """`ours` gives a verdict, the result, and how many members it handed back."""
+
+def run_and_doubt(
+    routine: str,
+    inputs: tuple[Array, ...],
+    results: tuple[Array, ...],
+    options: Mapping[str, object],
+    /,
+) -> list[int]:
+    """Fill in ndarrays, and give the places in their flattened batch that the library must redo."""
+
+def call_unaccelerated(function: Callable[[], Any], /) -> Any: ...
+def load_libtorch() -> str | None:
+    """Give the name of something that the imported PyTorch lacks, if there is any."""
+
+def describe_torch_operators() -> list[tuple[str, int]]:
+    """Give each operator's name and its count of results."""
+
+def set_saved_lus(
+    solve: list[bool | None], det: list[bool | None], slogdet: list[bool | None], /
+) -> None: ...
+def replace_torch_kernel(operator: str, on_gpu: bool, /) -> None: ...
+def restore_torch_kernels() -> None: ...

@@ -9,6 +9,8 @@
 #include <optional>
 #include <utility>
 
+#include "accelerate/bindings.h"
+#include "accelerate/entry.h"
 #include "core/dtype.h"
 #include "dry_run.h"
 #include "frontend/status.h"
@@ -158,7 +160,11 @@ void define_module(nb::module_& module) {
   module.def("describe_failures", describe_failures);
   define_fused(module);
   module.def("xla_handlers", xla_handlers);
-  module.def("stop_other_threads", stop_other_threads);
+  accelerate::define_accelerate(module);
+  module.def("stop_other_threads", [] {
+    stop_other_threads();
+    accelerate::wait_for_entries();
+  });
 
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);

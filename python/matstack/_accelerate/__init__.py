@@ -1,63 +1,87 @@
-"""`matstack.accelerate`, which puts matstack behind numpy.linalg and torch.linalg."""
+"""`matstack.accelerate`, which puts matstack behind NumPy, SciPy, PyTorch and JAX."""
 
 import contextlib
+import functools
+import importlib
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
+from typing import Final
 
+from matstack import _native
 from matstack._accelerate.report import Report, recording
 from matstack._imports import once_imported
 
+# By the module that a program imports, the library's name and our module for it.
+_OPTIONAL: Final = {
+    "scipy.linalg": ("SciPy", "scipy_linalg"),
+    "torch": ("PyTorch", "torch_linalg"),
+    "jax": ("JAX", "jax_linalg"),
+}
+
 # Re-entrant, because a signal handler may open a block of its own.
 _lock = threading.RLock()
-_open_blocks = 0
+# For each open block, whether it takes everything.
+_open_blocks: list[bool] = []
 _undo = contextlib.ExitStack()
 
 
 @contextlib.contextmanager
-def accelerate() -> Iterator[Report]:
-    """Run `numpy.linalg` and `torch.linalg` on matstack, until the `with` block ends.
+def accelerate(*, everything: bool = False) -> Iterator[Report]:
+    """Run the linear algebra of NumPy, SciPy, PyTorch and JAX on matstack, where that is quicker.
 
-    Those libraries keep their own signatures, result types, errors and gradients, and get back any
-    call that matstack does not cover. All threads are affected, and blocks may nest.
+    Those libraries keep their own signatures, result types, errors and gradients. They also keep
+    each call that they are as quick at, and each matrix that fails or comes near to it. All threads
+    are affected until the `with` block ends, and so are Python processes that start in it. Blocks
+    may nest.
+
+    Args:
+        everything: Take every call that matstack covers, even where it is slower. It is for tests.
 
     Yields:
         A report. Its `taken` and `declined` count, by function, the calls that ran on matstack and
-        those that went to the original. Printed, it is a table of both.
+        those that went to the library. Printed, it also gives their shapes, times and reasons.
     """
-    global _open_blocks, _undo
+    global _undo
+    if not isinstance(everything, bool):
+        raise TypeError(f"accelerate: everything must be True or False, got {everything!r}")
     with _lock:
-        if _open_blocks == 0:
+        if not _open_blocks:
             _undo = _install()
-        _open_blocks += 1
+        _open_blocks.append(everything)
+        _native.take_everything(any(_open_blocks))
     try:
         with recording() as report:
             yield report
     finally:
         with _lock:
-            _open_blocks -= 1
-            if _open_blocks == 0:
+            _open_blocks.remove(everything)
+            _native.take_everything(any(_open_blocks))
+            if not _open_blocks:
                 _undo.close()
 
 
 def _install() -> contextlib.ExitStack:
-    from matstack._accelerate import numpy_linalg
+    from matstack._accelerate import numpy_linalg, workers
 
+    _native.clear_tally()
     with contextlib.ExitStack() as undo:
         undo.enter_context(numpy_linalg.replaced())
-        undo.enter_context(once_imported("torch", _torch_linalg_replaced))
+        for name in _OPTIONAL:
+            undo.enter_context(once_imported(name, functools.partial(_replaced, name)))
+        undo.enter_context(workers.covered())
         return undo.pop_all()
 
 
-def _torch_linalg_replaced() -> contextlib.AbstractContextManager[None]:
-    torch = sys.modules["torch"]
+def _replaced(name: str) -> contextlib.AbstractContextManager[None]:
+    title, ours = _OPTIONAL[name]
     try:
-        if not hasattr(getattr(torch, "library", None), "get_kernel"):
-            raise ImportError("it needs 2.9 or newer")
-        from matstack._accelerate import torch_linalg
+        module = importlib.import_module(f"{__name__}.{ours}")
     except ImportError as error:
-        message = f"matstack cannot accelerate PyTorch {torch.__version__}: {error}"
+        version = sys.modules[name.partition(".")[0]].__version__
+        message = f"matstack cannot accelerate {title} {version}: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
         return contextlib.nullcontext()
-    return torch_linalg.replaced()
+    replaced: contextlib.AbstractContextManager[None] = module.replaced()
+    return replaced

@@ -1,140 +1,96 @@
-"""Stands in for the compiled loops behind numpy.linalg.
+"""Stands in for `np.matmul`, `np.einsum` and numpy.linalg.
 
-NumPy's own Python code still checks, converts and wraps. So its signatures, types and errors stay,
-names imported earlier are served too, and so are `pinv`, `cond` and others that it composes. As in
-NumPy, single precision is computed in double.
+Most of it is NumPy's inner loops, which python/src/accelerate/numpy_loops.cpp exchanges. As in
+NumPy, numpy.linalg computes single precision in double.
 """
 
 import contextlib
-import functools
+import numbers
 import re
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any, Final, NamedTuple, NoReturn
+from collections.abc import Iterator
+from typing import Any, Final
 
 import numpy as np
 
-from matstack._accelerate.report import DeclinedError, attempt, require, require_a_gain
-from matstack._cholesky import cholesky
-from matstack._eigen import eig, eigh, eigvals, eigvalsh
-from matstack._lu import det, inv, slogdet, solve
-from matstack._products import matmul
-from matstack._qr import qr
-from matstack._svd import svd, svdvals
+from matstack import _native
+from matstack._accelerate.gates import gated, make_gate
+from matstack._accelerate.numpy_einsum import einsum
+from matstack._accelerate.stacks import Call, require_plain
+from matstack._accelerate.verdicts import require
 from matstack._types import Array
+
+# By gufunc, the routine and its options.
+_LOOPS: Final[dict[str, tuple[str, dict[str, object]]]] = {
+    "cholesky_lo": ("cholesky", {}),
+    "cholesky_up": ("cholesky", {"upper": True}),
+    "det": ("det", {}),
+    "eig": ("eig", {}),
+    "eigh_lo": ("eigh", {}),
+    "eigh_up": ("eigh", {"upper": True}),
+    "eigvals": ("eigvals", {}),
+    "eigvalsh_lo": ("eigvalsh", {}),
+    "eigvalsh_up": ("eigvalsh", {"upper": True}),
+    "inv": ("inv", {}),
+    "lstsq": ("lstsq", {}),
+    "slogdet": ("slogdet", {}),
+    "solve": ("solve", {}),
+    "solve1": ("solve", {}),
+    "svd": ("svdvals", {}),
+    "svd_f": ("svd", {"full_matrices": True}),
+    "svd_s": ("svd", {}),
+}
+_DEFAULT_RCOND: Final = 1e-15
+_ABSENT: Final[Any] = object()
 
 
 @contextlib.contextmanager
 def replaced() -> Iterator[None]:
-    names = vars(sys.modules["numpy.linalg._linalg"])
-    loops, matmul = names["_umath_linalg"], names["_core_matmul"]
-    names.update(_umath_linalg=_Loops(loops), _core_matmul=functools.partial(_matmul, matmul))
-    try:
-        yield
-    finally:
-        names.update(_umath_linalg=loops, _core_matmul=matmul)
-
-
-class _Loops:
-    """A copy of the module numpy.linalg._umath_linalg, with the loops that we have exchanged."""
-
-    def __init__(self, module: object) -> None:
-        for name, original in vars(module).items():
+    with contextlib.ExitStack() as undo:
+        undo.callback(_native.restore_loops)
+        for name in ("matmul", "matvec"):
+            if hasattr(np, name):
+                _native.replace_loops(getattr(np, name), f"numpy.{name}", "matmul", {})
+        for name, gufunc in vars(sys.modules["numpy.linalg._umath_linalg"]).items():
             # NumPy 2.0 has a loop for tall matrices and one for wide, such as svd_m_f and svd_n_f.
-            stand_in = _STAND_INS.get(re.sub(r"_[mn](?=_|$)", "", name))
-            setattr(self, name, functools.partial(stand_in, original) if stand_in else original)
+            if found := _LOOPS.get(re.sub(r"_[mn](?=_|$)", "", name)):
+                _native.replace_loops(gufunc, f"numpy.linalg.{found[0]}", *found)
+
+        for name, stand_in in {"pinv": _pinv, "qr": _qr}.items():
+            function = getattr(np.linalg, name).__wrapped__
+            undo.enter_context(gated(function, f"numpy.linalg.{name}", name, stand_in))
+
+        names = vars(sys.modules["numpy._core.einsumfunc"])
+        undo.callback(names.update, c_einsum=names["c_einsum"])
+        names["c_einsum"] = make_gate("numpy.einsum", "einsum", names["c_einsum"], einsum)
+        yield
 
 
-def _loop(name: str, function: Callable[..., Any], **options: object) -> Callable[..., Any]:
-    def stand_in(original: Callable[..., Any], *operands: Any, signature: str) -> Any:
-        def ours() -> Any:
-            require_a_gain(operands[0].shape)
-            return function(*map(_as_type, operands, signature), **options)
-
-        return attempt(
-            f"numpy.linalg.{name}", ours, lambda: original(*operands, signature=signature)
-        )
-
-    return stand_in
+def _in_double(a: Array) -> Array:
+    require_plain(a)
+    return a.astype(np.promote_types(a.dtype, np.float64), copy=False)
 
 
-def _as_type(operand: object, code: str) -> Array:
-    return np.asarray(operand).astype(code, casting="same_kind", copy=False)
+def _pinv(
+    call: Call, a: Array, /, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _ABSENT
+) -> Array:
+    wide = _in_double(a)
+    require(not hermitian and (rcond is None or rtol is _ABSENT))
+    *_, rows, columns = a.shape
+    if rtol is None:
+        rcond = max(rows, columns) * np.finfo(a.dtype).eps
+    elif rcond is None:
+        rcond = _DEFAULT_RCOND if rtol is _ABSENT else rtol
+    require(isinstance(rcond, numbers.Real))
+    (inverse,) = call.compute("pinv", (wide,), [(wide.dtype, (columns, rows))], rtol=float(rcond))
+    return inverse.astype(a.dtype, copy=False)
 
 
-def _det(a: Array) -> Array:
-    """Overflow and NaN are left to NumPy, which warns of them as `errstate` says."""
-    result = det(a)
-    require(np.isfinite(result).all())
-    return result[()]
-
-
-def _slogdet(a: Array) -> tuple[Array, Array]:
-    sign, logarithm = slogdet(a)
-    require((logarithm < np.inf).all())
-    return sign[()], logarithm[()]
-
-
-def _lstsq(*operands: Array) -> NoReturn:
-    """NumPy's takes one matrix and wants its singular values too, so we would be slower."""
-    raise DeclinedError
-
-
-def _matmul(original: Callable[..., Any], a: Any, b: Any) -> Any:
-    def multiply() -> Array:
-        require(type(a) is type(b) is np.ndarray and max(a.ndim, b.ndim) > 2)
-        require(a.dtype == b.dtype and a.dtype.char in "fdFD")
-        product = matmul(a, b)
-        require(np.isfinite(product).all())
-        return product
-
-    return attempt("numpy.linalg.matmul", multiply, lambda: original(a, b))
-
-
-class _FormedQ(NamedTuple):
-    """Travels between the two loops of a QR, in place of the reflectors' scales."""
-
-    q: Array
-
-
-def _factor_qr(original: Callable[..., Any], a: Array, *, signature: str) -> Any:
-    """Leave R in `a`, which is NumPy's own copy."""
-    # The loop is not told the mode, and "raw" needs LAPACK's reflectors, which we do not keep.
-    mode: Any = sys._getframe(1).f_locals.get("mode")
-
-    def factor() -> _FormedQ:
-        require(mode in ("reduced", "complete", "r"))
-        require_a_gain(a.shape)
-        q, r = (None, qr(a, mode="r")) if mode == "r" else qr(a, mode=mode)
-        a[..., : r.shape[-2], :] = r
-        return _FormedQ(q)
-
-    return attempt("numpy.linalg.qr", factor, lambda: original(a, signature=signature))
-
-
-def _form_q(original: Callable[..., Any], a: Array, scales: Any, *, signature: str) -> Array:
-    return scales.q if isinstance(scales, _FormedQ) else original(a, scales, signature=signature)
-
-
-_STAND_INS: Final[dict[str, Callable[..., Any]]] = {
-    "cholesky_lo": _loop("cholesky", cholesky),
-    "cholesky_up": _loop("cholesky", cholesky, upper=True),
-    "det": _loop("det", _det),
-    "eig": _loop("eig", eig),
-    "eigh_lo": _loop("eigh", eigh),
-    "eigh_up": _loop("eigh", eigh, upper=True),
-    "eigvals": _loop("eigvals", eigvals),
-    "eigvalsh_lo": _loop("eigvalsh", eigvalsh),
-    "eigvalsh_up": _loop("eigvalsh", eigvalsh, upper=True),
-    "inv": _loop("inv", inv),
-    "lstsq": _loop("lstsq", _lstsq),
-    "qr_complete": _form_q,
-    "qr_r_raw": _factor_qr,
-    "qr_reduced": _form_q,
-    "slogdet": _loop("slogdet", _slogdet),
-    "solve": _loop("solve", solve),
-    "solve1": _loop("solve", solve),
-    "svd": _loop("svdvals", svdvals),
-    "svd_f": _loop("svd", svd),
-    "svd_s": _loop("svd", svd, full_matrices=False),
-}
+def _qr(call: Call, a: Array, /, mode: str = "reduced") -> Any:
+    wide = _in_double(a)
+    require(mode in ("reduced", "complete", "r"))
+    *_, rows, columns = a.shape
+    inner = rows if mode == "complete" else min(rows, columns)
+    members = [(wide.dtype, (rows, 0 if mode == "r" else inner)), (wide.dtype, (inner, columns))]
+    q, r = (x.astype(a.dtype, copy=False) for x in call.compute("qr", (wide,), members, mode=mode))
+    return r if mode == "r" else sys.modules["numpy.linalg._linalg"].QRResult(q, r)

@@ -1,76 +1,77 @@
-"""Registers matstack as the CPU and CUDA kernel of the operators behind torch.linalg.
-
-That is below autograd, so PyTorch's own derivatives, transforms and compiler work as before, and
-the linear algebra of their backward passes comes here too.
-"""
+"""Has python/src/accelerate/torch_operators.cpp replace the kernels behind torch.linalg."""
 
 import contextlib
-import sys
+import functools
+import itertools
 import warnings
-import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, Final
+from typing import Final
 
 import torch
+from torch import Tensor
 
-from matstack._accelerate import torch_kernels
-from matstack._accelerate.report import attempt, require, require_a_gain
-from matstack._adapters.torch_internals import find
+from matstack import _native
 
-_PRIVATE_NAMES: Final = (
-    *("_disable_dynamo", "library.Library._destroy", "_C._SafeKernelFunction.call_boxed"),
-    *(
-        f"ops.aten._linalg_{name}"
-        for name in ("det", "eigh", "eigvals", "slogdet", "solve_ex", "svd")
-    ),
-)
-if _missing := [name for name in _PRIVATE_NAMES if find(name) is None]:
-    raise ImportError(f"it has no torch.{_missing[0]}")
+if not hasattr(torch.library, "get_kernel"):
+    raise ImportError("it needs 2.9 or newer")
+if _missing := _native.load_libtorch():
+    raise ImportError(f"it has no {_missing}")
 
-_FLOATING: Final = (torch.float32, torch.float64, torch.complex64, torch.complex128)
-# Keeps torch.compile from tracing our kernels. Its first call imports the compiler, which is slow.
-_attempt_uncompiled: Final = find("_disable_dynamo")(attempt)
+_DEVICES: Final = ("CPU", "CUDA") if torch.version.cuda and _native.built_with_cuda else ("CPU",)
 
 
 @contextlib.contextmanager
 def replaced() -> Iterator[None]:
-    library = torch.library.Library("aten", "IMPL")
-    # An exit handler would take the kernels away, and with them our hold on daemon threads.
-    for reference in weakref.getweakrefs(library):
-        if isinstance(reference.__callback__, weakref.finalize):
-            reference.__callback__.atexit = False
+    _prepare()
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            for operator, (name, kernel) in torch_kernels.for_this_version().items():
-                for device in ("CPU", "CUDA") if torch.version.cuda else ("CPU",):
-                    original = torch.library.get_kernel(f"aten::{operator}", device)
-                    library.impl(
-                        operator, _routed(name, kernel, original), device, with_keyset=True
-                    )
+        for (name, results), device in itertools.product(_native.describe_torch_operators(), _DEVICES):
+            if _is_as_we_know_it(name, results, device):
+                _native.replace_torch_kernel(name, device == "CUDA")
         yield
     finally:
-        library._destroy()
+        _native.restore_torch_kernels()
 
 
-def _routed(name: str, kernel: Callable[..., Any], original: Any) -> Callable[..., Any]:
-    def ours(arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        _require_covered([each for each in arguments if isinstance(each, torch.Tensor)])
-        return kernel(*arguments, **options)
-
-    def route(keys: object, *arguments: Any, **options: Any) -> Any:
-        return (_attempt_uncompiled if "torch._dynamo" in sys.modules else attempt)(
-            name,
-            lambda: ours(arguments, options),
-            lambda: original.call_boxed(keys, *arguments, **options),
-        )
-
-    return route
+def _is_as_we_know_it(name: str, results: int, device: str) -> bool:
+    """A declined call goes straight to PyTorch's own kernel, so another library's must stay."""
+    try:
+        kernel = torch.library.get_kernel(f"aten::{name}", device)
+    except RuntimeError:
+        return False
+    is_own = "/ATen/Register" in repr(kernel)
+    return is_own and len(kernel.op_handle.schema().returns) == results  # type: ignore[attr-defined]
 
 
-def _require_covered(tensors: list[torch.Tensor]) -> None:
-    """Decline what matstack would promote or fill in, since PyTorch has its own rules for it."""
-    first = tensors[0]
-    require(first.dtype in _FLOATING)
-    require_a_gain(first.shape)
-    require(all(each.dtype in (first.dtype, torch.int32) and each.numel() for each in tensors))
+@functools.cache
+def _prepare() -> None:
+    # PyTorch warns once that a kernel is overridden, and Python can filter that only from here.
+    with warnings.catch_warnings(action="ignore"):
+        libraries = [torch.library.Library("matstack_warning", kind) for kind in ("DEF", "IMPL")]
+        libraries[0].define("nothing() -> ()")
+        for library in libraries:
+            library.impl("nothing", lambda: None, "CPU", allow_override=True)
+
+    aten = torch.ops.aten
+    _native.set_saved_lus(
+        _find_saved_lu(lambda a: aten._linalg_solve_ex(a, a)[1]),
+        _find_saved_lu(lambda a: aten._linalg_det(a)[1]),
+        _find_saved_lu(lambda a: aten._linalg_slogdet(a)[2]),
+    )
+
+
+def _find_saved_lu(saved_lu: Callable[[Tensor], Tensor]) -> list[bool | None]:
+    """Ask PyTorch, whose choice changes between versions. See `SavedLu` in torch_kernels.h."""
+    found = []
+    for dtype, contiguous in itertools.product((torch.float32, torch.complex64), (False, True)):
+        unit = 1j if dtype.is_complex else 1
+        a = torch.tensor([[4, 2 * unit], [1, 4]], dtype=dtype, device="cpu")
+        a = a if contiguous else a.mT.contiguous().mT
+        saved = saved_lu(a)
+        matches = (t for t in (False, True) if saved.allclose(_lu_of(a.mT if t else a)))
+        found.append(next(matches, None))
+    return found
+
+
+def _lu_of(a: Tensor) -> Tensor:
+    lu: Tensor = torch.linalg.lu_factor(a).LU
+    return lu
