@@ -33,15 +33,16 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/inclu
      ${PROJECT_SOURCE_DIR}/include/matstack/device.h ${PROJECT_SOURCE_DIR}/include/matstack/device/*
      ${PROJECT_SOURCE_DIR}/include/matstack/detail/*)
 
-set(status_stub ${CMAKE_CURRENT_BINARY_DIR}/matstack/with_status.pyi)
-add_custom_command(OUTPUT ${status_stub}
-  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_status_stub.py ${status_stub}
-  DEPENDS write_status_stub.py ${package_files} VERBATIM)
-add_custom_target(matstack_status_stub ALL DEPENDS ${status_stub})
+set(stub_folder ${CMAKE_CURRENT_BINARY_DIR}/matstack)
+set(stubs ${stub_folder}/__init__.pyi ${stub_folder}/with_status.pyi)
+add_custom_command(OUTPUT ${stubs}
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py ${stub_folder}
+  DEPENDS write_stubs.py ${package_files} VERBATIM)
+add_custom_target(matstack_stubs ALL DEPENDS ${stubs})
 
 if(SKBUILD)
   install(TARGETS _native LIBRARY DESTINATION matstack)
-  install(FILES ${status_stub} DESTINATION matstack)
+  install(FILES ${stubs} DESTINATION matstack)
   foreach(header IN LISTS headers)
     cmake_path(GET header PARENT_PATH folder)
     install(FILES ${PROJECT_SOURCE_DIR}/include/${header} DESTINATION matstack/_include/${folder})
@@ -62,4 +63,4 @@ endforeach()
 foreach(header IN LISTS headers)
   copy_to_package(${PROJECT_SOURCE_DIR}/include/${header} matstack/_include/${header})
 endforeach()
-add_custom_target(matstack_python ALL DEPENDS _native matstack_status_stub ${copies})
+add_custom_target(matstack_python ALL DEPENDS _native matstack_stubs ${copies})

@@ -135,9 +135,10 @@ def make_gate(
     routine: str,
     original: Callable[..., Any],
     ours: Callable[[tuple[Any, ...], dict[str, Any] | None], tuple[int, Any, int]],
+    accepts: Callable[[str], bool] | None,
     /,
 ) -> Callable[..., Any]:
-    """`ours` gives a verdict, the result, and how many members it handed back."""
+    """See python/src/accelerate/gate.h."""
 
 def run_and_doubt(
     routine: str,

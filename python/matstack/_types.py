@@ -1,6 +1,6 @@
 """Type aliases, and the home of the named tuples that functions return."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -8,6 +8,34 @@ import numpy as np
 Array: TypeAlias = Any
 DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
+
+
+class _HasDlpack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+class _HasDaskGraph(Protocol):
+    """Dask's arrays, and xarray's."""
+
+    def __dask_graph__(self) -> Any: ...
+
+
+class _HasArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+class _HasArrayInterface(Protocol):
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
+# These are for the stubs that python/write_stubs.py writes. A call gives back an array of the same
+# class for a KeptArray, and an ndarray for any other ArrayLike.
+KeptArray = TypeVar("KeptArray", bound=_HasDlpack | _HasDaskGraph)
+PlainArray: TypeAlias = np.ndarray[Any, Any] | list[Any] | tuple[Any, ...]
+ArrayLike: TypeAlias = (
+    PlainArray | _HasDlpack | _HasDaskGraph | _HasArray | _HasArrayInterface | memoryview | range
+)
 
 _Class = TypeVar("_Class", bound=type)
 

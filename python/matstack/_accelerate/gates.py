@@ -20,9 +20,12 @@ _GATE: Final = "the gate"
 
 
 def make_gate(
-    name: str, routine: str, original: Callable[..., Any], stand_in: StandIn
+    name: str, routine: str, original: Callable[..., Any], stand_in: StandIn, accepts: Callable[[str], bool] | None = None
 ) -> Callable[..., Any]:
-    """Give a function that runs `stand_in` if that may gain, and else `original`."""
+    """Give a function that runs `stand_in` if that may gain, and else `original`.
+
+    A call is not even counted unless `accepts`, if there is one, accepts its first argument.
+    """
 
     def ours(arguments: tuple[Any, ...], keywords: Any) -> tuple[int, Any, int]:
         call = Call(original, arguments, keywords or {})
@@ -31,7 +34,7 @@ def make_gate(
         except Exception as error:
             return verdict_on(name, error), None, 0
 
-    return _native.make_gate(name, routine, original, ours)
+    return _native.make_gate(name, routine, original, ours, accepts)
 
 
 @contextlib.contextmanager

@@ -42,11 +42,21 @@ class _Product(NamedTuple):
     extents: tuple[int, int, int, int]
 
 
+@functools.lru_cache(maxsize=256)
+def is_product(subscripts: str) -> bool:
+    """Whether one label is summed over, both operands have it, and no term repeats a label."""
+    if (terms := _terms_of(subscripts)) is None:
+        return False
+    a, b, result = labels = [term.replace("...", "") for term in terms]
+    if any(len(set(each)) < len(each) for each in labels) or not set(result) <= set(a + b):
+        return False
+    summed = set(a + b) - set(result)
+    return len(summed) == 1 and summed <= set(a) & set(b)
+
+
 def einsum(_: Call, subscripts: str, a: Array, b: Array, /) -> Array:
     require_plain(a, b)
     product = _as_product(subscripts, a.shape, b.shape)
-    require(product)
-    assert product is not None
     if verdict := _native.judge("numpy.einsum", "einsum", a.dtype, False, product.extents):
         raise DeclinedError(verdict)
     result = np.empty(product.shape, a.dtype)
@@ -56,22 +66,13 @@ def einsum(_: Call, subscripts: str, a: Array, b: Array, /) -> Array:
 
 
 @functools.lru_cache(maxsize=256)
-def _as_product(subscripts: str, first: Shape, second: Shape) -> _Product | None:
-    """Give None unless one label is summed over, both operands have it, and none is repeated."""
-    if (labels := _parse(subscripts, len(first), len(second))) is None:
-        return None
-    a, b, result = labels
-    summed = set(a + b) - set(result)
-    if any(len(set(each)) < len(each) for each in labels) or not set(result) <= set(a + b):
-        return None
-    if len(summed) != 1 or not summed <= set(a) & set(b):
-        return None
-    (inner,) = summed
+def _as_product(subscripts: str, first: Shape, second: Shape) -> _Product:
+    a, b, result = _spelt_out(subscripts, len(first), len(second))
+    (inner,) = set(a) - set(result)
     extents = dict(zip(a, first, strict=True))
     for label, extent in zip(b, second, strict=True):
         known = extents.setdefault(label, extent)
-        if extent != known and (label == inner or 1 not in (extent, known)):
-            return None
+        require(extent == known or (label != inner and 1 in (extent, known)))
         extents[label] = extent if known == 1 else known
 
     row = next((x for x in reversed(result) if x not in b), _MISSING)
@@ -87,21 +88,28 @@ def _as_product(subscripts: str, first: Shape, second: Shape) -> _Product | None
     )
 
 
-def _parse(subscripts: str, *ranks: int) -> tuple[str, str, str] | None:
-    """Give a label for each axis of the operands and the result, with the ellipses spelt out."""
+def _terms_of(subscripts: str) -> tuple[str, str, str] | None:
+    """Give the two operands' subscripts and the result's, even if that is left implicit."""
     term = r"([a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*)"
-    match = re.fullmatch(rf"{term},{term}(?:->{term})?", re.sub(r" *(,|->) *", r"\1", subscripts))
+    match = re.fullmatch(rf"{term} *, *{term}(?: *-> *{term})?", subscripts.strip(" "))
     if match is None:
         return None
-    *operands, result = match.groups()
-    hidden = [rank - len(x.replace("...", "")) for x, rank in zip(operands, ranks, strict=True)]
-    if any(n < 0 or (n > 0 and "..." not in x) for x, n in zip(operands, hidden, strict=True)):
-        return None
-    spare = "".join(chr(0x100 + i) for i in range(max(hidden)))
+    a, b, result = match.groups()
     if result is None:
-        named = "".join(operands).replace("...", "")
+        named = (a + b).replace("...", "")
         result = "..." + "".join(sorted(x for x in named if named.count(x) == 1))
-    elif spare and "..." not in result:
-        return None
-    a, b = (x.replace("...", spare[len(spare) - n :]) for x, n in zip(operands, hidden, strict=True))
-    return a, b, result.replace("...", spare)
+    return a, b, result
+
+
+def _spelt_out(subscripts: str, *ranks: int) -> tuple[str, str, str]:
+    """Give a label to each axis that an ellipsis hides."""
+    terms = _terms_of(subscripts)
+    assert terms is not None
+    hidden = [rank - len(x.replace("...", "")) for x, rank in zip(terms, ranks, strict=False)]
+    hidden.append(max(hidden))
+    require(all(n == 0 or (n > 0 and "..." in x) for x, n in zip(terms, hidden, strict=True)))
+    spare = "".join(chr(0x100 + i) for i in range(hidden[-1]))
+    a, b, result = (
+        x.replace("...", spare[len(spare) - n :]) for x, n in zip(terms, hidden, strict=True)
+    )
+    return a, b, result

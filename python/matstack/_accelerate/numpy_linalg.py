@@ -15,7 +15,7 @@ import numpy as np
 
 from matstack import _native
 from matstack._accelerate.gates import gated, make_gate
-from matstack._accelerate.numpy_einsum import einsum
+from matstack._accelerate.numpy_einsum import einsum, is_product
 from matstack._accelerate.stacks import Call, require_plain
 from matstack._accelerate.verdicts import require
 from matstack._types import Array
@@ -62,7 +62,7 @@ def replaced() -> Iterator[None]:
 
         names = vars(sys.modules["numpy._core.einsumfunc"])
         undo.callback(names.update, c_einsum=names["c_einsum"])
-        names["c_einsum"] = make_gate("numpy.einsum", "einsum", names["c_einsum"], einsum)
+        names["c_einsum"] = make_gate("numpy.einsum", "einsum", names["c_einsum"], einsum, is_product)
         yield
 
 

@@ -55,21 +55,21 @@ class Call:
             if 2 * len(doubtful) > math.prod(batch):
                 raise DeclinedError(Verdict.DOUBTFUL)
             places = np.unravel_index(doubtful, batch)
-            for ours, theirs in zip(results, self._ask_library(batch, places), strict=True):
+            for ours, theirs in zip(results, self._ask_library(places), strict=True):
                 ours[places] = theirs.reshape(len(doubtful), *ours.shape[len(batch) :])
             self.handed_back = len(doubtful)
         return results
 
-    def _ask_library(self, batch: Shape, places: tuple[Array, ...]) -> Sequence[Array]:
+    def _ask_library(self, places: tuple[Array, ...]) -> Sequence[Array]:
         def pick(value: Any) -> Any:
             if isinstance(value, (tuple, list)):
                 return tuple(map(pick, value))
             if not isinstance(value, np.ndarray) or value.dtype.kind == "b":
                 return value
             # Pivots are the only integers.
-            core = value.shape[-1 if value.dtype.kind == "i" else -2 :]
-            is_vector = value.dtype.kind != "i" and value.ndim < 2
-            return value if is_vector else np.broadcast_to(value, (*batch, *core))[places]
+            own_batch = value.shape[: -1 if value.dtype.kind == "i" else -2]
+            axes = zip(places[len(places) - len(own_batch) :], own_batch, strict=True)
+            return value[(*(place % extent for place, extent in axes), ...)]
 
         arguments = pick(self._arguments)
         keywords = {name: pick(value) for name, value in self.keywords.items()}

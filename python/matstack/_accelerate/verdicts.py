@@ -19,10 +19,7 @@ class Verdict(enum.IntEnum):
 
 
 class DeclinedError(Exception):
-    """The call is one for its own library."""
-
-    def __init__(self, verdict: int) -> None:
-        self.verdict = Verdict(verdict)
+    """The call is one for its own library. The argument is the verdict."""
 
 
 def require(condition: object) -> None:
@@ -31,12 +28,12 @@ def require(condition: object) -> None:
         raise DeclinedError(Verdict.ARGUMENTS)
 
 
-def verdict_on(function: str, error: Exception) -> Verdict:
+def verdict_on(function: str, error: Exception) -> int:
     """Whatever went wrong in our part of a call, the library then answers in its own way."""
+    if isinstance(error, DeclinedError):
+        return error.args[0]  # type: ignore[no-any-return]
     if is_from_signal_handler(error):
         raise error
-    if isinstance(error, DeclinedError):
-        return error.verdict
     if isinstance(error, (TypeError, ValueError)):
         return Verdict.ARGUMENTS
     _native.note_fault(function, f"{type(error).__name__}: {error}")

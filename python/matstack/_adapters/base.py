@@ -51,6 +51,12 @@ def without_repeats(array: Array, strides: Shape) -> Array:
     return array[(*(slice(None) if stride else slice(1) for stride in strides), ...)]
 
 
+def repeating_strides(distinct: Array) -> Shape:
+    """The strides that expand such a copy again."""
+    steps = zip(distinct.strides, distinct.shape, strict=True)
+    return tuple(stride if size > 1 else 0 for stride, size in steps)
+
+
 def require_integers(dtype: DType) -> None:
     """Refuse indices of any other type."""
     if dtype.kind not in "iu":

@@ -1,6 +1,7 @@
 """CuPy arrays."""
 
 import cupy
+import cupy.lib.stride_tricks
 import numpy as np
 
 from matstack import _native
@@ -8,6 +9,7 @@ from matstack._adapters.base import (
     INDEX_RANGE,
     INT32,
     Adapter,
+    repeating_strides,
     require_integers,
     type_name,
     without_repeats,
@@ -43,7 +45,9 @@ class CupyAdapter(Adapter):
         if array.dtype != dtype:
             with array.device:
                 distinct = without_repeats(array, array.strides).astype(dtype)
-                array = cupy.broadcast_to(distinct, array.shape)
+                # cupy.broadcast_to would swallow a signal handler's TypeError, as NumPy's does.
+                strides = repeating_strides(distinct)
+                array = cupy.lib.stride_tricks.as_strided(distinct, array.shape, strides)
         return _borrow(array)
 
     def read_indices(self, value: object) -> Handle:

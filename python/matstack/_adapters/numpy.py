@@ -1,5 +1,6 @@
-"""NumPy arrays, and lists."""
+"""NumPy arrays, and whatever NumPy converts to them."""
 
+import sys
 from typing import Final
 
 import numpy as np
@@ -9,6 +10,7 @@ from matstack._adapters.base import (
     INDEX_RANGE,
     INT32,
     Adapter,
+    repeating_strides,
     require_integers,
     type_name,
     without_repeats,
@@ -24,8 +26,11 @@ _WIDEST_ITEM: Final = {"b": 1, "i": 8, "u": 8, "f": 8, "c": 16}
 
 
 def to_ndarray(value: object) -> Array:
-    """Convert an ndarray's subclass or a plain value, if it holds numbers that matstack can use."""
+    """Convert as NumPy does, if that gives numbers that matstack can use."""
     array = np.asarray(value)
+    _refuse_masked(value)
+    if array.dtype.kind in "OSU" and array.ndim == 0 and not isinstance(value, np.ndarray):
+        raise TypeError(f"expected an array or a list, got {type_name(value)}")
     if array.dtype.kind not in _WIDEST_ITEM or array.itemsize > _WIDEST_ITEM[array.dtype.kind]:
         raise TypeError(f"expected numbers no wider than float64 or complex128, got {array.dtype}")
     return array
@@ -35,9 +40,6 @@ class NumpyAdapter(Adapter):
     """For the calls that the native module's own path for plain ndarrays turns down."""
 
     def adopt(self, value: object) -> tuple[Array, DType]:
-        if not isinstance(value, (np.ndarray, *PLAIN_VALUES)):
-            raise TypeError(f"expected an array or a list, got {type_name(value)}")
-        _refuse_masked(value)
         array = to_ndarray(value)
         return array, array.dtype
 
@@ -45,8 +47,7 @@ class NumpyAdapter(Adapter):
         if array.dtype != dtype or not array.flags.aligned:
             distinct = without_repeats(array, array.strides).astype(dtype)
             # np.broadcast_to would swallow a TypeError that a signal handler raises inside it.
-            steps = zip(distinct.strides, distinct.shape, strict=True)
-            strides = [stride if size > 1 else 0 for stride, size in steps]
+            strides = repeating_strides(distinct)
             array = np.lib.stride_tricks.as_strided(distinct, array.shape, strides, writeable=False)
         return _native.borrow_ndarray(array)
 
@@ -70,6 +71,14 @@ class NumpyAdapter(Adapter):
 
 
 def _refuse_masked(value: object) -> None:
-    # The first test spares most programs the import of numpy.ma.
-    if type(value) not in (np.ndarray, list, tuple) and isinstance(value, np.ma.MaskedArray):
+    # Whoever has a masked array has already imported numpy.ma.
+    masked = getattr(sys.modules.get("numpy.ma"), "MaskedArray", None)
+    if masked is not None and _holds(value, masked):
         raise TypeError("expected a plain array, got a masked one, whose mask would be lost")
+
+
+def _holds(value: object, kind: type) -> bool:
+    """Look into nested lists too."""
+    if not isinstance(value, (list, tuple)):
+        return isinstance(value, kind)
+    return not {*map(type, value)} <= {int, float, complex} and any(_holds(x, kind) for x in value)

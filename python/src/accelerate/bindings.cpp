@@ -95,10 +95,10 @@ void define_numpy(nb::module_& module) {
   module.def("run_and_doubt", run_on_ndarrays);
   module.attr("call_unaccelerated") = make_unaccelerated_caller();
   module.def("make_gate", [](const std::string& function, std::string_view routine,
-                             nb::object original, nb::object ours) {
+                             nb::object original, nb::object ours, nb::object accepts) {
     return to_function({interned(function), library_of(function), routine_named(routine),
-                        std::move(original), std::move(ours)});
-  });
+                        std::move(original), std::move(ours), std::move(accepts)});
+  }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 void define_torch(nb::module_& module) {

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <complex>
 #include <limits>
-#include <numeric>
+#include <optional>
 
 #include "core/scratch.h"
+#include "determinants.h"
 #include "matstack/config.h"
 #include "members.h"
 
@@ -85,33 +86,46 @@ class Chunk {
     doubt_unless([&](auto i) { return is_well_conditioned(a.squared_norm(i), x.squared_norm(i)); });
   }
 
-  /// A singular system can have a modest solution. So one more right-hand side joins the others,
-  /// with no pattern to it, and the size of its solution estimates that of the inverse.
+  /// A singular system can have a modest solution. So one more right-hand side is solved for, with
+  /// no pattern to it, and the size of its solution estimates that of the inverse.
   void solve() {
-    const Array &b = task_.inputs[1], &x = task_.results[0];
-    const std::int64_t n = b.rows(), sides = b.cols();
-    const Scratch wide_b = scratch(b.dtype, {n, sides + 1});
-    const Scratch wide_x = scratch(b.dtype, {n, sides + 1});
-    const Members<Real> probed_b = members(wide_b.array()), probed_x = members(wide_x.array());
-    copy_columns(members(b), probed_b, sides);
-    for (std::int64_t row = 0; row < n; ++row) {
-      // Any simple combination of these numbers, such as 1, -2, 1, is far from zero.
+    const Array &a = task_.inputs[0], &b = task_.inputs[1];
+    const std::int64_t n = b.rows();
+    // It joins the others only where copying them costs less than a second factorisation.
+    const bool joins = n > 4 && 4 * b.cols() < n;
+    const std::int64_t others = joins ? b.cols() : 0;
+    const detail::Execution execution{Device::cpu(), context_};
+    const Scratch sides(b.dtype, joins ? detail::concatenate(batch_, {n, others + 1}) : Dims{n, 1},
+                        execution);
+    const Scratch solutions = scratch(b.dtype, {n, others + 1});
+    Task probed{Routine::solve, {a, sides.array()}, {solutions.array()}, task_.options, task_.status};
+    write_probe(Members<Real>(sides.array(), sides.array().rank() - 2));
+    if (joins) {
+      copy_columns(members(b), members(sides.array()), others);
+      probed.inputs[1].conjugate = b.conjugate;
+      compute(probed);
+      copy_columns(members(solutions.array()), members(task_.results[0]), others);
+    } else {
+      compute(probed);
+      accelerate::run(task_, context_);
+    }
+    const Members<Real> matrices = members(a);
+    const Members<Real> estimate = members(solutions.array().columns(others, 1));
+    doubt_unless([&](auto i) {
+      return is_well_conditioned(matrices.squared_norm(i), estimate.squared_norm(i));
+    });
+  }
+
+  /// Into the last column. No simple combination of these numbers, such as 1, -2, 1, is near zero.
+  static void write_probe(const Members<Real>& sides) {
+    for (std::int64_t row = 0; row < sides.rows(); ++row) {
       const auto value = static_cast<Real>(std::sin(static_cast<double>((row + 1) * (row + 2))));
-      for (std::int64_t i = 0; i < probed_b.count(); ++i) {
-        Real* const element = probed_b.at(i, row, sides);
-        element[probed_b.parts() - 1] = 0;
+      for (std::int64_t i = 0; i < sides.count(); ++i) {
+        Real* const element = sides.at(i, row, sides.cols() - 1);
+        element[sides.parts() - 1] = 0;
         element[0] = value + std::copysign(Real(0.5), value);
       }
     }
-    Task probed{Routine::solve, {task_.inputs[0], wide_b.array()}, {wide_x.array()}, task_.options,
-                task_.status};
-    probed.inputs[1].conjugate = b.conjugate;
-    compute(probed);
-    copy_columns(probed_x, members(x), sides);
-    const Members<Real> a = members(task_.inputs[0]);
-    const Members<Real> estimate = members(wide_x.array().columns(sides, 1));
-    doubt_unless(
-        [&](auto i) { return is_well_conditioned(a.squared_norm(i), estimate.squared_norm(i)); });
   }
 
   static void copy_columns(const Members<Real>& from, const Members<Real>& to, std::int64_t cols) {
@@ -148,14 +162,29 @@ class Chunk {
   /// Underflow and overflow are doubtful too, since NumPy may warn of them or raise.
   void find_determinants() {
     const Array& a = task_.inputs[0];
-    const Scratch lu = scratch(a.dtype, {a.rows(), a.cols()});
-    const Scratch pivots = scratch(DType::int32, {a.rows()});
-    Task factoring{Routine::lu_factor, {a}, {lu.array(), pivots.array()}};
+    const std::size_t own = task_.routine == Routine::det ? 1 : 2;
+    Task factoring{Routine::lu_factor, {a}, {task_.results.begin() + own, task_.results.end()}};
+    std::optional<Scratch> lu, pivots;
+    if (factoring.results.empty()) {
+      const detail::Execution execution{Device::cpu(), context_};
+      lu.emplace(a.dtype, a.shape, execution);
+      pivots.emplace(DType::int32, leading(a.shape, a.rank() - 1), execution);
+      factoring.results = {lu->array(), pivots->array()};
+    }
     factor_lu(factoring);
-    compute(task_);
-    if (task_.routine == Routine::slogdet) return;
-    const Members<Real> det = members(task_.results[0]);
-    doubt_unless([&](auto i) { return std::isnormal(det.size_at(i, 0, 0)); });
+
+    const Members<Real> factors = members(factoring.results[0]);
+    const Members<std::int32_t> swaps(factoring.results[1], batch_.size());
+    const Members<Real> first = members(task_.results[0]), last = members(task_.results[own - 1]);
+    doubt_unless([&](auto i) {
+      const ScaledProduct product = determinant_of(factors, swaps, i);
+      const std::complex<double> number =
+          own == 1 ? product.value() : product.fraction / product.magnitude_of_fraction();
+      first.at(i, 0, 0)[first.parts() - 1] = static_cast<Real>(number.imag());
+      first.at(i, 0, 0)[0] = static_cast<Real>(number.real());
+      if (own == 2) *last.at(i, 0, 0) = static_cast<Real>(product.logarithm());
+      return std::isnormal(first.size_at(i, 0, 0));
+    });
   }
 
   /// A pivot's rounding error is at most about n·eps of the element that it came from.

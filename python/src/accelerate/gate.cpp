@@ -30,9 +30,12 @@ class Survey {
     const std::int64_t cols = rank > 0 ? shape[rank - 1] : 1;
     workload_.members = std::max(workload_.members, PyArray_MultiplyList(shape, std::max(rank - 2, 0)));
     if (arrays_++ > 0) {
-      workload_.sides = rank > 1 ? cols : 1;
+      // In an einsum, an operand with fewer axes is most likely a stack of vectors.
+      const int least_rank = workload_.routine == Routine::einsum ? first_rank_ : 2;
+      workload_.sides = rank >= least_rank ? cols : 1;
       return;
     }
+    first_rank_ = rank;
     workload_.rows = rank > 1 ? shape[rank - 2] : 1;
     workload_.cols = cols;
     const bool is_single = PyArray_TYPE(array) == NPY_FLOAT32 || PyArray_TYPE(array) == NPY_COMPLEX64;
@@ -47,6 +50,7 @@ class Survey {
  private:
   Workload workload_;
   int arrays_ = 0;
+  int first_rank_ = 0;
 };
 
 Survey survey_of(Routine routine, PyObject* arguments, PyObject* keywords) {
@@ -57,13 +61,21 @@ Survey survey_of(Routine routine, PyObject* arguments, PyObject* keywords) {
   return survey;
 }
 
+/// Gives -1 for an exception.
+int is_accepted(const Gate& gate, PyObject* arguments) {
+  if (gate.accepts.is_none()) return 1;
+  PyObject* const first = PyTuple_Size(arguments) > 0 ? PyTuple_GetItem(arguments, 0) : Py_None;
+  if (!PyUnicode_CheckExact(first)) return 0;
+  PyObject* const answer = PyObject_CallFunctionObjArgs(gate.accepts.ptr(), first, nullptr);
+  return answer == nullptr ? -1 : static_cast<int>(nb::steal(answer).is(Py_True));
+}
+
 PyObject* pass_gate(PyObject* capsule, PyObject* arguments, PyObject* keywords) {
   const Gate& gate = *static_cast<const Gate*>(PyCapsule_GetPointer(capsule, nullptr));
+  const int is_ours = HandingBack::is_active() ? 0 : is_accepted(gate, arguments);
+  if (is_ours < 0) return nullptr;
+  if (is_ours == 0) return PyObject_Call(gate.original.ptr(), arguments, keywords);
   const Survey survey = survey_of(gate.routine, arguments, keywords);
-  // Most uses of einsum are not linear algebra, and would only clutter the report.
-  if (HandingBack::is_active() || (gate.routine == Routine::einsum && survey.arrays() != 2)) {
-    return PyObject_Call(gate.original.ptr(), arguments, keywords);
-  }
   const Workload& workload = survey.workload();
   Verdict verdict = survey.arrays() == 0 ? Verdict::arguments : judge(gate.library, workload);
   if (verdict == Verdict::taken) {

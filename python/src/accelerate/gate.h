@@ -20,6 +20,8 @@ struct Gate {
   Routine routine;
   nb::object original;
   nb::object ours;
+  /// Unless this is None, a call is ours only if its first argument is a string that it accepts.
+  nb::object accepts;
 };
 
 /// A callable with the signature of `gate.original`.

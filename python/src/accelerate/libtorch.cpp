@@ -59,6 +59,8 @@ struct Functions {
   Code (*string_data)(Value, const char**);
   Code (*string_length)(Value, std::size_t*);
   Code (*delete_string)(Value);
+  Code (*parallel_for)(std::int64_t, std::int64_t, std::int64_t,
+ void (*)(std::int64_t, std::int64_t, void*), void*);
   Code (*current_stream)(Code, void**);
 };
 
@@ -80,6 +82,17 @@ Result ask(Function function, void* tensor) {
   check(function(tensor, &result), "describe a tensor");
   return result;
 }
+
+class TorchExecutor final : public Executor {
+ public:
+  void run(int workers, const std::function<void()>& work) override {
+    using Work = std::function<void()>;
+    const auto run_some = [](std::int64_t first, std::int64_t last, void* job) {
+      for (std::int64_t worker = first; worker < last; ++worker) (*static_cast<Work*>(job))();
+    };
+    check(torch.parallel_for(0, workers, 1, run_some, const_cast<Work*>(&work)), "run its threads");
+  }
+};
 
 }  // namespace
 
@@ -135,6 +148,7 @@ std::optional<std::string> load() {
   look_up(torch.string_data, "torch_string_c_str", false);
   look_up(torch.string_length, "torch_string_length", false);
   look_up(torch.delete_string, "torch_delete_string", false);
+  look_up(torch.parallel_for, "torch_parallel_for", false);
   look_up(torch.current_stream, "aoti_torch_get_current_cuda_stream", true);
   torch_threads = torch.threads;
   return missing;
@@ -177,6 +191,11 @@ void* current_stream(Device gpu) {
   check(torch.current_stream == nullptr ? 1 : torch.current_stream(gpu.index(), &stream),
         "give its current stream");
   return stream;
+}
+
+Executor* executor() {
+  static auto* const instance = new TorchExecutor;
+  return torch.parallel_for == nullptr ? nullptr : instance;
 }
 
 std::span<const std::int64_t> TensorRef::shape() const {

@@ -7,11 +7,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "core/array.h"
+#include "matstack/context.h"
 
 namespace matstack::python::accelerate::libtorch {
 
@@ -33,6 +35,8 @@ void register_kernel(const char* name, const char* dispatch_key, Kernel kernel);
 void remove_kernels();
 
 void* current_stream(Device gpu);
+/// PyTorch's own threads, with which ours would compete while they spin. Null before PyTorch 2.10.
+Executor* executor();
 
 /// Borrows an at::Tensor, which is one pointer to its implementation.
 class TensorRef {

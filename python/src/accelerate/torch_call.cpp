@@ -38,6 +38,7 @@ TorchCall::TorchCall(const Arguments& arguments, const Original& original, const
     : arguments_(arguments), original_(original), dtype_(workload.dtype) {
   if (!workload.on_gpu) {
     context_.threads = threads_for_tensors();
+    context_.executor = libtorch::executor();
     return;
   }
   const std::optional<Array> first = arguments.tensor(0).array();
@@ -103,7 +104,7 @@ void TorchCall::run_checked(Task task) {
 }
 
 void TorchCall::hand_back(std::initializer_list<Operand> operands,
-                          std::initializer_list<Array> results) {
+                          const std::vector<Array>& results) {
   if (doubtful_.empty()) return;
   const std::int64_t count = std::ssize(doubtful_);
   const int rank = batch_.size();
@@ -132,7 +133,7 @@ void TorchCall::hand_back(std::initializer_list<Operand> operands,
     throw Declined{Verdict::doubtful};
   }
   for (std::size_t place = 0; place < results.size(); ++place) {
-    const Array& ours = results.begin()[place];
+    const Array& ours = results[place];
     if (ours.data == nullptr) continue;
     const std::optional<Array> found = theirs[place].array();
     require(found && found->dtype == ours.dtype &&

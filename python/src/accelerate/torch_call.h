@@ -71,7 +71,7 @@ class TorchCall final : private Allocator {
 
   /// Overwrites the doubtful members of `results`, which are in the operator's order, with those
   /// that PyTorch finds for the same members of `operands`.
-  void hand_back(std::initializer_list<Operand> operands, std::initializer_list<Array> results);
+  void hand_back(std::initializer_list<Operand> operands, const std::vector<Array>& results);
 
   [[nodiscard]] std::int64_t handed_back() const { return std::ssize(doubtful_); }
   Results take_results() { return std::move(results_); }

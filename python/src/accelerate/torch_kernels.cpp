@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "core/dtype.h"
 
@@ -21,9 +22,16 @@ Array matrices_like(TorchCall& call, const Array& a, Layout layout = kColumnMajo
   return call.result(a.dtype, {}, a.shape, layout);
 }
 
-/// PyTorch counts pivots from 1. Its C interface passes no numbers to operators, but -~x is x + 1.
+/// PyTorch counts pivots from 1.
 void count_from_one(const Tensor& pivots) {
-  Tensor::apply("aten::neg_", Tensor::apply("aten::bitwise_not_", pivots));
+  const Array array = pivots.array().value();
+  if (array.device.is_cuda()) {
+    // PyTorch's C interface passes no numbers to operators, but -~x is x + 1.
+    Tensor::apply("aten::neg_", Tensor::apply("aten::bitwise_not_", pivots));
+    return;
+  }
+  const auto count = static_cast<std::size_t>(detail::element_count(array.shape));
+  for (std::int32_t& pivot : std::span(static_cast<std::int32_t*>(array.data), count)) ++pivot;
 }
 
 Tensor counted_from_zero(TensorRef pivots) {
@@ -61,15 +69,20 @@ Task from_the_right(Task substitution) {
   return transposed(std::move(substitution));
 }
 
-/// Makes the LU and the pivots that a determinant saves, as its last two results.
-std::pair<Array, Array> save_lu(TorchCall& call, const Array& a, const SavedLu& saved,
-                                std::size_t pivots_place) {
+/// Adds the LU and the pivots that a determinant saves to its results.
+void find_determinants(TorchCall& call, Task task, const SavedLu& saved) {
+  const Array a = task.inputs[0];
   const Array lu = matrices_like(call, a);
   const Array pivots = call.result(DType::int32, a.batch_shape(), {a.rows()});
-  const Array factored = saves_transpose(saved, call) ? a.transposed() : a;
-  call.run_guarded({Routine::lu_factor, {factored}, {lu, pivots}});
-  count_from_one(call.result_tensor(pivots_place));
-  return {lu, pivots};
+  if (saves_transpose(saved, call)) task.inputs[0] = a.transposed();
+  if (call.on_gpu()) {
+    call.run(task);
+    call.run({Routine::lu_factor, task.inputs, {lu, pivots}});
+  }
+  task.results.insert(task.results.end(), {lu, pivots});
+  if (!call.on_gpu()) call.run_guarded(task);
+  count_from_one(call.result_tensor(task.results.size() - 1));
+  call.hand_back({{0, a}}, task.results);
 }
 
 double default_rtol(const Array& a) {
@@ -140,18 +153,14 @@ void inv(TorchCall& call) {
 void det(TorchCall& call) {
   const Array a = call.squares(0);
   const Array determinant = call.result(a.dtype, a.batch_shape(), {});
-  const auto [lu, pivots] = save_lu(call, a, saved_lus.det, 2);
-  call.run({Routine::det, {a}, {determinant}});
-  call.hand_back({{0, a}}, {determinant, lu, pivots});
+  find_determinants(call, {Routine::det, {a}, {determinant}}, saved_lus.det);
 }
 
 void slogdet(TorchCall& call) {
   const Array a = call.squares(0);
   const Array sign = call.result(a.dtype, a.batch_shape(), {});
   const Array logarithm = call.result(real_dtype(a.dtype), a.batch_shape(), {});
-  const auto [lu, pivots] = save_lu(call, a, saved_lus.slogdet, 3);
-  call.run({Routine::slogdet, {a}, {sign, logarithm}});
-  call.hand_back({{0, a}}, {sign, logarithm, lu, pivots});
+  find_determinants(call, {Routine::slogdet, {a}, {sign, logarithm}}, saved_lus.slogdet);
 }
 
 void lu_factor(TorchCall& call) {

@@ -12,7 +12,7 @@ namespace matstack::python::accelerate {
 enum class Library { numpy, scipy, torch, jax };
 constexpr std::array kLibraryNames{"numpy", "scipy", "torch", "jax"};
 
-/// Each is the operation of the same name, except that `einsum` may turn out to be no product.
+/// Each is the operation of the same name, except that `einsum` is a `matmul` too.
 enum class Routine {
   matmul,
   einsum,
