@@ -1,13 +1,8 @@
-"""Time single calls with and without accelerate(), over sizes and lengths of stack, on one thread.
+"""Time single calls with and without accelerate(), over sizes and lengths of stack.
 
 Each cell is the speed-up, marked with * where the call was declined. With --everything it shows
 what taking each call would gain, which is what python/src/accelerate/gains.cpp is set from.
 """
-
-import os
-
-for _name in ("OMP", "OPENBLAS", "MKL", "MATSTACK"):
-    os.environ[f"{_name}_NUM_THREADS"] = "1"
 
 import argparse
 import importlib
@@ -17,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 
 import matstack as ms
 from matstack import _native
@@ -49,12 +45,12 @@ def operands(dtype: str, count: int, n: int) -> dict[str, Any]:
     return {"a": a, "s": s, "v": draw(n, 1), "t": draw(4 * n, n), "u": draw(4 * n, n)}
 
 
-def speed_up(call: Callable[[], object]) -> float:
+def speed_up(call: Callable[[], object], clock: Callable[[], float]) -> float:
     def seconds(repeats: int) -> float:
-        start = time.thread_time()
+        start = clock()
         for _ in range(repeats):
             call()
-        return time.thread_time() - start
+        return clock() - start
 
     repeats = max(1, int(1e-4 / min(seconds(1), seconds(1))))
     plain = fast = math.inf
@@ -72,9 +68,12 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float64"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[2, 4, 8, 16, 32, 64, 128])
     parser.add_argument("--counts", nargs="+", type=int, default=[1, 4, 16, 64, 256, 2048])
+    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     xp = importlib.import_module(arguments.library)
     names = {**vars(importlib.import_module(f"{arguments.library}.linalg")), "xp": xp}
+    threadpoolctl.threadpool_limits(arguments.threads)
+    clock = time.thread_time if arguments.threads == 1 else time.perf_counter
     convert = getattr(xp, "from_numpy", np.asarray)
 
     def cell(text: str, dtype: str, count: int, n: int) -> str:
@@ -82,7 +81,7 @@ def main() -> None:
             return "-"
         arrays = {name: convert(x) for name, x in operands(dtype, count, n).items()}
         with ms.accelerate(everything=arguments.everything) as report:
-            gain = speed_up(eval(f"lambda: {text}", {**names, **arrays, "n": n}))
+            gain = speed_up(eval(f"lambda: {text}", {**names, **arrays, "n": n}), clock)
         return f"{gain:.1f}{'' if report.taken else '*'}"
 
     print("Each group is a size, of", *arguments.sizes, "with counts of", *arguments.counts)

@@ -84,7 +84,7 @@ def test_blocks_nest_reach_every_thread_and_are_undone():
 
 
 def test_everything_must_be_a_flag():
-    with pytest.raises(TypeError, match="everything.*'no'"), ms.accelerate(everything="no"):
+    with pytest.raises(TypeError, match=r"everything.*'no'"), ms.accelerate(everything="no"):
         pass
 
 
@@ -139,10 +139,10 @@ def test_a_fault_of_ours_falls_back_and_is_reported():
         import sys
 
         sys.modules["scipy.linalg.cython_blas"] = None
-        a = np.tile(np.eye(3) + 1, (500, 1, 1))
+        a = np.tile(np.eye(40) + 1, (50, 1, 1))
         with ms.accelerate() as report:
             results = np.linalg.inv(a), np.linalg.pinv(a)
-        print(all(np.allclose(x @ a, np.eye(3)) for x in results), report, sep="\\n")
+        print(all(np.allclose(x @ a, np.eye(40)) for x in results), report, sep="\\n")
     """
     printed = run_python(code, MATSTACK_CPU_ROUTE="lapack")
     assert printed.startswith("True")

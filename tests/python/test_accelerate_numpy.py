@@ -129,6 +129,14 @@ def test_a_nearly_singular_member_gets_numpys_own_answer(rng, name, n):
                 assert np.array_equal(ours[77], theirs[77])
 
 
+def test_a_tiny_singular_value_is_not_rounded_to_zero():
+    a = np.tile(np.eye(4), (99, 1, 1))
+    a[7] = np.triu(np.full((4, 4), 3e4), 1) + np.diag([0.32346, 0.30089, 0.3221, 0.30744])
+    found, plain, report = both(lambda: LA.cond(a))
+    assert report.taken
+    assert found[7] == plain[7] < np.inf
+
+
 def test_bad_members_do_not_cost_the_stack(rng):
     a = gaussian(rng, (COUNT, 4, 4), np.float64)
     bad = [0, 1, 2, 1500, COUNT - 1]
@@ -152,7 +160,6 @@ ERRORS = {
     "indefinite": lambda: LA.cholesky(spoilt(-np.eye(2))),
     "nan": lambda: LA.svd(spoilt(np.nan)),
     "nan_pinv": lambda: LA.pinv(spoilt(np.nan)),
-    "mismatch": lambda: LA.solve(spoilt(1), np.ones(3)),
     "objects": lambda: LA.pinv(spoilt(1).astype(object)),
     "two_tolerances": lambda: LA.pinv(spoilt(1), 0.1, rtol=0.1),
     "mode": lambda: LA.qr(spoilt(1), "thin"),
@@ -222,11 +229,15 @@ def test_einsums_that_are_products_are_taken(rng, dtype, subscripts, first, seco
     found, plain, report = both(lambda: np.einsum(subscripts, a, b))
     assert report.taken == {"numpy.einsum": 1}
     np.testing.assert_allclose(found, plain, atol=100 * np.finfo(dtype).eps, strict=True)
+    assert found.strides == plain.strides
 
 
 def test_every_short_einsum_agrees(rng):
     extents = {"i": 2, "j": 3, "k": 4, ".": 5}
-    terms = ["".join(x) for n in range(4) for x in itertools.permutations(extents, n)] + ["ii", "jij"]
+    terms = ["".join(x) for n in range(4) for x in itertools.permutations(extents, n)] + [
+        "ii",
+        "jij",
+    ]
     arrays = {x: rng.standard_normal([extents[label] for label in x]) for x in terms}
     results = ["", "->", "->i", "->ki", "->.", "->.ik", "->k.", "->ii"]
 

@@ -50,6 +50,7 @@ def unsigned(results):
 CALLS = {
     "solve": lambda a, s, b: sl.solve(a, b),
     "solve-vector": lambda a, s, b: sl.solve(a, b[0, 0, :, 0]),
+    "solve-keywords": lambda a, s, b: sl.solve(b=b, a=a),
     "solve-shared": lambda a, s, b: sl.solve(a[:1], b),
     "solve-transposed": lambda a, s, b: sl.solve(a.real, b.real, transposed=True),
     "solve-upper": lambda a, s, b: sl.solve(np.triu(s), b, assume_a="pos"),
@@ -57,7 +58,9 @@ CALLS = {
     "solve_triangular": lambda a, s, b: sl.solve_triangular(a, b),
     "solve_triangular-T": lambda a, s, b: sl.solve_triangular(a, b, 1, True),
     "solve_triangular-C": lambda a, s, b: sl.solve_triangular(a / 9, b, "C", unit_diagonal=True),
-    "cho_solve": lambda a, s, b: sl.cho_solve((sl.cholesky(s), False), b),
+    "cho_factor": lambda a, s, b: sl.cho_factor(s),
+    "cho_factor-lower": lambda a, s, b: sl.cho_factor(s, lower=True),
+    "cho_solve": lambda a, s, b: sl.cho_solve(sl.cho_factor(s), b),
     "cho_solve-lower": lambda a, s, b: sl.cho_solve((sl.cholesky(s, lower=True), True), b),
     "cholesky": lambda a, s, b: sl.cholesky(s),
     "lu_factor": lambda a, s, b: sl.lu_factor(a.real[..., ::-1, :]),
@@ -104,7 +107,6 @@ def test_a_bad_member_gets_scipys_own_answer(rng, case, value):
 DECLINED = {
     "subset": lambda a, s, b: sl.eigvalsh(s, subset_by_index=(0, 1)),
     "structure": lambda a, s, b: sl.solve(a, b, assume_a="diagonal"),
-    "keyword": lambda a, s, b: sl.solve(a, b=b),
     "unknown_option": lambda a, s, b: sl.inv(a, quickly=True),
     "mixed_types": lambda a, s, b: sl.solve(a, b.astype(np.float32)),
     "mismatch": lambda a, s, b: sl.solve(a, b[..., :3, :]),

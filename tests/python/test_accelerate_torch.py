@@ -176,7 +176,9 @@ WITH_A_BAD_MEMBER = {
     "solve": lambda a: LA.solve_ex(a, a.sum(-1)),
     "solve_right": lambda a: LA.solve_ex(a, a[0, 0, :2], left=False),
     "solve_checked": lambda a: LA.solve_ex(a, a, check_errors=True),
-    "solve_gradient": lambda a: with_gradient(lambda a: LA.solve_ex(a, a.sum(-1))[0], a),
+    "solve_gradient": lambda a: with_gradient(
+        lambda a: LA.solve_ex(a, a[0, 0, 0].detach())[0][..., 0], a
+    ),
     "det": lambda a: with_gradient(LA.det, a),
     "det_transposed": lambda a: with_gradient(lambda a: LA.det(a.mT), a),
     "slogdet": LA.slogdet,
@@ -255,7 +257,9 @@ def test_lone_and_few_matrices_stay_with_pytorch(where):
     a = torch.randn(2, 3, 3, device=where)
 
     def results():
-        return [(LA.svd(x), LA.solve(x, x), LA.qr(x), LA.pinv(x), x[None] @ x[None]) for x in (a, a[0])]
+        return [
+            (LA.svd(x), LA.solve(x, x), LA.qr(x), LA.pinv(x), x[None] @ x[None]) for x in (a, a[0])
+        ]
 
     with ms.accelerate() as report:
         found = results()

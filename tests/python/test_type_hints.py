@@ -11,6 +11,14 @@ import matstack as ms
 
 pytestmark = pytest.mark.once
 
+# These libraries take most of a minute to read, and no public signature names them.
+SETTINGS = """
+[mypy]
+strict = True
+[mypy-torch.*,jax.*,dask.*,matplotlib.*]
+follow_imports = skip
+follow_imports_for_stubs = True
+"""
 # An ignore that is not needed is an error too.
 PROGRAM = """
 from typing import Any, assert_type
@@ -46,9 +54,9 @@ assert_type(ms.__version__, str)
 with ms.accelerate(everything=True) as report:
     assert_type(report.taken["numpy.matmul"], int)
 
-ms.inv("hello")  # type: ignore[type-var]
+ms.inv("hello")  # type: ignore[call-overload]
 ms.solve(a, None)  # type: ignore[call-overload]
-ms.with_status.inv("hello")  # type: ignore[type-var]
+ms.with_status.inv("hello")  # type: ignore[call-overload]
 ms.inv(t, upper=True)  # type: ignore[call-overload]
 """
 
@@ -56,9 +64,7 @@ ms.inv(t, upper=True)  # type: ignore[call-overload]
 def test_an_array_keeps_its_class_and_a_string_is_refused(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "program.py").write_text(PROGRAM)
-    # These libraries take most of a minute to read, and no public signature names them.
-    skipped = "[mypy-torch.*,jax.*,dask.*,matplotlib.*]\nfollow_imports = skip\nfollow_imports_for_stubs = True"
-    (tmp_path / "mypy.ini").write_text(f"[mypy]\nstrict = True\n{skipped}\n")
+    (tmp_path / "mypy.ini").write_text(SETTINGS)
     environment = {**os.environ, "PYTHONPATH": str(Path(ms.__file__).parents[1])}
     command = [sys.executable, "-m", "mypy", "program.py"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

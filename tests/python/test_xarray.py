@@ -43,14 +43,17 @@ def test_the_labels_follow_the_algebra(a):
     assert ms.matmul(a, np.ones((3, 2))).dims[2:] == ("row", "dim_3")
     assert ms.matmul([1, 1, 1], a).dims[2:] == ("col",)
     assert ms.solve(a, a[0, 0, :, 0]).dims[2:] == ("col",)
-    assert ms.solve_triangular(a, np.ones((2, 3)), upper=True, left=False).dims[2:] == ("dim_2", "row")
+    assert ms.solve_triangular(a, np.ones((2, 3)), upper=True, left=False).dims[2:] == (
+        "dim_2",
+        "row",
+    )
 
 
 def test_batches_are_matched_by_name(a, rng):
     b = xr.DataArray(rng.random((5, 4, 2, 3, 1)), dims=("case", "site", "time", "row", "side"))
     x = ms.solve(a, b)
     assert x.dims == ("time", "site", "case", "col", "side")
-    xr.testing.assert_allclose(xr.dot(a, x, dim="col").drop_vars(a.coords).transpose(*b.dims), b)
+    np.testing.assert_allclose(xr.dot(a, x, dim="col").transpose(*b.dims), b)
     ranks = ms.matrix_rank(a, rtol=xr.DataArray([0, 1.0], dims="time"))
     assert ranks.data.tolist() == [[3] * 4, [0] * 4]
 

@@ -20,7 +20,11 @@ _GATE: Final = "the gate"
 
 
 def make_gate(
-    name: str, routine: str, original: Callable[..., Any], stand_in: StandIn, accepts: Callable[[str], bool] | None = None
+    name: str,
+    routine: str,
+    original: Callable[..., Any],
+    stand_in: StandIn,
+    accepts: Callable[[str], bool] | None = None,
 ) -> Callable[..., Any]:
     """Give a function that runs `stand_in` if that may gain, and else `original`.
 

@@ -13,6 +13,7 @@ from typing import Any, Final
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.interpreters import mlir
 
@@ -45,7 +46,7 @@ def replaced() -> Iterator[None]:
                     undo.callback(rules.pop, primitive, None)
                 else:
                     undo.callback(rules.__setitem__, primitive, original)
-                entry = original or _general_rules[primitive]
+                entry: Any = original or _general_rules[primitive]
                 rule = functools.partial(
                     _lower, name, routine, stand_in, getattr(entry, "rule", entry), platform
                 )
@@ -118,7 +119,7 @@ def _lu(on_gpu: bool, a: Array) -> Any:
     lu, pivots = _run("lu_factor", a, pivot=True)
     # This is the test of python/src/accelerate/doubts.cpp.
     upper = abs(jnp.triu(lu[..., : pivots.shape[-1], : pivots.shape[-1]]))
-    near = float(jnp.finfo(a.dtype).eps) ** (2 / 3)
+    near = float(np.finfo(a.dtype).eps) ** (2 / 3)
     is_sound = jnp.diagonal(upper, axis1=-2, axis2=-1) > near * upper.sum(-2)
     lu, pivots = _or_else(on_gpu, is_sound, (lu, pivots), lambda: lax.linalg.lu_p.bind(a)[:2])
     return lu, pivots, lax.linalg.lu_pivots_to_permutation(pivots, a.shape[-2])

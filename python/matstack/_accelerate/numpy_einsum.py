@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from typing import NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from matstack._accelerate.verdicts import DeclinedError, require
 from matstack._types import Array, Shape
 
 # Stands for a matrix's axis of length 1, where an operand is a vector.
-_MISSING = "-"
+_MISSING: Final = "-"
+_ITERATION: Final[Any] = ["reduce_ok", "zerosize_ok"]
+_ACCESS: Final[Any] = [["readonly"], ["readonly"], ["readwrite", "allocate"]]
 
 
 class _Reading(NamedTuple):
     """How to see an array as a stack of matrices."""
 
     # Adds axes at the end, for the labels that the array lacks.
-    index: tuple[object, ...]
+    new_axes: tuple[object, ...]
     order: tuple[int, ...]
 
     @classmethod
@@ -30,14 +32,15 @@ class _Reading(NamedTuple):
         return cls((..., *[None] * (len(wanted) - len(labels))), order)
 
     def __call__(self, array: Array) -> Array:
-        return array[self.index].transpose(self.order)
+        return array[self.new_axes].transpose(self.order)
 
 
 class _Product(NamedTuple):
     left: _Reading
     right: _Reading
     result: _Reading
-    shape: Shape
+    # For each operand and the result, where each label is among its axes, or else -1.
+    axes: tuple[list[int], ...]
     # The count of matrices, and the three extents of a product.
     extents: tuple[int, int, int, int]
 
@@ -59,7 +62,8 @@ def einsum(_: Call, subscripts: str, a: Array, b: Array, /) -> Array:
     product = _as_product(subscripts, a.shape, b.shape)
     if verdict := _native.judge("numpy.einsum", "einsum", a.dtype, False, product.extents):
         raise DeclinedError(verdict)
-    result = np.empty(product.shape, a.dtype)
+    # NumPy's einsum has its iterator lay the result out like the operands.
+    result = np.nditer((a, b, None), _ITERATION, _ACCESS, op_axes=product.axes).operands[-1]
     inputs = product.left(a), product.right(b)
     _native.run_and_doubt("matmul", inputs, (product.result(result),), {})
     return result if result.ndim else result[()]
@@ -83,7 +87,7 @@ def _as_product(subscripts: str, first: Shape, second: Shape) -> _Product:
         _Reading.of(a, batch + row + inner),
         _Reading.of(b, batch + inner + column),
         _Reading.of(result, batch + row + column),
-        tuple(extents[x] for x in result),
+        tuple([term.find(x) for x in result + inner] for term in (a, b, result)),
         (members, extents.get(row, 1), extents[inner], extents.get(column, 1)),
     )
 

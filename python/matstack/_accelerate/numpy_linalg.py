@@ -14,7 +14,7 @@ from typing import Any, Final
 import numpy as np
 
 from matstack import _native
-from matstack._accelerate.gates import gated, make_gate
+from matstack._accelerate.gates import StandIn, gated, make_gate
 from matstack._accelerate.numpy_einsum import einsum, is_product
 from matstack._accelerate.stacks import Call, require_plain
 from matstack._accelerate.verdicts import require
@@ -24,7 +24,7 @@ from matstack._types import Array
 _LOOPS: Final[dict[str, tuple[str, dict[str, object]]]] = {
     "cholesky_lo": ("cholesky", {}),
     "cholesky_up": ("cholesky", {"upper": True}),
-    "det": ("det", {}),
+    "det": ("det", {"doubts_range": True}),
     "eig": ("eig", {}),
     "eigh_lo": ("eigh", {}),
     "eigh_up": ("eigh", {"upper": True}),
@@ -56,13 +56,16 @@ def replaced() -> Iterator[None]:
             if found := _LOOPS.get(re.sub(r"_[mn](?=_|$)", "", name)):
                 _native.replace_loops(gufunc, f"numpy.linalg.{found[0]}", *found)
 
-        for name, stand_in in {"pinv": _pinv, "qr": _qr}.items():
+        stand_ins: dict[str, StandIn] = {"pinv": _pinv, "qr": _qr}
+        for name, stand_in in stand_ins.items():
             function = getattr(np.linalg, name).__wrapped__
             undo.enter_context(gated(function, f"numpy.linalg.{name}", name, stand_in))
 
         names = vars(sys.modules["numpy._core.einsumfunc"])
         undo.callback(names.update, c_einsum=names["c_einsum"])
-        names["c_einsum"] = make_gate("numpy.einsum", "einsum", names["c_einsum"], einsum, is_product)
+        names["c_einsum"] = make_gate(
+            "numpy.einsum", "einsum", names["c_einsum"], einsum, is_product
+        )
         yield
 
 
@@ -72,7 +75,7 @@ def _in_double(a: Array) -> Array:
 
 
 def _pinv(
-    call: Call, a: Array, /, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _ABSENT
+    call: Call, a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _ABSENT
 ) -> Array:
     wide = _in_double(a)
     require(not hermitian and (rcond is None or rtol is _ABSENT))
@@ -86,7 +89,7 @@ def _pinv(
     return inverse.astype(a.dtype, copy=False)
 
 
-def _qr(call: Call, a: Array, /, mode: str = "reduced") -> Any:
+def _qr(call: Call, a: Array, mode: str = "reduced") -> Any:
     wide = _in_double(a)
     require(mode in ("reduced", "complete", "r"))
     *_, rows, columns = a.shape

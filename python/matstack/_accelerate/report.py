@@ -78,7 +78,7 @@ class _Tally(NamedTuple):
 
 
 class Report:
-    """Calls by function, such as "numpy.linalg.solve". It is kept up to date until its block ends."""
+    """Calls by function, such as "numpy.linalg.solve". It is up to date until its block ends."""
 
     def __init__(self) -> None:
         self._start = _Tally.now()

@@ -50,7 +50,9 @@ def _packed(name: str, results: Sequence[Array]) -> Sequence[Array]:
     return list(results) if is_decorated and results[0].ndim > _CORE_RANKS[name] else tuple(results)
 
 
-def _substitute(call: Call, routine: str, factors: tuple[Array, ...], b: Array, **flags: Any) -> Array:
+def _substitute(
+    call: Call, routine: str, factors: tuple[Array, ...], b: Array, **flags: Any
+) -> Array:
     columns = b[:, None] if b.ndim == 1 else b
     (x,) = call.compute(routine, (*factors, columns), [(b.dtype, columns.shape[-2:])], **flags)
     return x[..., 0] if b.ndim == 1 else x
@@ -60,7 +62,6 @@ def _solve(
     call: Call,
     a: Array,
     b: Array,
-    /,
     lower: bool = False,
     overwrite_a: bool = False,
     overwrite_b: bool = False,
@@ -82,7 +83,6 @@ def _solve_triangular(
     call: Call,
     a: Array,
     b: Array,
-    /,
     trans: int | str = 0,
     lower: bool = False,
     unit_diagonal: bool = False,
@@ -98,10 +98,10 @@ def _solve_triangular(
 
 
 def _cho_solve(
-    call: Call, factored: Any, b: Array, /, overwrite_b: bool = False, check_finite: bool = True
+    call: Call, c_and_lower: Any, b: Array, overwrite_b: bool = False, check_finite: bool = True
 ) -> Array:
-    require(isinstance(factored, (tuple, list)))
-    factor, lower = factored
+    require(isinstance(c_and_lower, (tuple, list)))
+    factor, lower = c_and_lower
     _admit(check_finite, overwrite_b, factor, b)
     # `cho_factor` gives a flag for each matrix.
     flags = np.asarray(lower)
@@ -111,15 +111,14 @@ def _cho_solve(
 
 def _lu_solve(
     call: Call,
-    factored: Any,
+    lu_and_piv: Any,
     b: Array,
-    /,
     trans: int = 0,
     overwrite_b: bool = False,
     check_finite: bool = True,
 ) -> Array:
-    require(isinstance(factored, (tuple, list)))
-    lu, pivots = factored
+    require(isinstance(lu_and_piv, (tuple, list)))
+    lu, pivots = lu_and_piv
     _admit(check_finite, overwrite_b, lu, b)
     require(trans in (0, 1, 2) and type(pivots) is np.ndarray and pivots.shape == lu.shape[:-1])
     factors = lu.conj() if trans == 1 else lu, pivots
@@ -127,7 +126,7 @@ def _lu_solve(
 
 
 def _lu_factor(
-    call: Call, a: Array, /, overwrite_a: bool = False, check_finite: bool = True
+    call: Call, a: Array, overwrite_a: bool = False, check_finite: bool = True
 ) -> Sequence[Array]:
     _admit(check_finite, overwrite_a, a)
     require(not getattr(sys.modules["scipy.linalg.lapack"], "HAS_ILP64", False))
@@ -135,13 +134,13 @@ def _lu_factor(
     return _packed("lu_factor", call.compute("lu_factor", (a,), members))
 
 
-def _inv(call: Call, a: Array, /, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+def _inv(call: Call, a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
     # A matrix that is not finite is doubtful, and SciPy then checks it.
     _admit(False, overwrite_a, a)
     return call.compute("inv", (a,), [(a.dtype, a.shape[-2:])])[0]
 
 
-def _det(call: Call, a: Array, /, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+def _det(call: Call, a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
     _admit(check_finite, overwrite_a, a)
     wide = a.astype(np.promote_types(a.dtype, np.float64), copy=False)
     return call.compute("det", (wide,), [(wide.dtype, ())])[0][()]
@@ -150,7 +149,6 @@ def _det(call: Call, a: Array, /, overwrite_a: bool = False, check_finite: bool 
 def _cholesky(
     call: Call,
     a: Array,
-    /,
     lower: bool = False,
     overwrite_a: bool = False,
     check_finite: bool = True,
@@ -159,10 +157,19 @@ def _cholesky(
     return call.compute("cholesky", (a,), [(a.dtype, a.shape[-2:])], upper=not lower)[0]
 
 
+def _cho_factor(
+    call: Call, a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Sequence[Array]:
+    factor = _cholesky(call, a, lower, overwrite_a, check_finite)
+    # SciPy leaves the other triangle as it was.
+    below = np.tri(a.shape[-1], k=-1, dtype=bool)
+    np.copyto(factor, a, where=below.T if lower else below)
+    return _packed("cho_factor", (factor, np.full(a.shape[:-2], lower) if a.ndim > 2 else lower))
+
+
 def _eigh(
     call: Call,
     a: Array,
-    /,
     b: Array = None,
     *,
     lower: bool = True,
@@ -185,14 +192,13 @@ def _eigh(
     return _packed("eigh", call.compute("eigh", pencil, members, upper=not lower))
 
 
-def _eigvalsh(call: Call, a: Array, /, b: Array = None, **options: Any) -> Any:
+def _eigvalsh(call: Call, a: Array, b: Array = None, **options: Any) -> Any:
     return _eigh(call, a, b, eigvals_only=True, **options)
 
 
 def _svd(
     call: Call,
     a: Array,
-    /,
     full_matrices: bool = True,
     compute_uv: bool = True,
     overwrite_a: bool = False,
@@ -209,11 +215,11 @@ def _svd(
     return _packed("svd", call.compute("svd", (a,), members, full_matrices=full_matrices))
 
 
-def _svdvals(call: Call, a: Array, /, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+def _svdvals(call: Call, a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Any:
     return _svd(call, a, compute_uv=False, overwrite_a=overwrite_a)
 
 
-def _pinv(call: Call, a: Array, /, *, rtol: float | None = None, check_finite: bool = True) -> Array:
+def _pinv(call: Call, a: Array, *, rtol: float | None = None, check_finite: bool = True) -> Array:
     _admit(False, False, a)
     m, n = a.shape[-2:]
     rtol = max(m, n) * np.finfo(a.dtype).eps if rtol is None else rtol
@@ -224,7 +230,6 @@ def _pinv(call: Call, a: Array, /, *, rtol: float | None = None, check_finite: b
 def _qr(
     call: Call,
     a: Array,
-    /,
     overwrite_a: bool = False,
     *,
     mode: str = "full",
@@ -238,15 +243,16 @@ def _qr(
     return _packed("qr", call.compute("qr", (a,), members, mode=form))
 
 
-def _expm(call: Call, a: Array, /) -> Array:
-    _admit(False, False, a)
-    return call.compute("expm", (a,), [(a.dtype, a.shape[-2:])])[0]
+def _expm(call: Call, A: Array) -> Array:
+    _admit(False, False, A)
+    return call.compute("expm", (A,), [(A.dtype, A.shape[-2:])])[0]
 
 
 # Of each function's first result, for one matrix.
-_CORE_RANKS: Final = {"eigh": 1, "lu_factor": 2, "qr": 2, "svd": 2}
+_CORE_RANKS: Final = {"cho_factor": 2, "eigh": 1, "lu_factor": 2, "qr": 2, "svd": 2}
 # By SciPy's name, the routine and the stand-in.
 _STAND_INS: Final[dict[str, tuple[str, StandIn]]] = {
+    "cho_factor": ("cholesky", _cho_factor),
     "cho_solve": ("cholesky_solve", _cho_solve),
     "cholesky": ("cholesky", _cholesky),
     "det": ("det", _det),

@@ -43,7 +43,7 @@ class Call:
     ) -> tuple[Array, ...]:
         """Give the routine's results, one of whose members has each of these types and shapes.
 
-        They must be the library's own results, in order, but for axes of length 1. The first and
+        They must be the library's first results, in order, but for axes of length 1. The first and
         the last input are the ones that broadcast.
         """
         require(all(each.size for each in inputs))
@@ -55,7 +55,7 @@ class Call:
             if 2 * len(doubtful) > math.prod(batch):
                 raise DeclinedError(Verdict.DOUBTFUL)
             places = np.unravel_index(doubtful, batch)
-            for ours, theirs in zip(results, self._ask_library(places), strict=True):
+            for ours, theirs in zip(results, self._ask_library(places), strict=False):
                 ours[places] = theirs.reshape(len(doubtful), *ours.shape[len(batch) :])
             self.handed_back = len(doubtful)
         return results

@@ -24,7 +24,9 @@ _DEVICES: Final = ("CPU", "CUDA") if torch.version.cuda and _native.built_with_c
 def replaced() -> Iterator[None]:
     _prepare()
     try:
-        for (name, results), device in itertools.product(_native.describe_torch_operators(), _DEVICES):
+        for (name, results), device in itertools.product(
+            _native.describe_torch_operators(), _DEVICES
+        ):
             if _is_as_we_know_it(name, results, device):
                 _native.replace_torch_kernel(name, device == "CUDA")
         yield
@@ -39,7 +41,7 @@ def _is_as_we_know_it(name: str, results: int, device: str) -> bool:
     except RuntimeError:
         return False
     is_own = "/ATen/Register" in repr(kernel)
-    return is_own and len(kernel.op_handle.schema().returns) == results  # type: ignore[attr-defined]
+    return is_own and len(kernel.op_handle.schema().returns) == results
 
 
 @functools.cache

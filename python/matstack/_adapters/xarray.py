@@ -48,7 +48,9 @@ def run_labelled(
     bare = tuple(map(labels.strip, arrays, labels.core_ranks))
     destination = out.data if is_labelled(out) else out
     if is_labelled(out) and out.dims[: len(labels.batch)] != labels.batch:
-        raise ValueError(f"{function}: out has dimensions {out.dims}, expected {labels.batch} first")
+        raise ValueError(
+            f"{function}: out has dimensions {out.dims}, expected {labels.batch} first"
+        )
     try:
         found = run(function, bare, options, out=destination, check=check, fields=lambda *x: x)
     except LinAlgError as error:
@@ -79,10 +81,11 @@ class _Labels:
             sys.modules["xarray"].align(*stacks, join="exact", copy=False, exclude=others)
         except ValueError as error:
             raise ValueError(f"{self._function}: the batches' labels differ: {error}") from None
+        # One left by indexing, which has no dimension, gives way to another operand's.
+        found = (each for x, _ in reversed(pairs) for each in x.coords.items())
         self._coordinates = {
             name: coordinate.variable
-            for x, _ in reversed(pairs)
-            for name, coordinate in x.coords.items()
+            for name, coordinate in sorted(found, key=lambda each: each[1].ndim)
             if set(coordinate.dims) <= set(self.batch)
         }
 
@@ -97,7 +100,9 @@ class _Labels:
         """Give the array within, with an axis for each of the batch's dimensions."""
         if not is_labelled(value):
             if _rank_of(value) > core_rank + len(self.batch):
-                raise ValueError(f"{self._function}: an array has batch axes that no DataArray names")
+                raise ValueError(
+                    f"{self._function}: an array has batch axes that no DataArray names"
+                )
             return value
         core = _core_of(value, core_rank)
         if len(core) == value.ndim:
@@ -114,8 +119,9 @@ class _Labels:
             owner, own_name = self._sources.get(letter, (None, _NEW))
             name = f"dim_{len(dimensions)}" if own_name is None else own_name
             # xarray cannot hold a dimension twice.
-            while name in dimensions or name in coordinates:
+            while name in dimensions:
                 name = f"{name}_2"
+            coordinates.pop(name, None)
             if owner is not None and own_name in owner.coords:
                 coordinates[name] = (name, owner.coords[own_name].data)
             dimensions.append(name)

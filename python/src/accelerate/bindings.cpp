@@ -53,13 +53,15 @@ Options to_options(const nb::dict& given) {
   const auto flag = [&](const char* name) {
     return static_cast<bool>(nb::bool_(given.get(name, Py_False)));
   };
-  return {.upper = flag("upper"),
-          .unit_diagonal = flag("unit_diagonal"),
-          .adjoint = flag("adjoint"),
-          .full_matrices = flag("full_matrices"),
-          .positive_definite = flag("positive_definite"),
-          .mode = named<QrForm>(kForms, nb::cast<std::string>(given.get("mode", nb::str("reduced")))),
-          .rtol = nb::cast<std::optional<double>>(given.get("rtol", nb::none()))};
+  return {
+      .upper = flag("upper"),
+      .unit_diagonal = flag("unit_diagonal"),
+      .adjoint = flag("adjoint"),
+      .full_matrices = flag("full_matrices"),
+      .positive_definite = flag("positive_definite"),
+      .mode = named<QrForm>(kForms, nb::cast<std::string>(given.get("mode", nb::str("reduced")))),
+      .rtol = nb::cast<std::optional<double>>(given.get("rtol", nb::none())),
+      .doubts_range = flag("doubts_range")};
 }
 
 Workload to_workload(std::string_view routine, nb::handle dtype, bool on_gpu,
@@ -94,11 +96,14 @@ void define_numpy(nb::module_& module) {
   module.def("restore_loops", restore_loops);
   module.def("run_and_doubt", run_on_ndarrays);
   module.attr("call_unaccelerated") = make_unaccelerated_caller();
-  module.def("make_gate", [](const std::string& function, std::string_view routine,
-                             nb::object original, nb::object ours, nb::object accepts) {
-    return to_function({interned(function), library_of(function), routine_named(routine),
-                        std::move(original), std::move(ours), std::move(accepts)});
-  }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def(
+      "make_gate",
+      [](const std::string& function, std::string_view routine, nb::object original,
+         nb::object ours, nb::object accepts) {
+        return to_function({interned(function), library_of(function), routine_named(routine),
+                            std::move(original), std::move(ours), std::move(accepts)});
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 void define_torch(nb::module_& module) {
@@ -123,11 +128,13 @@ void define_accelerate(nb::module_& module) {
   module.def("take_everything", take_everything);
   module.def("judge", [](std::string_view function, std::string_view routine, nb::handle dtype,
                          bool on_gpu, const Extents& extents) {
-    return static_cast<int>(judge(library_of(function), to_workload(routine, dtype, on_gpu, extents)));
+    return static_cast<int>(
+        judge(library_of(function), to_workload(routine, dtype, on_gpu, extents)));
   });
   module.def("count_call", [](const std::string& function, std::string_view routine,
                               nb::handle dtype, bool on_gpu, const Extents& extents, int verdict) {
-    count_call(function, to_workload(routine, dtype, on_gpu, extents), static_cast<Verdict>(verdict));
+    count_call(function, to_workload(routine, dtype, on_gpu, extents),
+               static_cast<Verdict>(verdict));
   });
   module.def("note_fault", [](const std::string& function, const char* message) {
     note_fault(interned(function), message);

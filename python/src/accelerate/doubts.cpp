@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <numeric>
 #include <optional>
 
 #include "core/scratch.h"
@@ -34,24 +35,46 @@ class Chunk {
         batch_(task.inputs[0].batch_shape()),
         is_doubtful_(detail::element_count(batch_)) {}
 
-  /// Appends the doubtful members, counting from `first`.
-  void run(std::int64_t first, std::vector<std::int64_t>& doubtful) {
+  /// Gives the doubtful members.
+  std::vector<std::int64_t> run() {
     switch (task_.routine) {
-      case Routine::solve: solve(); break;
+      case Routine::solve:
+        solve();
+        break;
       case Routine::inv:
-      case Routine::pinv: invert(); break;
+      case Routine::pinv:
+        invert();
+        break;
       case Routine::det:
-      case Routine::slogdet: find_determinants(); break;
-      case Routine::lu_factor: factor_lu(task_); break;
-      case Routine::cholesky: factor_cholesky(); break;
-      case Routine::lstsq: fit(); break;
-      case Routine::eig: find_eigenvectors(); break;
-      case Routine::expm: exponentiate(); break;
-      default: compute(task_);
+      case Routine::slogdet:
+        find_determinants();
+        break;
+      case Routine::lu_factor:
+        factor_lu(task_);
+        break;
+      case Routine::cholesky:
+        factor_cholesky();
+        break;
+      case Routine::lstsq:
+        fit();
+        break;
+      case Routine::svdvals:
+        find_singular_values();
+        break;
+      case Routine::eig:
+        find_eigenvectors();
+        break;
+      case Routine::expm:
+        exponentiate();
+        break;
+      default:
+        compute(task_);
     }
+    std::vector<std::int64_t> doubtful;
     for (std::int64_t i = 0; i < std::ssize(is_doubtful_); ++i) {
-      if (is_doubtful_[i] != 0) doubtful.push_back(first + i);
+      if (is_doubtful_[i] != 0) doubtful.push_back(i);
     }
+    return doubtful;
   }
 
  private:
@@ -70,7 +93,8 @@ class Chunk {
   /// Runs a task, and doubts the members that fail.
   void compute(Task& task) {
     std::vector<std::int32_t> own(task.status.data == nullptr ? is_doubtful_.size() : 0);
-    if (!own.empty()) task.status = Array::contiguous(own.data(), DType::int32, batch_, Device::cpu());
+    if (!own.empty())
+      task.status = Array::contiguous(own.data(), DType::int32, batch_, Device::cpu());
     const auto* const status = static_cast<const std::int32_t*>(task.status.data);
     if (accelerate::run(task, context_)) doubt_unless([=](auto i) { return status[i] == 0; });
     if (!own.empty()) task.status = {};
@@ -98,7 +122,8 @@ class Chunk {
     const Scratch sides(b.dtype, joins ? detail::concatenate(batch_, {n, others + 1}) : Dims{n, 1},
                         execution);
     const Scratch solutions = scratch(b.dtype, {n, others + 1});
-    Task probed{Routine::solve, {a, sides.array()}, {solutions.array()}, task_.options, task_.status};
+    Task probed{
+        Routine::solve, {a, sides.array()}, {solutions.array()}, task_.options, task_.status};
     write_probe(Members<Real>(sides.array(), sides.array().rank() - 2));
     if (joins) {
       copy_columns(members(b), members(sides.array()), others);
@@ -159,7 +184,6 @@ class Chunk {
     });
   }
 
-  /// Underflow and overflow are doubtful too, since NumPy may warn of them or raise.
   void find_determinants() {
     const Array& a = task_.inputs[0];
     const std::size_t own = task_.routine == Routine::det ? 1 : 2;
@@ -183,7 +207,7 @@ class Chunk {
       first.at(i, 0, 0)[first.parts() - 1] = static_cast<Real>(number.imag());
       first.at(i, 0, 0)[0] = static_cast<Real>(number.real());
       if (own == 2) *last.at(i, 0, 0) = static_cast<Real>(product.logarithm());
-      return std::isnormal(first.size_at(i, 0, 0));
+      return !task_.options.doubts_range || std::isnormal(first.size_at(i, 0, 0));
     });
   }
 
@@ -211,6 +235,15 @@ class Chunk {
     const Members<std::int32_t> rank(task_.results[1], batch_.size());
     const std::int64_t full = std::min(task_.inputs[0].rows(), task_.inputs[0].cols());
     doubt_unless([&](auto i) { return *rank.at(i, 0, 0) == full; });
+  }
+
+  /// Our iteration may round a tiny value to zero, which makes a condition number infinite.
+  void find_singular_values() {
+    compute(task_);
+    const Members<Real> values = members(task_.results[0]);
+    doubt_unless([&](auto i) {
+      return *values.at(i, 0, values.cols() - 1) > 0 || *values.at(i, 0, 0) == 0;
+    });
   }
 
   /// LAPACK turns a complex vector so that its largest component is real.
@@ -253,6 +286,11 @@ class Chunk {
   std::vector<int> is_doubtful_;
 };
 
+std::vector<std::int64_t> run_chunk(Task& task, const Context& context) {
+  const bool is_single = detail::real_dtype(task.inputs[0].dtype) == DType::float32;
+  return is_single ? Chunk<float>(task, context).run() : Chunk<double>(task, context).run();
+}
+
 /// A lone thread keeps a chunk in its cache. Several need more, to repay waking them.
 std::int64_t members_in_a_chunk(const Task& task, const Context& context) {
   constexpr std::int64_t kBytesAlone = 1 << 17, kBytesForEachOfSeveral = 1 << 20;
@@ -262,7 +300,8 @@ std::int64_t members_in_a_chunk(const Task& task, const Context& context) {
   const std::int64_t bytes = a.rows() * std::max(a.cols(), task.inputs.back().cols()) *
                              static_cast<std::int64_t>(size_of(a.dtype));
   const std::int64_t budget = threads == 1 ? kBytesAlone : kBytesForEachOfSeveral;
-  return threads * kLeastForEach * (budget / (std::max<std::int64_t>(bytes, 1) * kLeastForEach) + 1);
+  return threads * kLeastForEach *
+         (budget / (std::max<std::int64_t>(bytes, 1) * kLeastForEach) + 1);
 }
 
 template <class Real>
@@ -274,41 +313,56 @@ std::vector<std::int64_t> list_non_finite(const Members<Real>& matrices) {
   return found;
 }
 
+/// Runs `count` slices of the batch along `axis`, from `first` and `step` apart. Gives the doubtful
+/// members' places among those.
+std::vector<std::int64_t> run_slices(Task part, const Context& context, int axis,
+                                     std::int64_t first, std::int64_t count, std::int64_t step) {
+  const auto cut = [&](Array& array) {
+    array = array.narrowed(axis, first, count);
+    array.strides[axis] *= step;
+  };
+  std::ranges::for_each(part.inputs, cut);
+  std::ranges::for_each(part.results, cut);
+  if (step > 1) part.status = {};
+  if (part.status.data != nullptr) cut(part.status);
+  return run_chunk(part, context);
+}
+
 }  // namespace
 
-std::vector<std::int64_t> run_and_doubt(const Task& task, const Context& context) {
+std::vector<std::int64_t> run_and_doubt(Task task, const Context& context) {
   const Dims batch = task.batch();
   const std::int64_t members = detail::element_count(batch);
-  // Chunks are cut along the first axis that is long, and so are runs of the flattened batch.
+  for (std::size_t i = 0; i < task.inputs.size(); ++i) {
+    task.inputs[i] = expanded(task.inputs[i], task.core_rank(i), batch);
+  }
+  if (members == 0) return {};
+  if (members == 1) return run_chunk(task, context);
+  // Slices along the first axis that is long are runs of the flattened batch.
   int axis = 0;
-  while (axis < batch.size() && batch[axis] == 1) ++axis;
-  const std::int64_t extent = axis < batch.size() ? batch[axis] : 1;
-  std::vector<std::int64_t> doubtful;
-  if (members == 0) return doubtful;
-  const std::int64_t inner = members / extent;
-  const std::int64_t step = std::max<std::int64_t>(members_in_a_chunk(task, context) / inner, 1);
+  while (batch[axis] == 1) ++axis;
+  const std::int64_t extent = batch[axis], inner = members / extent;
 
+  // A sample spares a long stack that is mostly doubtful from being done twice.
+  constexpr std::int64_t kSample = 16, kLeastSampled = 32 * kSample;
+  std::vector<std::int64_t> doubtful;
+  const std::int64_t sampled = (kSample + inner - 1) / inner;
+  if (members >= kLeastSampled && extent >= 16 * sampled) {
+    const std::int64_t gap = extent / sampled;
+    if (2 * std::ssize(run_slices(task, context, axis, gap / 2, sampled, gap)) > sampled * inner) {
+      doubtful.resize(members);
+      std::iota(doubtful.begin(), doubtful.end(), 0);
+      return doubtful;
+    }
+  }
+
+  const std::int64_t length = std::max<std::int64_t>(members_in_a_chunk(task, context) / inner, 1);
+  if (extent < 2 * length) return run_chunk(task, context);
   for (std::int64_t first = 0, count = 0; first < extent; first += count) {
     // The last chunk takes the remainder, which by itself would leave lanes empty.
-    count = extent - first < 2 * step ? extent - first : step;
-    Task part = task;
-    for (std::size_t i = 0; i < part.inputs.size(); ++i) {
-      part.inputs[i] = expanded(part.inputs[i], part.core_rank(i), batch);
-    }
-    if (count < extent) {
-      for (Array& input : part.inputs) input = input.narrowed(axis, first, count);
-      for (Array& result : part.results) result = result.narrowed(axis, first, count);
-      if (part.status.data != nullptr) part.status = part.status.narrowed(axis, first, count);
-    }
-    const std::int64_t earlier = std::ssize(doubtful);
-    if (detail::real_dtype(task.inputs[0].dtype) == DType::float32) {
-      Chunk<float>(part, context).run(first * inner, doubtful);
-    } else {
-      Chunk<double>(part, context).run(first * inner, doubtful);
-    }
-    if (2 * (std::ssize(doubtful) - earlier) > count * inner) {
-      for (std::int64_t i = (first + count) * inner; i < members; ++i) doubtful.push_back(i);
-      break;
+    count = extent - first < 2 * length ? extent - first : length;
+    for (const std::int64_t place : run_slices(task, context, axis, first, count, 1)) {
+      doubtful.push_back(first * inner + place);
     }
   }
   return doubtful;

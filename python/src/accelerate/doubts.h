@@ -12,9 +12,9 @@
 namespace matstack::python::accelerate {
 
 /// Runs a task on the CPU, and gives the doubtful members' places in its flattened batch, in order.
-/// Their results are then arbitrary. It gives up once most of a chunk is doubtful, and lists all
-/// the members that it did not reach. A determinant may have two more results, for its LU and pivots.
-std::vector<std::int64_t> run_and_doubt(const Task& task, const Context& context);
+/// Their results are then arbitrary. If most of a sample is doubtful, it lists them all at once.
+/// A determinant may have two more results, for its LU and pivots.
+std::vector<std::int64_t> run_and_doubt(Task task, const Context& context);
 
 /// The members of a result that hold NaN or infinity, or come near to overflow.
 std::vector<std::int64_t> find_non_finite(const Array& matrices);

@@ -75,23 +75,27 @@ Verdict judge_factorisation(Library library, const Workload& workload) {
   // Our side of a call from SciPy is Python code, but SciPy spends long on each member of most.
   const bool is_lean = workload.routine == Routine::det || workload.routine == Routine::cholesky;
   const double scale = library != Library::scipy ? 1 : is_lean ? 4 : 0.5;
+  const bool is_native = library == Library::numpy || library == Library::torch;
   switch (workload.routine) {
     case Routine::solve:
     case Routine::inv:
     case Routine::cholesky:
       // From here on, one matrix fills a core's vectors by itself.
-      if (shorter >= 64 && workload.sides <= 128 && library != Library::scipy) return Verdict::taken;
+      if (shorter >= 64 && workload.sides <= 128 && is_native) return Verdict::taken;
       [[fallthrough]];
     case Routine::det:
     case Routine::slogdet:
     case Routine::lu_factor:
       if (workload.members < kLeastMembers) return Verdict::few;
-      return repays(workload, work, kMemberCost, scale * (workload.routine == Routine::inv ? 2048 : 4096));
+      return repays(workload, work, kMemberCost,
+                    scale * (workload.routine == Routine::inv ? 2048 : 4096));
     case Routine::lu_solve:
     case Routine::cholesky_solve:
     case Routine::solve_triangular:
       // SciPy loops over these in Python.
       if (library == Library::scipy) return if_at_least(workload, kLeastMembers);
+      // With many right-hand sides, JAX's BLAS is as quick from here on.
+      if (library == Library::jax && shorter >= 64 && workload.sides > 8) return Verdict::size;
       if (workload.members < 2 * kLeastMembers) return Verdict::few;
       return repays(workload, times(shorter, workload.sides), kMemberCost, 4096);
     default:
@@ -111,11 +115,14 @@ Verdict judge_on_gpu(const Workload& workload) {
       const double elements = times(workload.rows, workload.cols) +
                               times(workload.cols + workload.rows, workload.sides);
       const double bytes = elements * static_cast<double>(size_of(workload.dtype));
-      return bytes > 4096 ? Verdict::size : if_at_least(workload, 4096);
+      const auto [least, most] = std::minmax({workload.rows, workload.cols, workload.sides});
+      const bool wins = bytes <= 8192 && (most <= kLargestSmall || least <= 4);
+      return wins ? if_at_least(workload, 4096) : Verdict::size;
     }
     case Routine::lu_solve:
     case Routine::cholesky_solve:
-    case Routine::solve_triangular: return within(64, 256);
+    case Routine::solve_triangular:
+      return within(64, 256);
     case Routine::qr:
     case Routine::svd:
     case Routine::svdvals:
@@ -123,12 +130,16 @@ Verdict judge_on_gpu(const Workload& workload) {
       // Above 32×32, PyTorch and JAX take these one matrix at a time.
       return within(256, longer > kLargestSmall ? 8 : 32);
     case Routine::eigh:
-    case Routine::eigvalsh: return within(128, 64);
+    case Routine::eigvalsh:
+      return within(128, 64);
     case Routine::eig:
-    case Routine::eigvals: return within(32, 4);
+    case Routine::eigvals:
+      return within(32, 4);
     case Routine::lstsq:
-    case Routine::expm: return within(32, 64);
-    default: return within(128, 16);
+    case Routine::expm:
+      return within(32, 64);
+    default:
+      return within(128, 16);
   }
 }
 

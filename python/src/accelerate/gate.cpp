@@ -28,7 +28,8 @@ class Survey {
     const int rank = PyArray_NDIM(array);
     const npy_intp* const shape = PyArray_DIMS(array);
     const std::int64_t cols = rank > 0 ? shape[rank - 1] : 1;
-    workload_.members = std::max(workload_.members, PyArray_MultiplyList(shape, std::max(rank - 2, 0)));
+    workload_.members =
+        std::max(workload_.members, PyArray_MultiplyList(shape, std::max(rank - 2, 0)));
     if (arrays_++ > 0) {
       // In an einsum, an operand with fewer axes is most likely a stack of vectors.
       const int least_rank = workload_.routine == Routine::einsum ? first_rank_ : 2;
@@ -38,7 +39,8 @@ class Survey {
     first_rank_ = rank;
     workload_.rows = rank > 1 ? shape[rank - 2] : 1;
     workload_.cols = cols;
-    const bool is_single = PyArray_TYPE(array) == NPY_FLOAT32 || PyArray_TYPE(array) == NPY_COMPLEX64;
+    const bool is_single =
+        PyArray_TYPE(array) == NPY_FLOAT32 || PyArray_TYPE(array) == NPY_COMPLEX64;
     const DType real = is_single ? DType::float32 : DType::float64;
     const DType complex = is_single ? DType::complex64 : DType::complex128;
     workload_.dtype = PyArray_ISCOMPLEX(array) ? complex : real;
@@ -57,7 +59,12 @@ Survey survey_of(Routine routine, PyObject* arguments, PyObject* keywords) {
   Survey survey(routine);
   for (const nb::handle value : nb::borrow<nb::tuple>(arguments)) survey.add(value);
   if (keywords == nullptr) return survey;
-  for (const auto [name, value] : nb::borrow<nb::dict>(keywords)) survey.add(value);
+  // The matrices' name is `a`, unless it is the only array or a factorisation.
+  PyObject* const matrices = PyDict_GetItemString(keywords, "a");
+  if (matrices != nullptr) survey.add(matrices);
+  for (const auto [name, value] : nb::borrow<nb::dict>(keywords)) {
+    if (value.ptr() != matrices) survey.add(value);
+  }
   return survey;
 }
 
@@ -112,9 +119,9 @@ nb::object new_function(PyMethodDef& definition, nb::handle self) {
 }  // namespace
 
 nb::object to_function(Gate gate) {
-  static PyMethodDef definition{
-      "gate", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(pass_gate)),
-      METH_VARARGS | METH_KEYWORDS, nullptr};
+  static PyMethodDef definition{"gate",
+                                reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(pass_gate)),
+                                METH_VARARGS | METH_KEYWORDS, nullptr};
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   const nb::capsule owner(new Gate(std::move(gate)),
                           [](void* owned) noexcept { delete static_cast<Gate*>(owned); });

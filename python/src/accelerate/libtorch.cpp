@@ -53,14 +53,15 @@ struct Functions {
   const void* (*tangent)(void* implementation, std::uint64_t level, void* tensor);
   int (*threads)();
 
-  // These are null before PyTorch 2.10, and the last without CUDA.
+  // These may be null: most came with PyTorch 2.10, named tensors have gone, and CUDA is optional.
   Code (*register_versioned)(void*, const char*, Kernel, std::uint64_t);
   Code (*get_const_data)(void*, void**);
   Code (*string_data)(Value, const char**);
   Code (*string_length)(Value, std::size_t*);
   Code (*delete_string)(Value);
   Code (*parallel_for)(std::int64_t, std::int64_t, std::int64_t,
- void (*)(std::int64_t, std::int64_t, void*), void*);
+                       void (*)(std::int64_t, std::int64_t, void*), void*);
+  bool (*has_names)(void* implementation);
   Code (*current_stream)(Code, void**);
 };
 
@@ -149,6 +150,7 @@ std::optional<std::string> load() {
   look_up(torch.string_length, "torch_string_length", false);
   look_up(torch.delete_string, "torch_delete_string", false);
   look_up(torch.parallel_for, "torch_parallel_for", false);
+  look_up(torch.has_names, "_ZN2at4impl9has_namesEPKN3c1010TensorImplE", false);
   look_up(torch.current_stream, "aoti_torch_get_current_cuda_stream", true);
   torch_threads = torch.threads;
   return missing;
@@ -219,6 +221,7 @@ std::optional<detail::Array> TensorRef::array() const {
       (device != torch.cpu && device != torch.cuda) || torch.is_neg(handle_)) {
     return array;
   }
+  if (torch.has_names != nullptr && torch.has_names(*handle_)) return array;
   // Asking for a writable address would copy a tensor that shares its memory until it is written.
   void* const data =
       ask<void*>(torch.get_const_data != nullptr ? torch.get_const_data : torch.get_data, handle_);
@@ -228,9 +231,11 @@ std::optional<detail::Array> TensorRef::array() const {
   const int parts = detail::parts_of(*type);
   array.emplace().data = data;
   array->dtype = *type;
-  if (device == torch.cuda) array->device = Device::cuda(ask<Code>(torch.get_device_index, handle_));
+  if (device == torch.cuda)
+    array->device = Device::cuda(ask<Code>(torch.get_device_index, handle_));
   array->shape = Dims(extents);
-  for (const std::int64_t stride : std::span(ask<Extents>(torch.get_strides, handle_), extents.size())) {
+  for (const std::int64_t stride :
+       std::span(ask<Extents>(torch.get_strides, handle_), extents.size())) {
     array->strides.push_back(stride * parts);
   }
   array->imag_offset = parts - 1;

@@ -50,7 +50,8 @@ class TensorRef {
   [[nodiscard]] std::span<const std::int64_t> shape() const;
   /// Nothing if the core lacks the type.
   [[nodiscard]] std::optional<DType> dtype() const;
-  /// Nothing unless the core can use the memory as it is, which it never can if that is empty.
+  /// Nothing unless the core can use the memory as it is, there is some, and the axes have no
+  /// names.
   [[nodiscard]] std::optional<detail::Array> array() const;
   [[nodiscard]] bool is_contiguous() const;
   /// Whether autograd wants a derivative for it, in either mode.

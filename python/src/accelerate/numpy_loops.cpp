@@ -83,6 +83,17 @@ Array operand_of(const Loop& loop, const Run& run, int operand) {
   return takes_vectors && operand > 0 ? array.with_axis(0) : array;
 }
 
+/// NumPy 2.0 has a gufunc for tall matrices and one for wide. They share their loops, so a loop
+/// cannot go by the signature of either.
+void size_svd(Task& task) {
+  const std::int64_t m = task.inputs[0].rows(), n = task.inputs[0].cols(), k = std::min(m, n);
+  const bool has_vectors = task.routine == Routine::svd;
+  task.results[has_vectors ? 1 : 0].shape[-1] = k;
+  if (!has_vectors) return;
+  task.results[0].shape[-1] = task.options.full_matrices ? m : k;
+  task.results[2].shape[-2] = task.options.full_matrices ? n : k;
+}
+
 /// NumPy reads errors from the floating-point flags, which our kernels' idle lanes may raise.
 class KeptFlags {
  public:
@@ -104,11 +115,13 @@ class KeptFlags {
 std::vector<std::int64_t> compute(const Loop& loop, const Run& run) {
   Task task{loop.routine, {}, {}, loop.options};
   for (int operand = 0; operand < loop.gufunc->nargs; ++operand) {
-    (operand < loop.gufunc->nin ? task.inputs : task.results).push_back(operand_of(loop, run, operand));
+    (operand < loop.gufunc->nin ? task.inputs : task.results)
+        .push_back(operand_of(loop, run, operand));
   }
+  if (loop.routine == Routine::svd || loop.routine == Routine::svdvals) size_svd(task);
   const Context context{.threads = threads_for_ndarrays()};
   KeptFlags flags;
-  if (loop.routine != Routine::matmul) return run_and_doubt(task, context);
+  if (loop.routine != Routine::matmul) return run_and_doubt(std::move(task), context);
 
   // NumPy warns of a product that overflows or is invalid. Other threads' flags are out of sight.
   flags.keep_underflow();
@@ -176,11 +189,16 @@ constexpr auto kStandIns = []<std::size_t... Places>(std::index_sequence<Places.
 
 std::optional<DType> floating_dtype(int type_number) {
   switch (type_number) {
-    case NPY_FLOAT32: return DType::float32;
-    case NPY_FLOAT64: return DType::float64;
-    case NPY_COMPLEX64: return DType::complex64;
-    case NPY_COMPLEX128: return DType::complex128;
-    default: return std::nullopt;
+    case NPY_FLOAT32:
+      return DType::float32;
+    case NPY_FLOAT64:
+      return DType::float64;
+    case NPY_COMPLEX64:
+      return DType::complex64;
+    case NPY_COMPLEX128:
+      return DType::complex128;
+    default:
+      return std::nullopt;
   }
 }
 
@@ -196,12 +214,13 @@ void replace_loops(nb::handle object, const char* function, Routine routine,
   }
   for (int row = 0; row < gufunc->ntypes; ++row) {
     const std::span types(gufunc->types + row * gufunc->nargs, gufunc->nargs);
-    if (!floating_dtype(types[0])) continue;
+    const bool is_ours = std::ranges::count(kStandIns, gufunc->functions[row]) > 0;
+    if (is_ours || !floating_dtype(types[0])) continue;
     Loop* const loop = std::ranges::find_if(loops, [&](const Loop& known) {
-      return known.gufunc == nullptr || (known.gufunc == gufunc && known.type_numbers[0] == types[0]);
+      return known.gufunc == nullptr ||
+             (known.gufunc == gufunc && known.type_numbers[0] == types[0]);
     });
     if (loop == loops.end()) throw Error("there is no room for another of NumPy's loops");
-    if (loop->is_replaced) continue;
     if (loop->gufunc == nullptr) {
       *loop = {.gufunc = gufunc, .function = function, .routine = routine, .options = options};
       object.inc_ref();

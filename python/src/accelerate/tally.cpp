@@ -189,7 +189,8 @@ nb::tuple describe_tally() {
   for (const auto& [key, calls] : copy.lines) {
     lines[nb::make_tuple(std::get<0>(key), std::get<1>(key), std::get<2>(key))] = calls;
   }
-  for (const auto& [key, calls] : copy.faults) faults[nb::make_tuple(key.first, key.second)] = calls;
+  for (const auto& [key, calls] : copy.faults)
+    faults[nb::make_tuple(key.first, key.second)] = calls;
   return nb::make_tuple(rows, lines, faults);
 }
 

@@ -70,7 +70,8 @@ Dims Task::batch() const {
   Dims batch;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const int axes = inputs[i].rank() - core_rank(i);
-    const auto joint = axes < 0 ? std::nullopt : detail::broadcast(batch, leading(inputs[i].shape, axes));
+    const auto joint =
+        axes < 0 ? std::nullopt : detail::broadcast(batch, leading(inputs[i].shape, axes));
     if (!joint) throw ArgumentError("expected stacks of matrices that broadcast");
     batch = *joint;
   }

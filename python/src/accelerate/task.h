@@ -26,6 +26,8 @@ struct Options {
   bool full_rank = false;
   QrForm mode = QrForm::reduced;
   std::optional<double> rtol{};
+  /// Whether a determinant that overflows or underflows is doubtful, as NumPy may warn of it.
+  bool doubts_range = false;
 };
 
 struct Task {

@@ -15,7 +15,9 @@ namespace {
 
 constexpr std::align_val_t kHostAlignment{64};
 
-Dims after(const Dims& dims, int count) { return Dims(std::span(dims.begin() + count, dims.end())); }
+Dims after(const Dims& dims, int count) {
+  return Dims(std::span(dims.begin() + count, dims.end()));
+}
 
 /// The member at a place in the flattened batch, which is the first `batch_rank` axes.
 Array member_of(const Array& stack, int batch_rank, std::int64_t place) {
@@ -98,7 +100,8 @@ void TorchCall::run_checked(Task task) {
   if (task.status.data == nullptr) task.status = scratch(DType::int32, task.batch());
   const std::shared_ptr<int> error_flag = detail::watch_status(task.status, context_);
   run(task);
-  if (detail::describe_failures(task.status, context_, {name_of(task.routine), "failed at pivot"})) {
+  if (detail::describe_failures(task.status, context_,
+                                {name_of(task.routine), "failed at pivot"})) {
     throw Declined{Verdict::doubtful};
   }
 }

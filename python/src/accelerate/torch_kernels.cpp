@@ -127,7 +127,8 @@ void solve(TorchCall& call) {
                                    undifferentiated_system[1] == *arguments.tensor(1).handle();
   if (is_undifferentiated && batch == own_batch) {
     const auto oriented = [left](const Array& array) { return left ? array : array.transposed(); };
-    run_ex(call, {Routine::solve, {oriented(a), oriented(b)}, {oriented(x)}, {}, info}, check_errors);
+    run_ex(call, {Routine::solve, {oriented(a), oriented(b)}, {oriented(x)}, {}, info},
+           check_errors);
     return call.hand_back({{0, a}, {1, b}}, {x, {}, {}, info});
   }
 
@@ -204,7 +205,8 @@ void cholesky(TorchCall& call) {
 void cholesky_solve(TorchCall& call) {
   const Array b = call.matrices(0), factor = call.squares(1);
   const Array x = call.result(b.dtype, joint_batch(factor, b), {b.rows(), b.cols()}, kColumnMajor);
-  call.run_guarded({Routine::cholesky_solve, {factor, b}, {x}, {.upper = call.arguments().flag(2)}});
+  call.run_guarded(
+      {Routine::cholesky_solve, {factor, b}, {x}, {.upper = call.arguments().flag(2)}});
   call.hand_back({{0, b}, {1, factor}}, {x});
 }
 
@@ -314,9 +316,9 @@ void lstsq(TorchCall& call) {
   call.empty_result(real_dtype(a.dtype));
   const Array wide_rank =
       has_rank ? call.result(DType::int64, batch, {}) : call.empty_result(DType::int64);
-  const Array values =
-      has_values ? call.result(real_dtype(a.dtype), batch, {std::min(a.rows(), a.cols())})
-                 : call.empty_result(real_dtype(a.dtype));
+  const Array values = has_values
+                           ? call.result(real_dtype(a.dtype), batch, {std::min(a.rows(), a.cols())})
+                           : call.empty_result(real_dtype(a.dtype));
   const Array rank = call.scratch(DType::int32, batch);
   call.run_checked({Routine::lstsq, {a, b}, {x, rank}, {.full_rank = !has_rank, .rtol = rtol}});
   if (has_rank) call.result_tensor(2).copy_from(call.last_scratch());

@@ -31,7 +31,8 @@ constexpr Parameters kTriangular = parameters<'t', 't', 'b', 'b', 'b'>("S3_bbb")
 constexpr Parameters kLuSolve = parameters<'t', 't', 't', 'b', 'b'>("S3_S3_bb");
 constexpr Parameters kQr = parameters<'t', 's'>(MATSTACK_STRING_VIEW);
 constexpr Parameters kEigh = parameters<'t', 's', 'b'>(MATSTACK_STRING_VIEW "b");
-constexpr Parameters kSvd = parameters<'t', 'b', 'b', 'S'>("bbSt8optionalI" MATSTACK_STRING_VIEW "E");
+constexpr Parameters kSvd =
+    parameters<'t', 'b', 'b', 'S'>("bbSt8optionalI" MATSTACK_STRING_VIEW "E");
 constexpr Parameters kLstsq =
     parameters<'t', 't', 'D', 'S'>("S3_St8optionalIdES4_I" MATSTACK_STRING_VIEW "E");
 constexpr Parameters kPinv = parameters<'t', 'T', 'T', 'b'>("RKSt8optionalIS1_ES7_b");
@@ -53,8 +54,8 @@ struct Operator {
 
 constexpr std::array kOperators{
     Operator{"bmm", &kTwoTensors, 1, "torch.bmm", Routine::matmul, kernels::bmm, 0, 1},
-    Operator{"_linalg_solve_ex", &kSolve, 4, "torch.linalg.solve", Routine::solve, kernels::solve, 0,
-             1},
+    Operator{"_linalg_solve_ex", &kSolve, 4, "torch.linalg.solve", Routine::solve, kernels::solve,
+             0, 1},
     Operator{"linalg_inv_ex", &kInv, 2, "torch.linalg.inv", Routine::inv, kernels::inv},
     Operator{"_linalg_det", &kOneTensor, 3, "torch.linalg.det", Routine::det, kernels::det},
     Operator{"_linalg_slogdet", &kOneTensor, 4, "torch.linalg.slogdet", Routine::slogdet,

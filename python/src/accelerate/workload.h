@@ -36,12 +36,27 @@ enum class Routine {
   lstsq,
   expm
 };
-constexpr std::array kRoutineNames{
-    "matmul",  "einsum",    "solve",    "inv",      "det",
-    "slogdet", "lu_factor", "lu_solve", "cholesky", "cholesky_solve",
-    "solve_triangular",     "qr",       "svd",      "svdvals",
-    "eigh",    "eigvalsh",  "eig",      "eigvals",  "pinv",
-    "lstsq",   "expm"};
+constexpr std::array kRoutineNames{"matmul",
+                                   "einsum",
+                                   "solve",
+                                   "inv",
+                                   "det",
+                                   "slogdet",
+                                   "lu_factor",
+                                   "lu_solve",
+                                   "cholesky",
+                                   "cholesky_solve",
+                                   "solve_triangular",
+                                   "qr",
+                                   "svd",
+                                   "svdvals",
+                                   "eigh",
+                                   "eigvalsh",
+                                   "eig",
+                                   "eigvals",
+                                   "pinv",
+                                   "lstsq",
+                                   "expm"};
 
 constexpr const char* name_of(Routine routine) {
   return kRoutineNames[static_cast<std::size_t>(routine)];
