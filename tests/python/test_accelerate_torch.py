@@ -217,6 +217,17 @@ def test_a_bad_member_gets_pytorchs_own_answer(case, member, dtype):
     torch.testing.assert_close(found, plain, equal_nan=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_matrix_exp_and_its_gradient(where, dtype, transposed):
+    a = torch.randn(2, 300, 3, 3, dtype=dtype, device=where)
+    a = a.mT if transposed else a
+    with ms.accelerate() as report:
+        found = with_gradient(LA.matrix_exp, a)
+    assert (report.taken, report.declined) == ({"torch.linalg.matrix_exp": 3}, {})
+    torch.testing.assert_close(found, with_gradient(LA.matrix_exp, a), check_stride=True)
+
+
 def test_lstsq_leaves_a_rank_near_the_cutoff_to_pytorch():
     a, b = torch.eye(2).repeat(99, 1, 1), torch.ones(99, 2, 1)
     a[7] = torch.tensor([[1, 1], [0, 0.1]])

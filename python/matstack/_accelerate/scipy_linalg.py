@@ -161,9 +161,7 @@ def _cho_factor(
     call: Call, a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Sequence[Array]:
     factor = _cholesky(call, a, lower, overwrite_a, check_finite)
-    # SciPy leaves the other triangle as it was.
-    below = np.tri(a.shape[-1], k=-1, dtype=bool)
-    np.copyto(factor, a, where=below.T if lower else below)
+    # SciPy promises nothing of the other triangle.
     return _packed("cho_factor", (factor, np.full(a.shape[:-2], lower) if a.ndim > 2 else lower))
 
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Final
 
 from matstack._errors import LinAlgError
-from matstack._specs import BoundOperation
+from matstack._specs import ON_COLUMNS, BoundOperation
 from matstack._types import Array
 
-# Names the axis that counts singular values, eigenvalues, reflections or pivots.
+# Names an axis that is no operand's, such as that of the eigenvalues, or one that is permuted.
 _NEW: Final = "mode"
 # For each result, a letter for each axis. `r` and `c` are the rows and the columns of the first
 # operand, `R` and `C` those of the last, and `k` is new.
@@ -19,10 +19,15 @@ _AXES: Final = {
     **dict.fromkeys(("inv", "inv_triangular", "pinv"), ("cr",)),
     **dict.fromkeys(("solve", "lu_solve", "cholesky_solve", "solve_triangular"), ("cC",)),
     **dict.fromkeys(("eig", "eigh"), ("k", "rk")),
+    **dict.fromkeys(("solve_banded", "solve_sylvester", "solve_tridiagonal"), ("RC",)),
+    "cholesky_pivoted": ("kk", "k", ""),
     "lstsq": ("cC", ""),
+    "lu_factor": ("kc", "k"),
     "matmul": ("rC",),
     "polar": ("rc", "cc"),
     "qr": ("rk", "kc"),
+    "qr_pivoted": ("rk", "kk", "k"),
+    "schur": ("kk", "rk"),
     "svd": ("rk", "k", "kc"),
 }
 # Those of any other function, by a result's count of axes.
@@ -57,9 +62,12 @@ def run_labelled(
         error.status = labels.attach(error.status, "")
         raise
     results, status = found if has_status else (found, None)
-    axes = _AXES.get(function) or [_USUAL_AXES[x.ndim - len(labels.batch)] for x in results]
-    if function == "solve_triangular" and not options["left"]:
-        axes = ["Rr" if bare[-1].ndim > 1 else "r"]
+    name = ON_COLUMNS.get(function, function)
+    axes = _AXES.get(name) or [_USUAL_AXES[x.ndim - len(labels.batch)] for x in results]
+    if name == "solve_triangular" and not options["left"]:
+        axes = ["Rr" if min(labels.core_ranks[-1], _rank_of(arrays[-1])) > 1 else "r"]
+    elif options.get("keepdims"):
+        axes = ["kk"]
     labelled = list(map(labels.attach, results, axes)) if out is None else [out]
     return labelled, None if status is None else labels.attach(status, ""), None
 
@@ -68,7 +76,7 @@ class _Labels:
     """The dimensions and coordinates of one call."""
 
     def __init__(self, operation: BoundOperation, arrays: Sequence[Array]) -> None:
-        self._function = operation.function
+        self._function = operation.function.partition(" ")[0]
         self.core_ranks = [len(axes) for axes in operation.signature.inputs]
         pairs = [(x, n) for x, n in zip(arrays, self.core_ranks, strict=False) if is_labelled(x)]
         stacks = [x.isel(dict.fromkeys(_core_of(x, n), slice(0)), drop=True) for x, n in pairs]

@@ -66,29 +66,36 @@ Verdict judge_lone_product(Library library, const Workload& workload) {
   return wins ? Verdict::taken : Verdict::size;
 }
 
+/// In elements of the matrices, beside which a member costs the library 48.
+double cost_of_a_call(Library library, Routine routine) {
+  // Our side of a call from SciPy is Python code, but SciPy spends long on each member of most.
+  const bool is_scipy = library == Library::scipy;
+  switch (routine) {
+    case Routine::inv:
+      return is_scipy ? 512 : 2048;
+    case Routine::solve:
+      return is_scipy ? 512 : 4096;
+    case Routine::lu_factor:
+      return is_scipy ? 512 : 6144;
+    case Routine::det:
+    case Routine::slogdet:
+    case Routine::cholesky:
+      return is_scipy ? 16384 : 4096;
+    case Routine::qr:
+      return is_scipy ? 2048 : 768;
+    default:
+      return is_scipy ? 384 : 768;
+  }
+}
+
 Verdict judge_factorisation(Library library, const Workload& workload) {
+  constexpr double kMemberCost = 48;
+  constexpr std::int64_t kLeastMembers = 8;
   const auto [shorter, longer] = std::minmax(workload.rows, workload.cols);
   const double work = times(shorter, longer);
   if (longer > 512 || (longer > 128 && work > 9216) || workload.sides > 1024) return Verdict::size;
-  constexpr double kMemberCost = 48;
-  constexpr std::int64_t kLeastMembers = 8;
-  // Our side of a call from SciPy is Python code, but SciPy spends long on each member of most.
-  const bool is_lean = workload.routine == Routine::det || workload.routine == Routine::cholesky;
-  const double scale = library != Library::scipy ? 1 : is_lean ? 4 : 0.5;
   const bool is_native = library == Library::numpy || library == Library::torch;
   switch (workload.routine) {
-    case Routine::solve:
-    case Routine::inv:
-    case Routine::cholesky:
-      // From here on, one matrix fills a core's vectors by itself.
-      if (shorter >= 64 && workload.sides <= 128 && is_native) return Verdict::taken;
-      [[fallthrough]];
-    case Routine::det:
-    case Routine::slogdet:
-    case Routine::lu_factor:
-      if (workload.members < kLeastMembers) return Verdict::few;
-      return repays(workload, work, kMemberCost,
-                    scale * (workload.routine == Routine::inv ? 2048 : 4096));
     case Routine::lu_solve:
     case Routine::cholesky_solve:
     case Routine::solve_triangular:
@@ -98,10 +105,25 @@ Verdict judge_factorisation(Library library, const Workload& workload) {
       if (library == Library::jax && shorter >= 64 && workload.sides > 8) return Verdict::size;
       if (workload.members < 2 * kLeastMembers) return Verdict::few;
       return repays(workload, times(shorter, workload.sides), kMemberCost, 4096);
+    case Routine::solve:
+    case Routine::inv:
+    case Routine::cholesky:
+      // From here on, one matrix fills a core's vectors by itself.
+      if (shorter >= 64 && workload.sides <= 128 && is_native) return Verdict::taken;
+      break;
+    case Routine::lu_factor:
+      // An oblong matrix has a lane to itself, and the lanes must be full.
+      if (shorter < longer && workload.members < 2 * kLeastMembers) return Verdict::few;
+      break;
+    case Routine::expm:
+      // Larger ones spend their time in products, which BLAS does as well.
+      if (shorter > 48) return Verdict::size;
+      break;
     default:
-      if (workload.members < kLeastMembers) return Verdict::few;
-      return repays(workload, work, kMemberCost, scale * 768);
+      break;
   }
+  if (workload.members < kLeastMembers) return Verdict::few;
+  return repays(workload, work, kMemberCost, cost_of_a_call(library, workload.routine));
 }
 
 Verdict judge_on_gpu(const Workload& workload) {
