@@ -119,9 +119,9 @@ nb::object new_function(PyMethodDef& definition, nb::handle self) {
 }  // namespace
 
 nb::object to_function(Gate gate) {
-  static PyMethodDef definition{"gate",
-                                reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(pass_gate)),
-                                METH_VARARGS | METH_KEYWORDS, nullptr};
+  static PyMethodDef definition{
+      "gate", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(pass_gate)),
+      METH_VARARGS | METH_KEYWORDS, nullptr};
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   const nb::capsule owner(new Gate(std::move(gate)),
                           [](void* owned) noexcept { delete static_cast<Gate*>(owned); });

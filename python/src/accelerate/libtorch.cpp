@@ -221,7 +221,7 @@ std::optional<detail::Array> TensorRef::array() const {
       (device != torch.cpu && device != torch.cuda) || torch.is_neg(handle_)) {
     return array;
   }
-  if (torch.has_names != nullptr && torch.has_names(*handle_)) return array;
+  if (torch.has_names != nullptr && torch.has_names(implementation())) return array;
   // Asking for a writable address would copy a tensor that shares its memory until it is written.
   void* const data =
       ask<void*>(torch.get_const_data != nullptr ? torch.get_const_data : torch.get_data, handle_);
@@ -247,8 +247,8 @@ bool TensorRef::is_contiguous() const { return ask<bool>(torch.is_contiguous, ha
 
 bool TensorRef::is_differentiated() const {
   bool has_tangent = true;
-  torch.is_defined(torch.tangent(*handle_, 0, handle_), &has_tangent);
-  return has_tangent || (torch.requires_grad(*handle_) && torch.is_grad_enabled());
+  torch.is_defined(torch.tangent(implementation(), 0, handle_), &has_tangent);
+  return has_tangent || (torch.requires_grad(implementation()) && torch.is_grad_enabled());
 }
 
 double TensorRef::item() const { return ask<double>(torch.item, handle_); }
@@ -270,7 +270,7 @@ Tensor Tensor::adopt(void* implementation) {
   Value made = 0;
   check(torch.new_undefined(&made), "make a tensor");
   // An undefined tensor holds no reference, so it can simply be overwritten.
-  *TensorRef(made).handle() = implementation;
+  TensorRef(made).handle()->implementation = implementation;
   return Tensor(made);
 }
 

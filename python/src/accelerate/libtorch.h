@@ -38,13 +38,19 @@ void* current_stream(Device gpu);
 /// PyTorch's own threads, with which ours would compete while they spin. Null before PyTorch 2.10.
 Executor* executor();
 
-/// Borrows an at::Tensor, which is one pointer to its implementation.
+/// The layout of an at::Tensor.
+struct AtTensor {
+  void* implementation;
+};
+
+/// Borrows one.
 class TensorRef {
  public:
-  explicit TensorRef(Value value = 0) : handle_(reinterpret_cast<void**>(value)) {}
+  explicit TensorRef(Value value = 0) : handle_(reinterpret_cast<AtTensor*>(value)) {}
 
   /// What C++ passes for a `const at::Tensor&`.
-  [[nodiscard]] void** handle() const { return handle_; }
+  [[nodiscard]] AtTensor* handle() const { return handle_; }
+  [[nodiscard]] void* implementation() const { return handle_->implementation; }
   [[nodiscard]] Value value() const { return reinterpret_cast<Value>(handle_); }
 
   [[nodiscard]] std::span<const std::int64_t> shape() const;
@@ -60,7 +66,7 @@ class TensorRef {
   [[nodiscard]] double item() const;
 
  protected:
-  void** handle_;
+  AtTensor* handle_;
 };
 
 /// Owns one. Those that make a tensor throw Error if PyTorch cannot.

@@ -74,7 +74,7 @@ auto unbox(const Arguments& arguments, std::size_t i, std::optional<void*>& spar
     return arguments.optional_real(i);
   } else {
     static_assert(Letter == 'T');
-    if (const auto tensor = arguments.optional_tensor(i)) spare = *tensor->handle();
+    if (const auto tensor = arguments.optional_tensor(i)) spare = tensor->implementation();
     return &spare;
   }
 }

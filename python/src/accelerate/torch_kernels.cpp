@@ -123,8 +123,9 @@ void solve(TorchCall& call) {
   const Array pivots = call.result(DType::int32, own_batch, {a.rows()});
   const Array info = call.result(DType::int32, own_batch, {});
 
-  const bool is_undifferentiated = undifferentiated_system[0] == *arguments.tensor(0).handle() &&
-                                   undifferentiated_system[1] == *arguments.tensor(1).handle();
+  const bool is_undifferentiated =
+      undifferentiated_system[0] == arguments.tensor(0).implementation() &&
+      undifferentiated_system[1] == arguments.tensor(1).implementation();
   if (is_undifferentiated && batch == own_batch) {
     const auto oriented = [left](const Array& array) { return left ? array : array.transposed(); };
     run_ex(call, {Routine::solve, {oriented(a), oriented(b)}, {oriented(x)}, {}, info},

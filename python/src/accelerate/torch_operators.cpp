@@ -156,7 +156,7 @@ Results watch_solve(const Original& original, const Arguments& arguments) {
   const TensorRef a = arguments.tensor(0), b = arguments.tensor(1);
   kernels::undifferentiated_system = {};
   if (!a.is_differentiated() && !b.is_differentiated()) {
-    kernels::undifferentiated_system = {*a.handle(), *b.handle()};
+    kernels::undifferentiated_system = {a.implementation(), b.implementation()};
   }
   return original(arguments);
 }
