@@ -14,6 +14,12 @@ class _HasDlpack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
+class _HasNamespace(Protocol):
+    """JAX's arrays, whose stubs leave out the method above."""
+
+    def __array_namespace__(self) -> Any: ...
+
+
 class _HasDaskGraph(Protocol):
     """Dask's arrays, and xarray's."""
 
@@ -31,10 +37,11 @@ class _HasArrayInterface(Protocol):
 
 # These are for the stubs that python/write_stubs.py writes. A call gives back an array of the same
 # class for a KeptArray, and an ndarray for any other ArrayLike.
-KeptArray = TypeVar("KeptArray", bound=_HasDlpack | _HasDaskGraph)
+_OfALibrary: TypeAlias = _HasDlpack | _HasNamespace | _HasDaskGraph
+KeptArray = TypeVar("KeptArray", bound=_OfALibrary)
 PlainArray: TypeAlias = np.ndarray[Any, Any] | list[Any] | tuple[Any, ...]
 ArrayLike: TypeAlias = (
-    PlainArray | _HasDlpack | _HasDaskGraph | _HasArray | _HasArrayInterface | memoryview | range
+    PlainArray | _OfALibrary | _HasArray | _HasArrayInterface | memoryview | range
 )
 
 _Class = TypeVar("_Class", bound=type)
