@@ -27,7 +27,7 @@ fi
 # Compiling takes most of the time, so the compilers get a few of the functions.
 export OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4
 pytest=("$python" -m pytest -q -n "$(nproc)" --dist worksteal -m "not cuda")
-"${pytest[@]}" tests/python/test_{accelerate,framework_versions,hard_cases,signals,torch,types}.py
+"${pytest[@]}" tests/python/test_{accelerate{,_jax,_numpy,_scipy},framework_versions,hard_cases,signals,torch,types}.py
 each_function="test_every or test_both_modes or compile_as_one_graph or vectorised"
 "${pytest[@]}" tests/python/test_{jax,torch_transforms}.py \
   -k "not inductor and (not ($each_function) or (float64 and (qr or polar)))"

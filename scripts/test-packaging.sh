@@ -28,7 +28,7 @@ diff <(git -C "$checkout" ls-files | sort) \
 diff <({
   git -C "$checkout/python" ls-files matstack
   git -C "$checkout" ls-files include/matstack/{device.h,device,detail} | sed 's|^|matstack/_|'
-  echo matstack/with_status.pyi
+  printf '%s\n' matstack/{__init__,with_status}.pyi
 } | sort) \
   <("$python" -c 'import sys, zipfile; print(*zipfile.ZipFile(sys.argv[1]).namelist(), sep="\n")' \
     "$wheel" | grep -vE '\.dist-info/|^matstack/_native\..*\.so$' | sort)

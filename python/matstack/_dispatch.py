@@ -8,6 +8,7 @@ from matstack import _config, _native, _tracing
 from matstack._adapters import adapter_for
 from matstack._adapters.base import Adapter
 from matstack._adapters.complex_as_reals import STORAGES
+from matstack._adapters.xarray import is_labelled, run_labelled
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS, read_arguments
 from matstack._errors import LinAlgError
 from matstack._shutdown import stop_daemon_threads_at_exit
@@ -51,6 +52,9 @@ def run(
             if storage is None:
                 shortcut = _tracing.SHORTCUTS[type(arrays[0])]
                 outcome = shortcut(function, arrays, options, report, out)
+                if outcome is None and "xarray" in sys.modules and any(map(is_labelled, arrays)):
+                    has_status = report == REPORT_STATUS
+                    outcome = run_labelled(run, function, arrays, options, out, check, has_status)
         if outcome is None:
             outcome = _tracing.run_if_traced(function, arrays, options, report, out, storage)
     if outcome is None:

@@ -133,6 +133,6 @@ def test_accelerate_says_what_it_leaves_out_and_still_serves_numpy():
         vars(torch.library).pop("get_kernel", None)
         with warnings.catch_warnings(record=True) as caught, ms.accelerate() as report:
             np.linalg.inv(np.eye(2)), torch.linalg.inv(torch.eye(2))
-        print(*report.taken, *(str(each.message).partition(": ")[2] for each in caught))
+        print(*report.declined, *(str(each.message).partition(": ")[2] for each in caught))
     """
     assert run_python(code) == "numpy.linalg.inv it needs 2.9 or newer"

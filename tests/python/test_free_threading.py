@@ -36,7 +36,7 @@ def test_racing_first_calls_are_right_and_leave_the_gil_off():
             return right
 
         ms.set_num_threads(3)
-        with ms.accelerate() as report, ThreadPoolExecutor(THREADS) as pool:
+        with ms.accelerate(everything=True) as report, ThreadPoolExecutor(THREADS) as pool:
             print(all(pool.map(works, range(THREADS))))
         print(report.taken.total() == THREADS * CALLS, "GIL:", sys._is_gil_enabled())
     """

@@ -63,7 +63,7 @@ CONTROLS = {
     "get_num_threads": "",
     "get_include": "",
     "show_config": "*, mode='stdout'",
-    "accelerate": "",
+    "accelerate": "*, everything=False",
     "fuse": "function=None, /, *, ranks=None",
     "scan": "step, carry, sequence, /, *constants, check=True",
     "LinAlgError": "message='', status=None",
@@ -88,7 +88,7 @@ COMMANDS = {
     "bench": "[--full] [--device {cpu,cuda}] [--ops OP [OP ...]] [--dtypes TYPE [TYPE ...]] "
     "[--sizes N [N ...]] [--megabytes M] [--output NAME] [--load JSON [JSON ...]]",
     "info": "",
-    "run": "[--report] script.py ...",
+    "run": "[--report] [-m | -c] script.py ...",
 }
 JSON_KEYS = {
     results.Run: "device hardware version peers command copy_bytes_per_second cells",

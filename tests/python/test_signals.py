@@ -28,7 +28,7 @@ def test_a_handler_may_make_calls_under_accelerate(library):
         a, handled, calls = 2 * xp.eye(2), [], 1
         faulthandler.dump_traceback_later(120, exit=True)
         signal.signal(signal.SIGALRM, handler)
-        with ms.accelerate() as report:
+        with ms.accelerate(everything=True) as report:
             xp.linalg.inv(a)
             signal.setitimer(signal.ITIMER_REAL, 1e-4)
             while len(handled) < 2000:
@@ -79,7 +79,7 @@ def test_a_handlers_exception_arrives_as_it_was_raised(library):
         import {library} as xp
 
         a, integers = 2 * xp.eye(2), xp.eye(2, dtype=int)
-        with ms.accelerate():
+        with ms.accelerate(everything=True):
             print(count_lost(lambda: xp.linalg.inv(a)), count_lost(lambda: ms.inv(integers)))
     """
     assert run_python(code, imports=HANDLERS) == "0 0"

@@ -144,13 +144,12 @@ def test_a_tall_matrix_may_be_reduced_where_that_is_described(name, rng):
 
 def test_type_checkers_see_each_function_of_with_status():
     stub = Path(_native.__file__).with_name("with_status.pyi").read_text(encoding="utf-8")
-    declared = {
-        node.name: node for node in ast.parse(stub).body if isinstance(node, ast.FunctionDef)
-    }
-    assert set(declared) == {"scan", *(spec.name for spec in PUBLIC if spec.can_fail)}
-    assert ast.unparse(declared["svd"]).splitlines()[0] == (
-        "def svd(a: Array, /, *, full_matrices: bool=True) -> tuple[SVDResult, Array]:"
-    )
+    declared = {node.name for node in ast.parse(stub).body if isinstance(node, ast.FunctionDef)}
+    assert declared == {"scan", *(spec.name for spec in PUBLIC if spec.can_fail)}
+    assert (
+        "def svd(a: KeptArray, /, *, full_matrices: bool=True) -> "
+        "tuple[SVDResult[KeptArray], KeptArray]:"
+    ) in stub
 
 
 def test_a_result_is_pickled_under_the_name_that_it_has_always_had():
