@@ -147,10 +147,9 @@ def _jax(device: str) -> Library | None:
         )
         return jax.lax.linalg.tridiagonal_solve(below, diagonal, above, b[..., None])
 
-    functions = _functions(jax.numpy.linalg) | {
-        "expm": jax.scipy.linalg.expm,
-        "solve_tridiagonal": solve_tridiagonal,
-    }
+    functions = _functions(jax.numpy.linalg)
+    functions["expm"] = jax.scipy.linalg.expm
+    functions["solve_tridiagonal"] = solve_tridiagonal
     if device == "cpu":
         functions["schur"] = jax.vmap(jax.scipy.linalg.schur)
         functions["sqrtm"] = jax.vmap(jax.scipy.linalg.sqrtm)
