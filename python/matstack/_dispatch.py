@@ -10,6 +10,7 @@ from matstack._adapters.base import Adapter
 from matstack._adapters.complex_as_reals import STORAGES
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS, read_arguments
 from matstack._errors import LinAlgError
+from matstack._ragged.calls import run_if_ragged
 from matstack._shutdown import stop_daemon_threads_at_exit
 from matstack._types import Array
 
@@ -51,6 +52,8 @@ def run(
             if storage is None:
                 shortcut = _tracing.SHORTCUTS[type(arrays[0])]
                 outcome = shortcut(function, arrays, options, report, out)
+                if outcome is None:
+                    outcome = run_if_ragged(function, arrays, options, report, out, _run_stacks)
         if outcome is None:
             outcome = _tracing.run_if_traced(function, arrays, options, report, out, storage)
     if outcome is None:
@@ -65,6 +68,14 @@ def run(
         raise LinAlgError(failures, status)
     result = fields(*results) if fields else results[0]
     return (result, status) if report == REPORT_STATUS else result
+
+
+def _run_stacks(
+    function: str, stacks: tuple[Array, ...], options: Mapping[str, object], wants_status: bool
+) -> tuple[tuple[Array, ...], Array]:
+    check = WITH_STATUS if wants_status else False
+    outcome = run(function, stacks, options, check=check, fields=lambda *results: results)
+    return outcome if wants_status else (outcome, None)
 
 
 def _export(

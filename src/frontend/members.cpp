@@ -1,0 +1,42 @@
+#include "frontend/members.h"
+
+#include "cuda/backend.h"
+#include "cuda/members.h"
+#include "frontend/copy.h"
+
+namespace matstack::detail {
+
+void copy_members(const Execution& execution, const MemberCopy& copy) {
+  if (copy.members == 0 || copy.member_size == 0) return;
+  if (!execution.device.is_cuda()) {
+    cpu::copy_members(execution, copy);
+  } else if constexpr (kWithCuda) {
+    cuda::copy_members(execution, copy);
+  }
+}
+
+Array contiguous_form(const Execution& execution, const Array& array,
+                      std::optional<Scratch>& holder) {
+  if (array.is_contiguous()) return array;
+  const Array& copy = holder.emplace(array.dtype, array.shape, execution).array();
+  copy_array(array, copy, execution.context);
+  return copy;
+}
+
+void copy_ragged(const Execution& execution, const Array& from, const RaggedLayout& from_layout,
+                 const Array& to, const RaggedLayout& to_layout) {
+  if (!to.is_contiguous() && !to.empty()) {
+    const Scratch between(to.dtype, to.shape, execution);
+    copy_ragged(execution, from, from_layout, between.array(), to_layout);
+    return copy_array(between.array(), to, execution.context);
+  }
+  std::optional<Scratch> holder;
+  const Array source = contiguous_form(execution, from, holder);
+  const Grouping& grouping = *from_layout.grouping();
+  for (std::int64_t group = 0; group < grouping.groups(); ++group) {
+    copy_members(execution, {from_layout.places(source, group), to_layout.places(to, group),
+                             to.dtype, grouping.count(group), to_layout.size_in(group)});
+  }
+}
+
+}  // namespace matstack::detail

@@ -1,0 +1,26 @@
+// Moves the members of ragged batches, on either device.
+#pragma once
+
+#include <optional>
+
+#include "core/member_copy.h"
+#include "core/scratch.h"
+#include "cpu/members.h"
+#include "frontend/ragged_layout.h"
+
+namespace matstack::detail {
+
+void copy_members(const Execution& execution, const MemberCopy& copy);
+
+/// `array` itself if it is contiguous, and otherwise a copy that `holder` owns.
+Array contiguous_form(const Execution& execution, const Array& array,
+                      std::optional<Scratch>& holder);
+
+/// Between flat arrays of one type that do not overlap, whose layouts have one grouping and the
+/// same shapes.
+void copy_ragged(const Execution& execution, const Array& from, const RaggedLayout& from_layout,
+                 const Array& to, const RaggedLayout& to_layout);
+
+using cpu::for_each_chunk;
+
+}  // namespace matstack::detail

@@ -1,0 +1,184 @@
+#include <matstack/ragged.h>
+
+#include <algorithm>
+
+#include "support/pins.h"
+#include "toolkit/dense.h"
+
+namespace matstack::test {
+namespace {
+
+MATSTACK_TEST_ON_EACH_DEVICE(Raggeds);
+
+using R = const Ragged&;
+using Two = std::tuple<Ragged, Ragged>;
+using Three = std::tuple<Ragged, Ragged, Ragged>;
+using Numbers = std::tuple<Tensor, Tensor>;
+using WithRank = std::tuple<Ragged, Tensor>;
+
+PIN_WITH_OPTIONS(Ragged::packed, Ragged, Context, In, In);
+PIN_WITH_OPTIONS(matmul, Ragged, MatmulOptions, R, R);
+PIN_WITH_OPTIONS(matrix_power, Result<Ragged>, MatrixPowerOptions, R, int64_t);
+PIN_WITH_OPTIONS(solve, Result<Ragged>, SolveOptions, R, R);
+PIN_WITH_OPTIONS(inv, Result<Ragged>, InvOptions, R);
+PIN_WITH_OPTIONS(det, Tensor, DetOptions, R);
+PIN_WITH_OPTIONS(slogdet, Numbers, DetOptions, R);
+PIN_WITH_OPTIONS(lu_factor, Result<Two>, LuFactorOptions, R);
+PIN_WITH_OPTIONS(lu_solve, Result<Ragged>, LuSolveOptions, R, R, R);
+PIN_WITH_OPTIONS(solve_triangular, Result<Ragged>, SolveTriangularOptions, R, R);
+PIN_WITH_OPTIONS(inv_triangular, Result<Ragged>, InvTriangularOptions, R);
+PIN_WITH_OPTIONS(cholesky, Result<Ragged>, CholeskyOptions, R);
+PIN_WITH_OPTIONS(cholesky_solve, Result<Ragged>, CholeskyOptions, R, R);
+PIN_WITH_OPTIONS(qr, Two, QrOptions, R);
+PIN_WITH_OPTIONS(lstsq, Result<WithRank>, LstsqOptions, R, R);
+PIN_WITH_OPTIONS(svd, Result<Three>, SvdOptions, R);
+PIN_WITH_OPTIONS(svdvals, Result<Ragged>, SvdvalsOptions, R);
+PIN_WITH_OPTIONS(pinv, Result<Ragged>, RankOptions, R);
+PIN_WITH_OPTIONS(matrix_rank, Result<Tensor>, RankOptions, R);
+PIN_WITH_OPTIONS(cond, Result<Tensor>, CondOptions, R);
+PIN_WITH_OPTIONS(polar, Result<Two>, PolarOptions, R);
+PIN_WITH_OPTIONS(eigh, Result<Two>, EighOptions, R);
+PIN_WITH_OPTIONS(eigh, Result<Two>, EighOptions, R, R);
+PIN_WITH_OPTIONS(eigvalsh, Result<Ragged>, EighOptions, R);
+PIN_WITH_OPTIONS(eigvalsh, Result<Ragged>, EighOptions, R, R);
+PIN_WITH_OPTIONS(eig, Result<Two>, EigOptions, R);
+PIN_WITH_OPTIONS(eigvals, Result<Ragged>, EigOptions, R);
+
+View member_of(const Ragged& batch, std::int64_t i) { return batch[i]; }
+View member_of(const Tensor& numbers, std::int64_t i) { return at(numbers.view(), 0, i); }
+
+Ragged ragged_of(const std::vector<Tensor>& members) {
+  return Ragged(std::vector<View>(members.begin(), members.end()));
+}
+
+/// `call(a, b)` takes batches or single members, and must give the same for both.
+template <class Call>
+void expect_as_singles(const Ragged& a, const Ragged& b, const Call& call, const char* text) {
+  const auto result = call(a, b);
+  for (std::int64_t i = 0; i < a.size(); ++i) {
+    const Tensor expected = call(a[i], b[i]);
+    const View found = member_of(result, i);
+    ASSERT_EQ(found.shape(), expected.shape()) << text;
+    if (expected.size() == 0) continue;
+    const Tensor error = cast(found, DType::complex128) - cast(expected, DType::complex128);
+    EXPECT_LE(item<double>(norm(error)),
+              1e-10 * item<double>(norm(cast(expected, DType::complex128))))
+        << text << ", member " << i;
+  }
+}
+
+const auto first = [](const auto& results) {
+  const auto& [one, two] = results;
+  return one;
+};
+const auto second = [](const auto& results) {
+  const auto& [one, two] = results;
+  return two;
+};
+const auto left_vectors = [](const auto& results) {
+  const auto& [u, s, vh] = results;
+  return u;
+};
+
+#define EXPECT_AS_SINGLES(...)                                                                    \
+  expect_as_singles(                                                                              \
+      squares, sides,                                                                             \
+      []([[maybe_unused]] const auto& a, [[maybe_unused]] const auto& b) { return __VA_ARGS__; }, \
+      #__VA_ARGS__)
+
+TEST_P(Raggeds, EachFunctionPassesOnItsOptions) {
+  // Either triangle is positive definite, but they differ.
+  Generator random(1);
+  std::vector<Tensor> matrices, talls;
+  for (const std::int64_t n : {3, 2, 3, 1, 4, 2}) {
+    matrices.push_back(random.uniform({n, n}, -1, 1, {.device = device()}));
+    diagonal(matrices.back()) +=
+        2 * arange(2, n + 2, 1, {.dtype = DType::float64, .device = device()});
+    talls.push_back(
+        random.normal({n, std::max<std::int64_t>(n - 1, 1)}, 0, 1, {.device = device()}));
+  }
+  const Ragged listed = ragged_of(matrices), sides = ragged_of(talls);
+  const Tensor data = listed.pack();
+  const Ragged squares =
+      Ragged::packed(data, tensor<int>({3, 3, 2, 2, 3, 3, 1, 1, 4, 4, 2, 2}, {6, 2}));
+  for (int i = 0; i < 6; ++i)
+    EXPECT_TRUE(holds(squares[i], matrices[i].shape(), values_of(matrices[i])));
+
+  EXPECT_AS_SINGLES(matmul(a, b));
+  EXPECT_AS_SINGLES(matrix_power(a, -2).value());
+  EXPECT_AS_SINGLES(solve(a, b, {.pivot = false}).value());
+  EXPECT_AS_SINGLES(solve(a, b, {.positive_definite = true}).value());
+  EXPECT_AS_SINGLES(inv(a).value());
+  EXPECT_AS_SINGLES(det(a));
+  EXPECT_AS_SINGLES(second(slogdet(a)));
+  EXPECT_AS_SINGLES(first(lu_factor(matmul(a, second(eigh(a).value())), {.pivot = false}).value()));
+  EXPECT_AS_SINGLES(lu_solve(a, second(lu_factor(a).value()), b, {.adjoint = true}).value());
+  EXPECT_AS_SINGLES(solve_triangular(a, a, {.upper = true, .left = false}).value());
+  EXPECT_AS_SINGLES(solve_triangular(a, b, {.unit_diagonal = true}).value());
+  EXPECT_AS_SINGLES(inv_triangular(a, {.upper = true}).value());
+  EXPECT_AS_SINGLES(inv_triangular(a, {.unit_diagonal = true}).value());
+  EXPECT_AS_SINGLES(cholesky(a, {.upper = true}).value());
+  EXPECT_AS_SINGLES(cholesky_solve(a, b, {.upper = true}).value());
+  EXPECT_AS_SINGLES(first(qr(b, {.mode = QrMode::complete})));
+  EXPECT_AS_SINGLES(second(lstsq(a, b, {.rtol = 0.8}).value()));
+  EXPECT_AS_SINGLES(first(lstsq(a, b, {.rtol = 0.8, .full_rank = true}).value()));
+  EXPECT_AS_SINGLES(left_vectors(svd(b, {.full_matrices = false}).value()));
+  EXPECT_AS_SINGLES(svdvals(b).value());
+  EXPECT_AS_SINGLES(pinv(a, {.rtol = 0.8}).value());
+  EXPECT_AS_SINGLES(matrix_rank(a, {.rtol = 0.8}).value());
+  EXPECT_AS_SINGLES(cond(a).value());
+  EXPECT_AS_SINGLES(first(polar(a, {.rotation = true}).value()));
+  EXPECT_AS_SINGLES(first(eigh(a, {.upper = true}).value()));
+  EXPECT_AS_SINGLES(first(eigh(inv(a).value(), a, {.upper = true}).value()));
+  EXPECT_AS_SINGLES(eigvalsh(a, {.upper = true}).value());
+  EXPECT_AS_SINGLES(eigvalsh(inv(a).value(), a, {.upper = true}).value());
+  EXPECT_AS_SINGLES(first(eig(a).value()));
+  EXPECT_AS_SINGLES(eigvals(a).value());
+}
+
+TEST_P(Raggeds, PackedDataHasAnyStrideAndIsBorrowed) {
+  const Value i(0, 1);
+  const Tensor data = tensor_of({4.0 * i, 1, 0, 0, 1, 2}, DType::complex64, {6}, device());
+  const View reversed = slice(data, 0, {.step = -1}).conjugated();
+  const Ragged a = Ragged::packed(reversed, matstack::tensor({{1, 1}, {2, 2}, {0, 0}, {1, 1}}));
+  EXPECT_TRUE(holds(a[-1], {1, 1}, {-4.0 * i}));
+  EXPECT_TRUE(holds(a.pack(), {6}, {2, 1, 0, 0, 1, -4.0 * i}));
+  data *= 2;
+  EXPECT_TRUE(holds(det(a), {4}, {4, 4, 1, -8.0 * i}, 1e-6));
+  const Ragged x =
+      solve(a, Ragged::packed(slice(data, 0, {.stop = 4}), tensor<int>({1, 2, 0, 1}, {4}))).value();
+  EXPECT_TRUE(holds(x.pack(), {4}, {2.0 * i, 1, 0, 0}, 1e-6));
+  EXPECT_EQ(inv(Ragged(std::vector<View>())).value().size(), 0);
+}
+
+TEST_P(Raggeds, FailuresCountInTheUsersOrder) {
+  const Ragged a =
+      ragged_of({tensor({2}, {1, 1}), tensor({1, 1, 1, 1}, {2, 2}), tensor({0}, {1, 1})});
+  const auto inverses = inv(a);
+  EXPECT_EQ(inverses.status().to_vector<std::int32_t>(), (Statuses{0, 2, 1}));
+  EXPECT_TRUE(holds(inverses.unchecked()[0], {1, 1}, {0.5}));
+  expect_error<LinAlgError>([&] { (void)inverses.value(); }, {"inv", "2 of 3", "index (1,)"});
+}
+
+TEST_P(Raggeds, Misuse) {
+  const Tensor one = tensor({1}, {1, 1}), two = tensor({1, 0, 0, 1}, {2, 2});
+  const Ragged a = ragged_of({one, two, one});
+  expect_error<ArgumentError>(
+      [&] {
+        (void)solve(a, ragged_of({one, one, two}));
+      },
+      {"solve: member 1: b has shape (1, 1)"});
+  expect_error<ArgumentError>([&] { (void)matmul(a, ragged_of({one})); }, {"1 members", "3"});
+  expect_error<ArgumentError>([&] { (void)a[3]; }, {"index is 3"});
+  expect_error<ArgumentError>([&] { ragged_of({one, at(one, 0, 0)}); }, {"member 1", "axes"});
+  expect_error<TypeError>([&] { ragged_of({one, cast(one, DType::float32)}); }, {"member 1"});
+  expect_error<TypeError>([&] { Ragged::packed(a.pack(), two); }, {"shapes", "int32 or int64"});
+  expect_error<ArgumentError>(
+      [&] {
+        Ragged::packed(a.pack(), tensor<int>({2, 2}, {1, 2}));
+      },
+      {"data has shape (6,), expected (4,)"});
+}
+
+}  // namespace
+}  // namespace matstack::test
