@@ -31,6 +31,9 @@ target_link_libraries(toolkit_bench PRIVATE matstack::toolkit benchmark::benchma
                                             $<$<BOOL:${MATSTACK_WITH_CUDA}>:CUDA::cudart_static>)
 target_compile_definitions(toolkit_bench PRIVATE BENCH_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 
+add_executable(toolkit_convolution_bench toolkit_convolution.cpp)
+target_link_libraries(toolkit_convolution_bench PRIVATE matstack::toolkit)
+
 # Eigen's sparse products get their threads from OpenMP.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_executable(toolkit_sparse_bench toolkit_sparse.cpp)

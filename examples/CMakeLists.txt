@@ -12,6 +12,9 @@ target_link_libraries(singular_values PRIVATE matstack::matstack)
 add_executable(alternating_least_squares alternating_least_squares.cpp)
 target_link_libraries(alternating_least_squares PRIVATE matstack::toolkit)
 
+add_executable(learn_filter learn_filter.cpp)
+target_link_libraries(learn_filter PRIVATE matstack::toolkit)
+
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   add_executable(element_stresses element_stresses.cu)

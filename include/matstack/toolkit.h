@@ -3,6 +3,8 @@
 #pragma once
 
 #include "matstack/matstack.h"
+#include "matstack/toolkit/all_reduce.h"
+#include "matstack/toolkit/convolution.h"
 #include "matstack/toolkit/elementwise.h"
 #include "matstack/toolkit/files.h"
 #include "matstack/toolkit/indexing.h"
@@ -14,3 +16,4 @@
 #include "matstack/toolkit/scans.h"
 #include "matstack/toolkit/shaping.h"
 #include "matstack/toolkit/sparse.h"
+#include "matstack/toolkit/tiled.h"

@@ -13,6 +13,16 @@ if(MATSTACK_WITH_CUDA)
   add_test(NAME toolkit_cuda COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=*cuda*)
 endif()
 
+# The noise in the example's targets has a variance of 0.01.
+add_test(NAME learn_filter_cpu COMMAND learn_filter)
+set_tests_properties(learn_filter_cpu PROPERTIES
+  PASS_REGULAR_EXPRESSION "cpu: loss 0\\.0(09|10)[0-9]*, filter within 0\\.00")
+if(MATSTACK_WITH_CUDA)
+  add_test(NAME learn_filter_cuda COMMAND learn_filter)
+  set_tests_properties(learn_filter_cuda PROPERTIES PASS_REGULAR_EXPRESSION "the losses agree"
+                                                    SKIP_REGULAR_EXPRESSION "no CUDA device")
+endif()
+
 # Each instruction set has sparse kernels of its own.
 foreach(set IN LISTS MATSTACK_INSTRUCTION_SETS)
   add_test(NAME sparse_${set} COMMAND toolkit_tests --gtest_brief=1 --gtest_filter=SparseProducts*:-*cuda*)
