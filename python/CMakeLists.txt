@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
   src/dlpack.cpp src/dry_run.cpp src/fused.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
-  src/python_caller.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
+  src/python_caller.cpp src/ragged.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
   src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp
   src/accelerate/bindings.cpp src/accelerate/doubts.cpp src/accelerate/entry.cpp
   src/accelerate/gains.cpp src/accelerate/gate.cpp src/accelerate/libtorch.cpp

@@ -21,6 +21,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload, type_ch
 
 from numpy.typing import NDArray
 
+from matstack._ragged.batch import Ragged
 from matstack._types import Array, ArrayLike, KeptArray, PlainArray
 """
 
@@ -70,6 +71,8 @@ def declare(function: ast.FunctionDef) -> Iterator[str]:
         types = ["PlainArray"] * place + ["KeptArray"] + ["ArrayLike"] * (count - place - 1)
         yield overload_for(function, types, "KeptArray")
     yield overload_for(function, ["ArrayLike"] * count, "NDArray[Any]")
+    # Some of its results are plain arrays.
+    yield overload_for(function, ["ArrayLike | Ragged"] * count, "Any")
 
 
 def signatures_of(name: str, body: list[ast.stmt]) -> list[ast.FunctionDef]:

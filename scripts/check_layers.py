@@ -27,6 +27,7 @@ MAY_INCLUDE = {
         *BELOW_BACK_ENDS,
         "src/fusion/",
         *("src/cpu/backend.h", "src/cpu/instruction_set.h", "src/cuda/backend.h"),
+        *("src/cpu/members.h", "src/cuda/members.h"),
     },
     "src/ops/": {*BELOW_BACK_ENDS, "src/fusion/", "src/frontend/"},
     "src/toolkit/": {*BELOW_BACK_ENDS, PUBLIC_TOOLKIT, "src/cpu/", "src/cuda/", "src/frontend/"},
@@ -50,11 +51,12 @@ MAY_IMPORT = {
     "_adapters": BASE,
     "_derivatives": BASE,
     "_tracing": {*BASE, "_adapters", "_derivatives"},
-    "_dispatch": {*BASE, "_adapters", "_tracing"},
+    "_ragged": {*BASE, "_adapters", "_tracing"},
+    "_dispatch": {*BASE, "_adapters", "_tracing", "_ragged"},
     "_fusion": {*BASE, "_adapters", "_derivatives", "_tracing", "_dispatch"},
     FUNCTIONS: {*BASE, "_dispatch", "_fusion"},
     "_accelerate": {*BASE, "_adapters", "_dispatch", FUNCTIONS},
-    PACKAGE: {*BASE, "_accelerate", FUNCTIONS},
+    PACKAGE: {*BASE, "_accelerate", "_ragged", FUNCTIONS},
     **dict.fromkeys(TOOLS, frozenset({*BASE, *TOOLS, PACKAGE})),
 }
 

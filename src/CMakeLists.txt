@@ -100,3 +100,5 @@ if(MATSTACK_BUILD_LIBRARY)
     target_link_libraries(matstack PRIVATE CUDA::cudart_static)
   endif()
 endif()
+
+include(ops/ragged/sources.cmake)

@@ -2,6 +2,7 @@
 //
 // Member i of a result comes from member i of each input. Statuses, and results with one number for
 // each member, are Tensors in that order too. A tuple holds the fields of linalg.h's struct.
+// The option `vectors` is ignored: a member is a vector if it has one axis.
 #pragma once
 
 #include <cstdint>
@@ -84,5 +85,27 @@ Result<Ragged> eigvalsh(const Ragged& a, const EighOptions& options = {});
 Result<Ragged> eigvalsh(const Ragged& a, const Ragged& b, const EighOptions& options = {});
 Result<std::tuple<Ragged, Ragged>> eig(const Ragged& a, const EigOptions& options = {});
 Result<Ragged> eigvals(const Ragged& a, const EigOptions& options = {});
+
+[[nodiscard]] Ragged matvec(const Ragged& a, const Ragged& v, const MatmulOptions& options = {});
+Result<std::tuple<Ragged, Ragged, Tensor>> cholesky_pivoted(
+    const Ragged& a, const CholeskyPivotedOptions& options = {});
+Result<Ragged> cholesky_update(const Ragged& factor, const Ragged& v,
+                               const CholeskyUpdateOptions& options = {});
+Result<Ragged> solve_tridiagonal(const Ragged& below, const Ragged& diagonal, const Ragged& above,
+                                 const Ragged& b, const SolveTridiagonalOptions& options = {});
+Result<Ragged> solve_banded(const Ragged& bands, const Ragged& b, std::int64_t below,
+                            std::int64_t above, const SolveBandedOptions& options = {});
+[[nodiscard]] std::tuple<Ragged, Ragged, Ragged> qr_pivoted(const Ragged& a,
+                                                            const QrOptions& options = {});
+/// `keepdims` is refused, since the result is a Tensor.
+Result<Tensor> matrix_norm(const Ragged& a, const MatrixNormOptions& options = {});
+Result<std::tuple<Ragged, Ragged>> schur(const Ragged& a, const SchurOptions& options = {});
+Result<Ragged> solve_sylvester(const Ragged& a, const Ragged& b, const Ragged& q,
+                               const SolveSylvesterOptions& options = {});
+Result<Ragged> expm(const Ragged& a, const MatrixFunctionOptions& options = {});
+Result<Ragged> logm(const Ragged& a, const MatrixFunctionOptions& options = {});
+Result<Ragged> sqrtm(const Ragged& a, const MatrixFunctionOptions& options = {});
+Result<Ragged> fractional_matrix_power(const Ragged& a, double p,
+                                       const MatrixFunctionOptions& options = {});
 
 }  // namespace matstack

@@ -16,4 +16,3 @@
 #include "matstack/toolkit/scans.h"
 #include "matstack/toolkit/shaping.h"
 #include "matstack/toolkit/sparse.h"
-#include "matstack/toolkit/tiled.h"

@@ -23,6 +23,7 @@ from matstack._matrix_functions import expm, fractional_matrix_power, logm, sqrt
 from matstack._norm import matrix_norm
 from matstack._products import matmul, matrix_power, matvec
 from matstack._qr import qr, qr_pivoted
+from matstack._ragged.batch import Ragged
 from matstack._rank import cond, lstsq, matrix_rank, pinv
 from matstack._schur import schur, solve_sylvester
 from matstack._svd import polar, svd, svdvals
@@ -34,6 +35,7 @@ _threadpoolctl.register_once_imported()
 
 __all__ = [
     "LinAlgError",
+    "Ragged",
     "accelerate",
     "cholesky",
     "cholesky_pivoted",

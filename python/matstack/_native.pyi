@@ -101,6 +101,55 @@ class Compiled:
 def cuda_headers() -> dict[str, str]:
     """Give all that a generated kernel may include, by name."""
 
+@final
+class RaggedLayout:
+    """Where a ragged batch's members lie in its flat array. All bytes here hold int64."""
+
+    @staticmethod
+    def of_shapes(shapes: bytes, members: int, rank: int, adapter: object, /) -> RaggedLayout:
+        """Lay the members out as one stack for each shape."""
+
+    def packed(self, adapter: object, /) -> RaggedLayout: ...
+    @property
+    def members(self) -> int: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def elements(self) -> int: ...
+    def rows(self) -> bytes:
+        """Give each member's offset and then its extents."""
+
+    def member(self, index: int, /) -> tuple[int, Shape]: ...
+
+def run_ragged(
+    function: str,
+    inputs: list[Handle],
+    layouts: list[RaggedLayout | None],
+    options: Mapping[str, object],
+    report: int,
+    adapter: object,
+    /,
+) -> tuple[_Outcome, list[RaggedLayout]]:
+    """As in src/ops/ragged/plan.h."""
+
+def plan_ragged(
+    function: str,
+    inputs: list[RaggedLayout | Shape],
+    options: Mapping[str, object],
+    adapter: object,
+    /,
+) -> tuple[bytes, list[list[Shape]], list[RaggedLayout], tuple[str, str]]:
+    """Give the members' order, each input's stacks, the results' layouts and a failure's words."""
+
+def copy_ragged(
+    function: str,
+    source: Handle,
+    source_layout: RaggedLayout,
+    out: Handle,
+    out_layout: RaggedLayout,
+    adapter: object,
+    /,
+) -> None: ...
 def xla_handlers() -> dict[str, object]:
     """Give a capsule for each of XLA's platforms."""
 

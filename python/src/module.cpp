@@ -22,6 +22,7 @@
 #include "ops/spec.h"
 #include "ops/steps.h"
 #include "python_caller.h"
+#include "ragged.h"
 #include "scipy_lapack.h"
 #include "shutdown.h"
 #include "specs.h"
@@ -159,6 +160,7 @@ void define_module(nb::module_& module) {
   });
   module.def("describe_failures", describe_failures);
   define_fused(module);
+  define_ragged(module);
   module.def("xla_handlers", xla_handlers);
   accelerate::define_accelerate(module);
   module.def("stop_other_threads", [] {

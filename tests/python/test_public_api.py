@@ -66,6 +66,7 @@ CONTROLS = {
     "accelerate": "*, everything=False",
     "fuse": "function=None, /, *, ranks=None",
     "scan": "step, carry, sequence, /, *constants, check=True",
+    "Ragged": "matrices, /",
     "LinAlgError": "message='', status=None",
 }
 NAMESPACES = {"with_status", "planar", "interleaved"}

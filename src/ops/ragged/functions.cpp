@@ -25,6 +25,12 @@ namespace {
     &pinv_into,
     &polar_into,
     &eig_into,
+    &cholesky_update_into,
+    &solve_banded_into,
+    &qr_pivoted_into,
+    &matrix_norm_into,
+    &schur_into,
+    &expm_into,
     static_cast<Result<Tensor> (*)(const View&, const EighOptions&)>(&eigvalsh)};
 
 /// Runs an operation as it is made, and then gives the results in any of ragged.h's forms.
@@ -202,6 +208,74 @@ Result<std::tuple<Ragged, Ragged>> eig(const Ragged& a, const EigOptions& option
 
 Result<Ragged> eigvals(const Ragged& a, const EigOptions& options) {
   return call<Result<Ragged>>("eigvals", {&a}, options.context);
+}
+
+Ragged matvec(const Ragged& a, const Ragged& v, const MatmulOptions& options) {
+  return call<Ragged>("matvec", {&a, &v}, options.context);
+}
+
+Result<std::tuple<Ragged, Ragged, Tensor>> cholesky_pivoted(const Ragged& a,
+                                                            const CholeskyPivotedOptions& options) {
+  return call<Result<std::tuple<Ragged, Ragged, Tensor>>>("cholesky_pivoted", {&a}, options.context,
+                                                          {{"rtol", options.rtol}});
+}
+
+Result<Ragged> cholesky_update(const Ragged& factor, const Ragged& v,
+                               const CholeskyUpdateOptions& options) {
+  return call<Result<Ragged>>("cholesky_update", {&factor, &v}, options.context,
+                              {{"upper", options.upper}, {"downdate", options.downdate}});
+}
+
+Result<Ragged> solve_tridiagonal(const Ragged& below, const Ragged& diagonal, const Ragged& above,
+                                 const Ragged& b, const SolveTridiagonalOptions& options) {
+  return call<Result<Ragged>>("solve_tridiagonal", {&below, &diagonal, &above, &b},
+                              options.context);
+}
+
+Result<Ragged> solve_banded(const Ragged& bands, const Ragged& b, std::int64_t below,
+                            std::int64_t above, const SolveBandedOptions& options) {
+  return call<Result<Ragged>>("solve_banded", {&bands, &b}, options.context,
+                              {{"below", below}, {"above", above}});
+}
+
+std::tuple<Ragged, Ragged, Ragged> qr_pivoted(const Ragged& a, const QrOptions& options) {
+  return call<std::tuple<Ragged, Ragged, Ragged>>(
+      "qr_pivoted", {&a}, options.context, {{"mode", static_cast<std::size_t>(options.mode)}});
+}
+
+Result<Tensor> matrix_norm(const Ragged& a, const MatrixNormOptions& options) {
+  if (options.keepdims)
+    throw ArgumentError("matrix_norm: keepdims is true, expected false for a Ragged");
+  return call<Result<Tensor>>(
+      "matrix_norm", {&a}, options.context,
+      {{"ord", static_cast<std::size_t>(options.ord)}, {"keepdims", false}});
+}
+
+Result<std::tuple<Ragged, Ragged>> schur(const Ragged& a, const SchurOptions& options) {
+  return call<Result<std::tuple<Ragged, Ragged>>>("schur", {&a}, options.context);
+}
+
+Result<Ragged> solve_sylvester(const Ragged& a, const Ragged& b, const Ragged& q,
+                               const SolveSylvesterOptions& options) {
+  return call<Result<Ragged>>("solve_sylvester", {&a, &b, &q}, options.context);
+}
+
+Result<Ragged> expm(const Ragged& a, const MatrixFunctionOptions& options) {
+  return call<Result<Ragged>>("expm", {&a}, options.context, {{"hermitian", options.hermitian}});
+}
+
+Result<Ragged> logm(const Ragged& a, const MatrixFunctionOptions& options) {
+  return call<Result<Ragged>>("logm", {&a}, options.context, {{"hermitian", options.hermitian}});
+}
+
+Result<Ragged> sqrtm(const Ragged& a, const MatrixFunctionOptions& options) {
+  return call<Result<Ragged>>("sqrtm", {&a}, options.context, {{"hermitian", options.hermitian}});
+}
+
+Result<Ragged> fractional_matrix_power(const Ragged& a, double p,
+                                       const MatrixFunctionOptions& options) {
+  return call<Result<Ragged>>("fractional_matrix_power", {&a}, options.context,
+                              {{"p", std::optional(p)}, {"hermitian", options.hermitian}});
 }
 
 }  // namespace matstack

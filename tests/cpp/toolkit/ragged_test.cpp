@@ -14,6 +14,7 @@ using R = const Ragged&;
 using Two = std::tuple<Ragged, Ragged>;
 using Three = std::tuple<Ragged, Ragged, Ragged>;
 using Numbers = std::tuple<Tensor, Tensor>;
+using TwoWithRank = std::tuple<Ragged, Ragged, Tensor>;
 using WithRank = std::tuple<Ragged, Tensor>;
 
 PIN_WITH_OPTIONS(Ragged::packed, Ragged, Context, In, In);
@@ -43,6 +44,19 @@ PIN_WITH_OPTIONS(eigvalsh, Result<Ragged>, EighOptions, R);
 PIN_WITH_OPTIONS(eigvalsh, Result<Ragged>, EighOptions, R, R);
 PIN_WITH_OPTIONS(eig, Result<Two>, EigOptions, R);
 PIN_WITH_OPTIONS(eigvals, Result<Ragged>, EigOptions, R);
+PIN_WITH_OPTIONS(matvec, Ragged, MatmulOptions, R, R);
+PIN_WITH_OPTIONS(cholesky_pivoted, Result<TwoWithRank>, CholeskyPivotedOptions, R);
+PIN_WITH_OPTIONS(cholesky_update, Result<Ragged>, CholeskyUpdateOptions, R, R);
+PIN_WITH_OPTIONS(solve_tridiagonal, Result<Ragged>, SolveTridiagonalOptions, R, R, R, R);
+PIN_WITH_OPTIONS(solve_banded, Result<Ragged>, SolveBandedOptions, R, R, int64_t, int64_t);
+PIN_WITH_OPTIONS(qr_pivoted, Three, QrOptions, R);
+PIN_WITH_OPTIONS(matrix_norm, Result<Tensor>, MatrixNormOptions, R);
+PIN_WITH_OPTIONS(schur, Result<Two>, SchurOptions, R);
+PIN_WITH_OPTIONS(solve_sylvester, Result<Ragged>, SolveSylvesterOptions, R, R, R);
+PIN_WITH_OPTIONS(expm, Result<Ragged>, MatrixFunctionOptions, R);
+PIN_WITH_OPTIONS(logm, Result<Ragged>, MatrixFunctionOptions, R);
+PIN_WITH_OPTIONS(sqrtm, Result<Ragged>, MatrixFunctionOptions, R);
+PIN_WITH_OPTIONS(fractional_matrix_power, Result<Ragged>, MatrixFunctionOptions, R, double);
 
 View member_of(const Ragged& batch, std::int64_t i) { return batch[i]; }
 View member_of(const Tensor& numbers, std::int64_t i) { return at(numbers.view(), 0, i); }
@@ -75,7 +89,7 @@ const auto second = [](const auto& results) {
   const auto& [one, two] = results;
   return two;
 };
-const auto left_vectors = [](const auto& results) {
+const auto first_of_three = [](const auto& results) {
   const auto& [u, s, vh] = results;
   return u;
 };
@@ -122,7 +136,7 @@ TEST_P(Raggeds, EachFunctionPassesOnItsOptions) {
   EXPECT_AS_SINGLES(first(qr(b, {.mode = QrMode::complete})));
   EXPECT_AS_SINGLES(second(lstsq(a, b, {.rtol = 0.8}).value()));
   EXPECT_AS_SINGLES(first(lstsq(a, b, {.rtol = 0.8, .full_rank = true}).value()));
-  EXPECT_AS_SINGLES(left_vectors(svd(b, {.full_matrices = false}).value()));
+  EXPECT_AS_SINGLES(first_of_three(svd(b, {.full_matrices = false}).value()));
   EXPECT_AS_SINGLES(svdvals(b).value());
   EXPECT_AS_SINGLES(pinv(a, {.rtol = 0.8}).value());
   EXPECT_AS_SINGLES(matrix_rank(a, {.rtol = 0.8}).value());
@@ -134,6 +148,31 @@ TEST_P(Raggeds, EachFunctionPassesOnItsOptions) {
   EXPECT_AS_SINGLES(eigvalsh(inv(a).value(), a, {.upper = true}).value());
   EXPECT_AS_SINGLES(first(eig(a).value()));
   EXPECT_AS_SINGLES(eigvals(a).value());
+  EXPECT_AS_SINGLES(matvec(a, svdvals(a).value()));
+  EXPECT_AS_SINGLES(first_of_three(cholesky_pivoted(a, {.rtol = 0.8}).value()));
+  EXPECT_AS_SINGLES(cholesky_update(a, inv(a).value(), {.upper = true}).value());
+  EXPECT_AS_SINGLES(cholesky_update(a, inv(a).value(), {.downdate = true}).value());
+  EXPECT_AS_SINGLES(first_of_three(qr_pivoted(b, {.mode = QrMode::complete})));
+  EXPECT_AS_SINGLES(matrix_norm(b, {.ord = MatrixNorm::one}).value());
+  EXPECT_AS_SINGLES(first(schur(a).value()));
+  EXPECT_AS_SINGLES(solve_sylvester(a, inv(a).value(), matmul(a, a)).value());
+  EXPECT_AS_SINGLES(expm(a, {.hermitian = true}).value());
+  EXPECT_AS_SINGLES(logm(a, {.hermitian = true}).value());
+  EXPECT_AS_SINGLES(sqrtm(a, {.hermitian = true}).value());
+  EXPECT_AS_SINGLES(fractional_matrix_power(a, 0.3, {.hermitian = true}).value());
+}
+
+TEST_P(Raggeds, BandedSystems) {
+  const auto vectors = [](const Doubles& first_values, const Doubles& second_values) {
+    return ragged_of({tensor(first_values, {std::ssize(first_values)}),
+                      tensor(second_values, {std::ssize(second_values)})});
+  };
+  const Ragged b = vectors({4, 8}, {6});
+  const auto x = solve_tridiagonal(vectors({0}, {}), vectors({2, 4}, {2}), vectors({1}, {}), b);
+  EXPECT_TRUE(holds(x.value().pack(), {3}, {1, 2, 3}, 1e-15));
+  const Ragged bands = ragged_of({tensor({0, 1, 2, 4}, {2, 2}), tensor({0, 2}, {2, 1})});
+  EXPECT_TRUE(holds(solve_banded(bands, b, 0, 1).value().pack(), {3}, {1, 2, 3}, 1e-15));
+  expect_error<ArgumentError>([&] { (void)matrix_norm(bands, {.keepdims = true}); }, {"keepdims"});
 }
 
 TEST_P(Raggeds, PackedDataHasAnyStrideAndIsBorrowed) {

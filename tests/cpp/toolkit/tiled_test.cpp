@@ -1,3 +1,5 @@
+#include <matstack/toolkit/tiled.h>
+
 #include <random>
 
 #include "support/pins.h"
