@@ -21,7 +21,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload, type_ch
 
 from numpy.typing import NDArray
 
-from matstack._ragged.batch import Ragged
+from matstack._ragged.batch import Ragged as Ragged
 from matstack._types import Array, ArrayLike, KeptArray, PlainArray
 """
 

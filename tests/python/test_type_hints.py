@@ -49,6 +49,7 @@ assert_type(ms.pinv(t, rtol=1e-3), Tensor)
 assert_type(ms.matrix_power(t, 2), Tensor)
 (u, s, vh), status = ms.with_status.svd(t)
 assert_type([u, s, vh, status], list[Tensor])
+assert_type(ms.solve(ms.Ragged([a]), a), Any)
 assert_type(ms.get_num_threads(), int)
 assert_type(ms.__version__, str)
 with ms.accelerate(everything=True) as report:
