@@ -54,7 +54,8 @@ class TaylorStep {
 
   /// The halvings that let that sum be formed at all.
   MATSTACK_INLINE static V early_halvings(V largest) {
-    return max(V(0), exponent_of(largest) - V(Limits<V>::max_exponent / 16));
+    constexpr int kLargestExponent = Limits<V>::max_exponent / 16;
+    return max(V(0), exponent_of(largest) - V(kLargestExponent));
   }
 
   /// For the terms of this degree and the next two, divided by the first one's coefficient.
