@@ -98,10 +98,10 @@ void TorchCall::run_guarded(const Task& task) {
 void TorchCall::run_checked(Task task) {
   if (!on_gpu()) return run_guarded(task);
   if (task.status.data == nullptr) task.status = scratch(DType::int32, task.batch());
-  const std::shared_ptr<int> error_flag = detail::watch_status(task.status, context_);
+  detail::StatusWatch watch(task.status, context_);
   run(task);
-  if (detail::describe_failures(task.status, context_,
-                                {name_of(task.routine), "failed at pivot"})) {
+  if (watch.is_raised() && detail::describe_failures(task.status, context_,
+                                                     {name_of(task.routine), "failed at pivot"})) {
     throw Declined{Verdict::doubtful};
   }
 }
