@@ -78,23 +78,38 @@ def test_every_kind_of_step_is_right_on_the_host(rng):
     assert compile_for_gpu(kernels[0][0])
 
 
-def functions_and_pivots(a, b):
-    gram, bands = a.mT @ a, (a.diagonal(k, -2, -1) for k in (-1, 0, 1))
+def exponentials(a, b):
+    return ms.expm(a), ms.logm(a.mT @ a, hermitian=True), ms.matrix_norm(b, ord=2)
+
+
+def powers(a, b):
+    return ms.fractional_matrix_power(a, 0.3), ms.matrix_norm(b)
+
+
+def schur_forms(a, b):
+    return ms.solve_sylvester(a, b.mT @ b, b), ms.schur(a).T.diagonal(0, -2, -1).sum(-1)
+
+
+def pivots(a, b):
+    gram = a.mT @ a
+    factors = abs(ms.qr_pivoted(a).R), ms.cholesky_pivoted(gram).L, ms.lu_factor(b).lu
+    return *factors, ms.cholesky_update(gram, b)
+
+
+def bands(a, b):
     return (
-        *(ms.expm(a), ms.fractional_matrix_power(a, 0.3), ms.logm(gram, hermitian=True)),
-        *(ms.solve_sylvester(a, gram, a), ms.schur(a).T.diagonal(0, -2, -1).sum(-1)),
-        *(abs(ms.qr_pivoted(a).R), ms.cholesky_pivoted(gram).L, ms.lu_factor(b).lu),
-        *(ms.cholesky_update(gram, b), ms.matrix_norm(a), ms.matrix_norm(b, ord=2)),
-        ms.solve_tridiagonal(*bands, b),
-        ms.solve_banded(gram[..., :3, :], b, below=2, above=0),
+        ms.solve_tridiagonal(*(a.diagonal(k, -2, -1) for k in (-1, 0, 1)), b),
+        ms.solve_banded((a.mT @ a)[..., :3, :], b, below=2, above=0),
     )
 
 
+# NVRTC takes minutes over one chain of them all.
+@pytest.mark.parametrize("chain", [exponentials, powers, schur_forms, pivots, bands])
 @pytest.mark.parametrize("n", [3, 5])
-def test_the_steps_of_functions_and_pivots_are_right_on_the_host(rng, n):
+def test_the_steps_of_functions_and_pivots_are_right_on_the_host(rng, chain, n):
     a = rng.uniform(-0.5, 0.5, (9, n, n)) + 3 * np.eye(n)
     with emulated_gpu() as kernels:
-        assert_fuses(NumpyDevice(), functions_and_pivots, a, a[..., :2], ulps=10_000)
+        assert_fuses(NumpyDevice(), chain, a, a[..., :2], ulps=10_000)
     assert compile_for_gpu(kernels[0][0])
 
 
