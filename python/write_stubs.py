@@ -21,13 +21,13 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload, type_ch
 
 from numpy.typing import NDArray
 
-from matstack._ragged.batch import Ragged as Ragged
+from matstack._ragged.batch import Ragged
 from matstack._types import Array, ArrayLike, KeptArray, PlainArray
 """
 
 
 def parse(module: str) -> list[ast.stmt]:
-    path = PACKAGE / module
+    path = PACKAGE / module.replace(".", "/")
     path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return ast.parse(path.read_text(encoding="utf-8")).body
 
