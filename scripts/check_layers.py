@@ -43,6 +43,7 @@ MAY_INCLUDE = {
 PACKAGE, FUNCTIONS = "__init__", "the public functions"
 BASE = {
     *("_native", "_types", "_errors", "_specs", "_arguments", "_config", "_imports"),
+    "_dynamo",
     *("_shutdown", "_signals", "_threadpoolctl", "_versions"),
 }
 TOOLS = {"__main__", "_bench", "_commands", "_machine"}

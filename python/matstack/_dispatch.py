@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Final
 
-from matstack import _config, _native, _tracing
+from matstack import _config, _dynamo, _native, _tracing
 from matstack._adapters import adapter_for
 from matstack._adapters.base import Adapter
 from matstack._adapters.complex_as_reals import STORAGES
@@ -43,9 +43,7 @@ def run(
 
     outcome = None
     if adapter is None:
-        # PyTorch may be absent, or halfway through its import on another thread.
-        is_compiling = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
-        if is_compiling is not None and is_compiling():
+        if _dynamo.is_compiling():
             outcome = _tracing.run_if_compiled(function, arrays, options, report, out, storage)
         else:
             if _config.may_be_loader_worker:

@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, overload
 
+from matstack import _dynamo
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
 from matstack._dispatch import WITH_STATUS
 from matstack._fusion import single_gradients  # noqa: F401  # It makes itself known.
-from matstack._fusion.function import Fused, is_compiling
+from matstack._fusion.function import Fused
 
 _Ranks: TypeAlias = int | Sequence[Any]
 
@@ -67,7 +68,7 @@ def scan(
     asked: object = check
     report = REPORT_STATUS if asked is WITH_STATUS else REPORT_FAILURES if check else REPORT_NOTHING
     arguments = (carry, sequence, *constants)
-    if not isinstance(step, Fused) and is_compiling():
+    if not isinstance(step, Fused) and _dynamo.is_compiling():
         from matstack._fusion.torch_compile import serve, token_of
 
         return serve(token_of(_kept_step, step), arguments, {}, report, True)  # type: ignore[no-any-return]

@@ -295,3 +295,11 @@ def test_graph_capture_by_the_compiler(torch, gpu, compiled, rng, check):
         point = [gpu.put(gaussian(rng, (5, 3, 3), float))]
         torch.compiler.cudagraph_mark_step_begin()
         torch.testing.assert_close(gradients(torch, fast, point), gradients(torch, loss, point))
+
+
+def test_the_compiler_never_reads_the_table_of_modules(torch):
+    """An import while it walked that table would stop it."""
+    torch.compiler.reset()
+    guards = torch._dynamo.export(lambda a: ms.inv(a))(torch.eye(2)).guards
+    assert guards
+    assert not [guard.name for guard in guards if ".modules" in guard.name]

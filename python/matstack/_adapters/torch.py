@@ -87,7 +87,8 @@ class TorchAdapter(Adapter):
         return handle
 
     def allocate(self, dtype: DType, shape: Shape) -> Handle:
-        return _borrow(_empty(TO_TORCH[dtype], shape, self._device), dtype)
+        with torch_internals.below_transforms():
+            return _borrow(_empty(TO_TORCH[dtype], shape, self._device), dtype)
 
 
 def adopt_tensor(value: object, device: torch.device) -> tuple[torch.Tensor, DType]:

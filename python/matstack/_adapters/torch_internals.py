@@ -56,6 +56,8 @@ FORWARD_MODE: Final[Any] = (
     forward_ad if hasattr(forward_ad, "_current_level") else SimpleNamespace(_current_level=0)
 )
 is_forward_mode_enabled: Final = find("_C._is_fwd_grad_enabled", _yes)
+# Under torch.func, even a new tensor is a wrapper with no memory.
+below_transforms: Final = find("_C._DisableFuncTorch", contextlib.nullcontext)
 below_autograd: Final = find("_C._AutoDispatchBelowAutograd")
 
 # Whether python/src/torch_tensor.cpp has the names that it reads by itself.

@@ -10,7 +10,7 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from matstack import _config
+from matstack import _config, _dynamo
 from matstack._adapters import adapter_for, is_from
 from matstack._adapters.numpy import PLAIN_VALUES
 from matstack._arguments import REPORT_FAILURES, REPORT_NOTHING, REPORT_STATUS
@@ -97,7 +97,7 @@ class Fused:
     def _call(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any], report: int, scans: bool = False
     ) -> Any:
-        if is_compiling():
+        if _dynamo.is_compiling():
             from matstack._fusion.torch_compile import serve
 
             return serve(self._token, arguments, keywords, report, scans)
@@ -187,12 +187,6 @@ class Fused:
             or Leaf((), np.result_type(real, 0j if isinstance(x, complex) else 0), is_weak=True)
             for leaf, x in zip(leaves, inputs, strict=True)
         ]
-
-
-def is_compiling() -> bool:
-    # PyTorch may be absent, or halfway through its import on another thread.
-    ask = getattr(sys.modules.get("torch.compiler"), "is_dynamo_compiling", None)
-    return ask is not None and bool(ask())
 
 
 def _name_of(function: Any) -> str:

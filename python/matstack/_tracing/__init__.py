@@ -70,8 +70,10 @@ def run_if_compiled(
     storage: str | None,
 ) -> _Outcome | None:
     """For torch.compile to read, so it is plain Python. Return None if there is no tensor."""
+    import torch
+
     for value in _leaves(arrays, out, storage):
-        if isinstance(value, sys.modules["torch"].Tensor):
+        if isinstance(value, torch.Tensor):
             from matstack._tracing.torch_compile import serve
 
             results, status = serve(value, function, arrays, options, report, out, storage)

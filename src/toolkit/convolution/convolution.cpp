@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "core/gpu_memory.h"
 #include "core/scratch.h"
@@ -193,9 +194,27 @@ class Convolution {
     request_.naming_function([&] {
       const Staged aside(request_.execution(), target, !overlaps, accumulate);
       wanted = aside.array();
+      if (wanted_ == Wanted::input) restate_if_unstrided();
       run_in_pieces(accumulate);
       aside.write_back();
     });
+  }
+
+  /// With no stride, the transpose is a convolution by the reversed filter, which has the quicker
+  /// kernels.
+  void restate_if_unstrided() {
+    const Plane window = plane_of(filter_.shape);
+    if (stride_ != Plane{1, 1} || padding_[0] >= window[0] || padding_[1] >= window[1]) return;
+    padding_ = {window[0] - 1 - padding_[0], window[1] - 1 - padding_[1]};
+    std::swap(filter_.shape[0], filter_.shape[1]);
+    std::swap(filter_.strides[0], filter_.strides[1]);
+    for (int axis = 2; axis < rank_; ++axis) {
+      const std::int64_t last = (filter_.shape[axis] - 1) * filter_.strides[axis];
+      filter_.data = static_cast<char*>(filter_.data) + last * static_cast<int>(size_of(dtype_));
+      filter_.strides[axis] = -filter_.strides[axis];
+    }
+    std::swap(input_, output_);
+    wanted_ = Wanted::output;
   }
 
   void run_in_pieces(bool accumulate) const {
