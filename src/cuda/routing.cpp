@@ -235,8 +235,9 @@ BlockPlan plan_tile_blocks(const Launch& launch, const Routes& routes, const Foo
   const std::int64_t largest = fills_device ? tuning.largest : tuning.largest_for_any_batch;
   if (order > largest && !routes.tiles_at_any_size) return {};
   const bool by_elements = routes.tiles_in_blocks == BlockWork::elements;
-  const std::int64_t threads =
-      footprint.largest / (by_elements ? tuning.elements_per_thread : order);
+  // Twice the threads gain complex128 a quarter, and the other types nothing.
+  const int per_thread = tuning.elements_per_thread / (launch.dtype == DType::complex128 ? 2 : 1);
+  const std::int64_t threads = footprint.largest / (by_elements ? per_thread : order);
   return {.suits = true,
           .least_threads = kWarp,
           .most_threads = static_cast<int>(std::min<std::int64_t>(threads, 1024)) + kWarp - 1,

@@ -136,7 +136,7 @@ template <>
 struct Traits<ExpmProblem> {
   template <class T>
   using Kernel = ExpmKernel<T>;
-  static constexpr Routes kRoutes{.tiles_in_blocks = BlockWork::elements};
+  static constexpr Routes kRoutes{.tiles_in_blocks = BlockWork::elements, .small_teams = true};
   static constexpr Footprint footprint(const ExpmProblem& p) { return footprint_of(p.a, 10); }
 };
 
