@@ -32,9 +32,9 @@ matstack_add_objects(matstack_core
   frontend/call.cpp frontend/checks.cpp frontend/config.cpp frontend/copy.cpp frontend/device.cpp
   frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(matstack_core
-  PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>
-  PRIVATE MATSTACK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(matstack_core PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
+set_property(SOURCE frontend/config.cpp fusion/disk_cache.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+  MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
 target_sources(matstack_core PRIVATE ${ops_sources} ops/lstsq.cpp ops/pieces.cpp ops/spec.cpp)
 # Linking an object library passes its objects on to direct users only, and not those of others.
