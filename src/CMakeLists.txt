@@ -61,14 +61,14 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   matstack_family_sources(cuda_sources cuda cu route.cuh MATSTACK_ROUTE_TILE_KERNEL
-                          cholesky eigh lu matmul qr rank svd triangular)
+                          cholesky eigh lu matmul matrix_functions qr rank svd triangular)
   list(TRANSFORM cuda_sources REPLACE "^cuda/lu.cu$" "cuda/lu/factor.cu")
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)
   endforeach()
   target_sources(matstack_core PRIVATE ${cuda_sources}
     cuda/cyclic/cholesky.cu cuda/cyclic/least_squares.cu cuda/cyclic/qr.cu
-    cuda/streamed/matmul.cu cuda/streamed/solves.cu
+    cuda/hermitian_functions.cu cuda/streamed/matmul.cu cuda/streamed/solves.cu
     cuda/copy.cu cuda/device_scope.cpp cuda/lu/inverse.cu cuda/lu/solve_long_rows.cu cuda/memory.cpp
     cuda/routing.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu cuda/tuning.cpp)
   # CMake 3.25 does not know nvcc 13's flag for C++20.

@@ -127,6 +127,7 @@ class Traced {
 // The operations, as steps. Several results come in the order of the single call's struct. Ranks
 // and pivots are whole real numbers. The options' contexts are not used.
 
+/// This is matvec() too, since a vector is a column.
 Traced matmul(detail::TracedTerm a, detail::TracedTerm b);
 Traced matrix_power(detail::TracedTerm a, std::int64_t exponent);
 Traced solve(detail::TracedTerm a, detail::TracedTerm b, const SolveOptions& options = {});
@@ -172,6 +173,8 @@ std::array<Traced, 3> cholesky_pivoted(detail::TracedTerm a,
                                        const CholeskyPivotedOptions& options = {});
 Traced cholesky_update(detail::TracedTerm factor, detail::TracedTerm v,
                        const CholeskyUpdateOptions& options = {});
+Traced solve_tridiagonal(detail::TracedTerm below, detail::TracedTerm diagonal,
+                         detail::TracedTerm above, detail::TracedTerm b);
 Traced solve_banded(detail::TracedTerm bands, detail::TracedTerm b, std::int64_t below,
                     std::int64_t above);
 Traced matrix_norm(detail::TracedTerm a, const MatrixNormOptions& options = {});

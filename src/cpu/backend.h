@@ -6,6 +6,7 @@
 
 namespace matstack::detail {
 
+struct HermitianFunctionProblem;
 struct NonFiniteSidesProblem;
 
 namespace fusion {
@@ -18,6 +19,7 @@ namespace cpu {
 
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
+void run(const Launch& launch, const HermitianFunctionProblem& problem);
 void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 void run(const Launch& launch, const fusion::Pass& pass);
 

@@ -156,4 +156,9 @@ void run(const Launch& launch, const Problem& given) {
 #define MATSTACK_INSTANTIATE(family, Problem) template void run(const Launch&, const Problem&);
 MATSTACK_FOR_EACH_PROBLEM(MATSTACK_INSTANTIATE)
 
+void run(const Launch& launch, const HermitianFunctionProblem& problem) {
+  run(launch, problem.decomposition());
+  run(launch, problem.mapping());
+}
+
 }  // namespace matstack::detail::cpu

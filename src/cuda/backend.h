@@ -13,6 +13,7 @@
 
 namespace matstack::detail {
 
+struct HermitianFunctionProblem;
 struct NonFiniteSidesProblem;
 
 namespace fusion {
@@ -57,6 +58,7 @@ const std::string& why_no_compiler();
 // These need the launch's device to be current.
 void run(const Launch& launch, const CopyProblem& problem);
 void run(const Launch& launch, const FillProblem& problem);
+void run(const Launch& launch, const HermitianFunctionProblem& problem);
 void run(const Launch& launch, const NonFiniteSidesProblem& problem);
 void run(const Launch& launch, const fusion::Pass& pass);
 template <class Problem>

@@ -25,7 +25,7 @@ bool try_own_kernels(const Launch& launch, const Problem& problem, const InWarps
   }
   if constexpr (Traits<Problem>::kRoutes.tiles_in_blocks != BlockWork::none) {
     return visit_floating(launch.dtype, [&]<class T>(std::type_identity<T>) {
-      return launch_tiles_in_blocks<T>(launch, problem);
+      return launch_tiles_in_blocks<T, KernelOf<Problem, T>>(launch, problem);
     });
   } else {
     return false;

@@ -229,14 +229,13 @@ BlockPlan plan_blocks(Family family, const Launch& launch, const Operand& a, con
 }
 
 BlockPlan plan_tile_blocks(const Launch& launch, const Routes& routes, const Footprint& footprint) {
-  const TileBlockTuning& tuning = kTileBlocks;
+  const TileBlockTuning& tuning = tuning_of(launch.execution.device).tile_blocks;
   const std::int64_t order = footprint.order;
   const bool fills_device = launch.grid.count >= tuning.least_batch_beyond;
   const std::int64_t largest = fills_device ? tuning.largest : tuning.largest_for_any_batch;
   if (order > largest && !routes.tiles_at_any_size) return {};
   const bool by_elements = routes.tiles_in_blocks == BlockWork::elements;
-  // Twice the threads gain complex128 a quarter, and the other types nothing.
-  const int per_thread = tuning.elements_per_thread / (launch.dtype == DType::complex128 ? 2 : 1);
+  const int per_thread = tuning.elements_per_thread.of(launch.dtype);
   const std::int64_t threads = footprint.largest / (by_elements ? per_thread : order);
   return {.suits = true,
           .least_threads = kWarp,

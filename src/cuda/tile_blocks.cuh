@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "cuda/block_driver.cuh"
+#include "cuda/block_products.cuh"
 #include "kernels/traits.h"
+#include "matstack/detail/square_product.h"
 
 namespace matstack::detail::cuda {
 
@@ -79,6 +81,18 @@ __device__ __forceinline__ RealOf<T> fold(const TileBlock& team, Tile<T> tile, R
   return team.reduce(total, combine);
 }
 
+template <class T>
+__device__ __forceinline__ void multiply_by_blocks(const TileBlock& team, Tile<T> c, Tile<T> a,
+                                                   Tile<T> b) {
+  if constexpr (kHasTensorCores<T>) {
+    multiply_on_tensor_cores(c, a, b);
+  } else if (has_packet_rows(a) && has_packet_rows(b)) {
+    multiply_by_packets(c, a, b);
+  } else {
+    multiply_by_blocks_of<4, 4 / kParts<T>>(team, c, a, b);
+  }
+}
+
 template <class Kernel>
 class OnTileBlock {
  public:
@@ -95,11 +109,11 @@ class OnTileBlock {
 };
 
 /// False, with nothing launched, if the vendor's routines should take the problem.
-template <class T, class Problem>
-bool launch_tiles_in_blocks(const Launch& launch, const Problem& problem) {
-  const BlockPlan plan = plan_tile_blocks(launch, Traits<Problem>::kRoutes, footprint(problem));
-  return launch_blocks<T, OnTileBlock<KernelOf<Problem, T>>>(launch, problem, plan,
-                                                             {0, launch.grid.count});
+template <class T, class Kernel>
+bool launch_tiles_in_blocks(const Launch& launch, const typename Kernel::Problem& problem) {
+  const Routes& routes = Traits<typename Kernel::Problem>::kRoutes;
+  const BlockPlan plan = plan_tile_blocks(launch, routes, footprint(problem));
+  return launch_blocks<T, OnTileBlock<Kernel>>(launch, problem, plan, {0, launch.grid.count});
 }
 
 }  // namespace matstack::detail::cuda

@@ -126,20 +126,6 @@ inline constexpr int kMostTridiagonalGroups = 8;
 /// In cusolver/householder.cu, the warps that share a matrix.
 inline constexpr int kMostHouseholderWarps = 16;
 
-/// For the blocks that run tile kernels. These follow from the kernels' shapes, and not from
-/// timings.
-struct TileBlockTuning {
-  /// The orders beyond which a problem goes to the vendor, if it can.
-  int largest_for_any_batch = 64;
-  int largest = 128;
-  int least_batch_beyond = 8;
-  /// One block of a product.
-  int elements_per_thread = 16;
-  /// Other blocks hide such steps, which is worth a tile in device memory.
-  int least_resident_with_serial_steps = 2;
-};
-inline constexpr TileBlockTuning kTileBlocks{};
-
 // Budgets of device memory, which are the same on every card. They keep a call under 1 GiB, unless
 // one matrix needs more.
 

@@ -118,6 +118,19 @@ struct BlockTuning {
   int most_tall_bytes_per_matrix;
 };
 
+/// For the blocks that run tile kernels.
+struct TileBlockTuning {
+  ByType largest_expm_in_warps;
+  /// The orders beyond which a problem goes to the vendor, if it can.
+  int largest_for_any_batch;
+  int largest;
+  int least_batch_beyond;
+  /// A thread's part of a product.
+  ByType elements_per_thread;
+  /// Other blocks hide such steps, which is worth a tile in device memory.
+  int least_resident_with_serial_steps;
+};
+
 struct MatmulTuning {
   /// A small product gets a block if it has this many multiply-adds and the batch is short.
   int least_work_for_block;
@@ -162,6 +175,7 @@ struct Tuning {
   StreamedTuning streamed;
   WarpTuning warps;
   BlockTuning blocks;
+  TileBlockTuning tile_blocks;
   MatmulTuning matmul;
   VendorTuning vendor;
 };

@@ -6,12 +6,13 @@
 
 namespace matstack::detail {
 
-void copy_members(const Execution& execution, const MemberCopy& copy) {
-  if (copy.members == 0 || copy.member_size == 0) return;
+void copy_members(const Execution& execution, std::span<const MemberCopy> copies) {
   if (!execution.device.is_cuda()) {
-    cpu::copy_members(execution, copy);
+    for (const MemberCopy& copy : copies) {
+      if (copy.members > 0 && copy.member_size > 0) cpu::copy_members(execution, copy);
+    }
   } else if constexpr (kWithCuda) {
-    cuda::copy_members(execution, copy);
+    if (!copies.empty()) cuda::copy_members(execution, copies);
   }
 }
 
@@ -33,10 +34,13 @@ void copy_ragged(const Execution& execution, const Array& from, const RaggedLayo
   std::optional<Scratch> holder;
   const Array source = contiguous_form(execution, from, holder);
   const Grouping& grouping = *from_layout.grouping();
+  std::vector<MemberCopy> copies;
+  copies.reserve(grouping.groups());
   for (std::int64_t group = 0; group < grouping.groups(); ++group) {
-    copy_members(execution, {from_layout.places(source, group), to_layout.places(to, group),
-                             to.dtype, grouping.count(group), to_layout.size_in(group)});
+    copies.push_back({from_layout.places(source, group), to_layout.places(to, group), to.dtype,
+                      grouping.count(group), to_layout.size_in(group)});
   }
+  copy_members(execution, copies);
 }
 
 }  // namespace matstack::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "core/member_copy.h"
 #include "core/scratch.h"
@@ -10,7 +11,7 @@
 
 namespace matstack::detail {
 
-void copy_members(const Execution& execution, const MemberCopy& copy);
+void copy_members(const Execution& execution, std::span<const MemberCopy> copies);
 
 /// `array` itself if it is contiguous, and otherwise a copy that `holder` owns.
 Array contiguous_form(const Execution& execution, const Array& array,

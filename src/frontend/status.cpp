@@ -47,6 +47,10 @@ Dims unravel(std::int64_t position, const Dims& shape) {
 std::string cause_of(std::int32_t status, const FailureText& text) {
   if (status == kNoConvergence) return "did not converge";
   if (status == kNonFiniteInput) return "has non-finite input (NaN or infinity)";
+  if (status == kNoPrincipalValue) {
+    return "has no principal value of its type, since an eigenvalue is negative, or is a zero "
+           "that this function cannot take";
+  }
   return std::string(text.pivot_cause) + ' ' + std::to_string(status);
 }
 

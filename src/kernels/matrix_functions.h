@@ -2,6 +2,7 @@
 // of general matrices are in schur.h.
 #pragma once
 
+#include "kernels/eigh.h"
 #include "kernels/given_number.h"
 #include "kernels/results.h"
 #include "kernels/traits.h"
@@ -30,9 +31,25 @@ struct SpectralProblem {
   MatrixFunction function;
 };
 
+/// Those two problems in turn, which a back end may make one. `values` is scratch.
+struct HermitianFunctionProblem {
+  Operand a;
+  Operand values;
+  Operand result;
+  Operand status;
+  double p;
+  MatrixFunction function;
+
+  [[nodiscard]] EighProblem decomposition() const { return {a, {}, values, result, status}; }
+  [[nodiscard]] SpectralProblem mapping() const {
+    return {result, values, status, result, status, {p, {}}, function};
+  }
+};
+
 inline namespace MATSTACK_TARGET {
 
-template <class T>
+/// With `WideRows`, rows are an odd multiple of 32 bytes apart, which suits a GPU's widest loads.
+template <class T, bool WideRows = false>
 class ExpmKernel {
  public:
   using Problem = ExpmProblem;
@@ -52,11 +69,15 @@ class ExpmKernel {
  private:
   /// The factors of most products come first, in case only some tiles fit on chip.
   MATSTACK_INLINE static Expm<T> lay_out(int n, Arena& arena) {
-    const Tile<T> result = arena.tile<T>(n, n);
-    const Tile<T> cube = arena.tile<T>(n, n);
-    const Tile<T> product = arena.tile<T>(n, n);
-    return {arena.tile<T>(n, n),       arena.tile<T>(n, n), cube, product, result,
-            arena.vector<RealOf<T>>(n)};
+    const auto square = [&] {
+      constexpr int kUnit = WideRows ? 32 / sizeof(T) : 1;
+      if (!WideRows) return arena.tile<T>(n, n);
+      return arena.tile<T>(n, n, ((n + kUnit - 1) / kUnit | 1) * kUnit, 16);
+    };
+    const Tile<T> result = square();
+    const Tile<T> cube = square();
+    const Tile<T> product = square();
+    return {square(), square(), cube, product, result, arena.vector<RealOf<T>>(n)};
   }
 
   Expm<T> expm_;
@@ -64,29 +85,25 @@ class ExpmKernel {
 
 /// A constant N needs a team of one.
 template <class T, int N = kDynamic>
-class SpectralKernel {
+class Spectrum {
  public:
-  using Problem = SpectralProblem;
   using V = RealOf<T>;
 
-  MATSTACK_INLINE SpectralKernel(const Problem& problem, Arena& arena)
-      : values_(arena.vector<V>(N == kDynamic ? extent(problem.a.rows) : N)),
+  MATSTACK_INLINE Spectrum(std::int64_t order, Arena& arena)
+      : values_(arena.vector<V>(N == kDynamic ? extent(order) : N)),
         vectors_(arena.tile<T>(values_.size, values_.size)),
         weighted_(arena.tile<T>(N == kDynamic ? values_.size : 0, values_.size)),
-        result_(N == kDynamic ? arena.tile<T>(values_.size, values_.size) : vectors_),
-        earlier_(arena.vector<V>(1)),
-        p_(arena) {}
+        result_(N == kDynamic ? arena.tile<T>(values_.size, values_.size) : vectors_) {}
 
-  template <AnyTeam Team>
-  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+  [[nodiscard]] MATSTACK_INLINE VectorView<V> values() const { return values_; }
+  [[nodiscard]] MATSTACK_INLINE Tile<T> vectors() const { return vectors_; }
+
+  /// `earlier` is the status of the decomposition.
+  template <AnyTeam Team, class Problem>
+  MATSTACK_INLINE void store_function(const Team& team, const Problem& problem, V p,
+                                      V earlier) const {
     const int n = values_.size;
-    team.load(vectors_, problem.a);
-    team.load(values_.as_column(), problem.values);
-    if (problem.earlier_status.present()) team.load_indices(earlier_, problem.earlier_status);
-    p_.load(team, problem.p);
-    team.loaded();
-    const V earlier = problem.earlier_status.present() ? earlier_[0] : V(0);
-    const SpectralMap<V> map(problem.function, p_.value(problem.p), values_[0], values_[n - 1], n);
+    const SpectralMap<V> map(problem.function, p, values_[0], values_[n - 1], n);
     V own(0);
     for_each(team, n, [&](int k) {
       own = select(map.fails_at(values_[k]), V(kStatusNoPrincipalValue), own);
@@ -128,8 +145,56 @@ class SpectralKernel {
   Tile<T> vectors_;
   Tile<T> weighted_;
   Tile<T> result_;
+};
+
+template <class T, int N = kDynamic>
+class SpectralKernel {
+ public:
+  using Problem = SpectralProblem;
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE SpectralKernel(const Problem& problem, Arena& arena)
+      : spectrum_(problem.a.rows, arena), earlier_(arena.vector<V>(1)), p_(arena) {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    team.load(spectrum_.vectors(), problem.a);
+    team.load(spectrum_.values().as_column(), problem.values);
+    if (problem.earlier_status.present()) team.load_indices(earlier_, problem.earlier_status);
+    p_.load(team, problem.p);
+    team.loaded();
+    const V earlier = problem.earlier_status.present() ? earlier_[0] : V(0);
+    spectrum_.store_function(team, problem, p_.value(problem.p), earlier);
+  }
+
+ private:
+  Spectrum<T, N> spectrum_;
   VectorView<V> earlier_;
   NumberTile<V> p_;
+};
+
+/// For a team of one.
+template <class T, int N>
+class UnrolledHermitianFunctionKernel {
+ public:
+  using Problem = HermitianFunctionProblem;
+  using V = RealOf<T>;
+  static constexpr int kHeldRegisters = UnrolledEighKernel<T, N>::kHeldRegisters;
+
+  MATSTACK_INLINE UnrolledHermitianFunctionKernel(const Problem& /*problem*/, Arena& arena)
+      : spectrum_(N, arena) {}
+
+  template <AnyTeam Team>
+  MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
+    const UnrolledEigh<T, N> eigh{spectrum_.vectors(), spectrum_.values()};
+    team.load(eigh.a, problem.a);
+    team.loaded();
+    const V status = eigh.decompose(team, /*with_vectors=*/true);
+    spectrum_.store_function(team, problem, static_cast<V>(problem.p), status);
+  }
+
+ private:
+  Spectrum<T, N> spectrum_;
 };
 
 template <>

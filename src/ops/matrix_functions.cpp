@@ -16,33 +16,22 @@ namespace {
 struct Function {
   const char* name;
   MatrixFunction kind;
-  /// The status follows these words.
-  const char* cause;
   double p = 0;
 };
 
-/// The vectors take the result's place.
 void map_hermitian(const Execution& execution, const Function& function, const Array& a,
                    const Array& result, const Array& status) {
   fill_with_values(execution, result, a.rows(), [&](const Piece& piece, const Array& values) {
     const Array matrices = piece.matrices(a);
-    const Array vectors = piece.matrices(result);
+    const Array results = piece.matrices(result);
     const Array statuses = piece.matrices(status);
     dispatch(execution, [&](Slicer& at) {
-      return EighProblem{.a = at(matrices),
-                         .b = {},
-                         .values = at(values),
-                         .vectors = at(vectors),
-                         .status = at(statuses)};
-    });
-    dispatch(execution, [&](Slicer& at) {
-      return SpectralProblem{.a = at(vectors),
-                             .values = at(values),
-                             .earlier_status = at(statuses),
-                             .result = at(vectors),
-                             .status = at(statuses),
-                             .p = {function.p, {}},
-                             .function = function.kind};
+      return HermitianFunctionProblem{.a = at(matrices),
+                                      .values = at(values),
+                                      .result = at(results),
+                                      .status = at(statuses),
+                                      .p = function.p,
+                                      .function = function.kind};
     });
   });
 }
@@ -52,7 +41,7 @@ void evaluate(Call& call, const Function& function, const Array& a, bool hermiti
   const bool needs_schur = !hermitian && function.kind != MatrixFunction::exponential;
   if (needs_schur) require_tile(call, "a", a, n, n);
   const Array result = call.output("out", call.dtype(), {n, n});
-  const Array status = call.status(function.cause);
+  const Array status = call.status();
   call.run([&](const Execution& execution) {
     if (hermitian) return map_hermitian(execution, function, a, result, status);
     if (!needs_schur) {
@@ -70,16 +59,10 @@ void evaluate(Call& call, const Function& function, const Array& a, bool hermiti
   });
 }
 
-constexpr Function kExponential{"expm", MatrixFunction::exponential, "failed with status"};
-constexpr Function kLogarithm{"logm", MatrixFunction::logarithm,
-                              "has no principal logarithm of its type, since an eigenvalue is zero "
-                              "or negative, which is status"};
-constexpr Function kSquareRoot{"sqrtm", MatrixFunction::square_root,
-                               "has no principal square root of its type, since an eigenvalue is "
-                               "negative or a defective zero, which is status"};
-constexpr Function kPower{"fractional_matrix_power", MatrixFunction::power,
-                          "has no principal power of its type, since an eigenvalue is zero or "
-                          "negative, which is status"};
+constexpr Function kExponential{"expm", MatrixFunction::exponential};
+constexpr Function kLogarithm{"logm", MatrixFunction::logarithm};
+constexpr Function kSquareRoot{"sqrtm", MatrixFunction::square_root};
+constexpr Function kPower{"fractional_matrix_power", MatrixFunction::power};
 
 template <const Function& Which>
 void apply(Caller& caller, const Array& a, const MatrixFunctionOptions& options) {

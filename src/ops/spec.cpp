@@ -25,6 +25,12 @@ void OpSpec::require_input_count(std::size_t count) const {
                       std::to_string(inputs.size()));
 }
 
+bool OpSpec::is_vector(std::size_t input) const {
+  std::string_view rest = signature;
+  for (std::size_t i = 0; i <= input; ++i) rest.remove_prefix(rest.find('(') + 1);
+  return rest[0] != ')' && rest[rest.find_first_of(",)")] == ')';
+}
+
 void OpSpec::run(SpecCaller& caller) const {
   require_input_count(caller.inputs().size());
   rule(caller, takes_vectors);

@@ -119,6 +119,8 @@ struct OpSpec : Description {
 
   /// Throws ArgumentError unless the operation takes this many inputs.
   void require_input_count(std::size_t count) const;
+  /// Whether an input has one axis for each member, unless an option says otherwise.
+  [[nodiscard]] bool is_vector(std::size_t input) const;
   void run(SpecCaller& caller) const;
 };
 

@@ -154,6 +154,27 @@ TEST_P(Fuse, FunctionsAndPivotedFactorsGiveWhatTheirSingleCallsDo) {
   }
 }
 
+TEST_P(Fuse, TridiagonalBandsAreColumns) {
+  const auto residual = fuse([](auto a) {
+    const Index n = a.rows();
+    const Traced below = block(a, 1, 0, n - 1, 1);
+    const Traced diagonal = block(a, 0, 1, n, 1) + 30;
+    const Traced above = block(a, 0, 2, n - 1, 1);
+    const Traced x = solve_tridiagonal(below, diagonal, above, a);
+    const Traced none = 0 * block(a, 0, 0, 1, n);
+    return diagonal * x + concat(none, below * block(x, 0, 0, n - 1, n), -2) +
+           concat(above * block(x, 1, 0, n - 1, n), none, -2);
+  });
+  // The larger does not fit a chip, and so goes step by step.
+  for (const Index n : {4, 200}) {
+    const Matrices given = sample(5, n, n, false);
+    expect_close(residual(Tensor(given.to_tensor(DType::float64), device())).value(), given);
+  }
+  const auto misused = fuse([](auto a) { return solve_tridiagonal(a, a, a, a); });
+  EXPECT_THROW(std::ignore = misused(sample(1, 3, 3, false).to_tensor(DType::float64)),
+               ArgumentError);
+}
+
 TEST_P(Fuse, BlocksJoinsSumsAndMaps) {
   const auto rearrange = fuse([](auto a) {
     const auto corner = block(a, 1, 0, 2, 2);

@@ -155,9 +155,7 @@ def test_where_there_is_no_principal_value(device, hermitian, n):
         assert status.tolist() == [NO_PRINCIPAL_VALUE * (k in failing) for k in range(3)]
         assert np.isnan(x[failing]).all()
         assert np.isfinite(np.delete(x, failing, 0)).all()
-    with pytest.raises(
-        ms.LinAlgError, match=r"^logm: 2 of 3 .* \(1,\), has no principal logarithm"
-    ):
+    with pytest.raises(ms.LinAlgError, match=r"^logm: 2 of 3 .* \(1,\), has no principal value"):
         device.call(ms.logm, a, hermitian=hermitian)
 
 

@@ -7,10 +7,64 @@
 #pragma once
 
 #include "matstack/detail/banded.h"
-#include "matstack/detail/givens.h"
 
 namespace matstack::detail {
 inline namespace MATSTACK_TARGET {
+
+/// A plane rotation, whose cosine is complex or real.
+template <class T, class Cosine>
+struct RowRotation {
+  MATSTACK_INLINE void apply(T& x, T& y) const {
+    const T first = add_product(x * conj(c), conj(s), y);
+    y = sub_product(y * c, s, x);
+    x = first;
+  }
+
+  Cosine c;
+  T s;
+};
+
+/// Rotates the elements of a column into its first, one after another. Unlike Givens, it has one
+/// scale for the whole matrix and leaves a real pivot, so each rotation takes one root that waits
+/// for no other. What is too small to square is dropped, and is far below any pivot that counts.
+template <class T>
+class ColumnRotations {
+ public:
+  using V = RealOf<T>;
+
+  MATSTACK_INLINE explicit ColumnRotations(V scale) : scale_(scale) {}
+
+  MATSTACK_INLINE RowRotation<T, T> first(T top, T below) {
+    const T x = top * scale_;
+    const T y = below * scale_;
+    measure(abs2(x) + abs2(y));
+    return {select(counts_, x * inverse_, constant<T>(1)), y * inverse_};
+  }
+
+  MATSTACK_INLINE RowRotation<T, V> next(T below) {
+    const V x = scaled_pivot();
+    const T y = below * scale_;
+    measure(square_ + abs2(y));
+    return {select(counts_, x * inverse_, V(1)), y * inverse_};
+  }
+
+  [[nodiscard]] MATSTACK_INLINE V scaled_pivot() const { return square_ * inverse_; }
+  [[nodiscard]] MATSTACK_INLINE V inverse_pivot() const { return inverse_ * scale_; }
+
+ private:
+  MATSTACK_INLINE void measure(V square) {
+    constexpr auto kLeastSquare = kPowerOfTwo<ScalarOf<V>, -Limits<V>::max_exponent * 3 / 4>;
+    // A NaN counts, so that it spreads.
+    counts_ = !(square < V(kLeastSquare));
+    square_ = select(counts_, square, V(0));
+    inverse_ = select(counts_, inverse_sqrt(square), V(0));
+  }
+
+  V scale_;
+  V square_{};
+  V inverse_{};
+  MaskOf<V> counts_{};
+};
 
 /// For one right-hand side, in a lane of one matrix.
 template <class T>
@@ -30,23 +84,36 @@ class PartitionedTridiagonal {
   template <AnyTeam Team>
   MATSTACK_INLINE bool solve(const Team& team) const {
     const V largest = largest_magnitude(team, bands_.transposed());
-    V least(Limits<V>::infinity);
-    for_each(team, parts_, [&](int part) { reduce(part, least); });
+    Pivots pivots{scale_to_quarter(largest), V(Limits<V>::infinity)};
+    for_each(team, parts_, [&](int part) { reduce(part, pivots); });
     for (int distance = 1; distance < parts_; distance *= 2) {
       for_each(team, parts_ / (2 * distance),
-               [&](int pair) { merge(2 * pair * distance, distance, least); });
+               [&](int pair) { merge(2 * pair * distance, distance, pivots); });
     }
-    for_each(team, 1, [&](int) { solve_outermost(least); });
+    for_each(team, 1, [&](int) { solve_outermost(pivots); });
     for (int distance = parts_ / 2; distance > 0; distance /= 2) {
       for_each(team, parts_ / (2 * distance),
                [&](int pair) { solve_between(2 * pair * distance, distance); });
     }
     for_each(team, parts_, [&](int part) { substitute(part); });
     const V eps(Limits<V>::eps);
-    return team_min(team, least) > largest * min(index_lane<V>(4 * x_.size) * eps, sqrt(eps));
+    const V rounding = min(index_lane<V>(4 * x_.size) * eps, sqrt(eps));
+    return team_min(team, pivots.least) > largest * pivots.scale * rounding;
   }
 
  private:
+  struct Pivots {
+    /// Notes a column's pivot, and returns its reciprocal.
+    MATSTACK_INLINE V invert(const ColumnRotations<T>& column) {
+      const V pivot = column.scaled_pivot();
+      least = min(least, select(pivot > V(0), pivot, V(0)));
+      return column.inverse_pivot();
+    }
+
+    V scale;
+    V least;
+  };
+
   /// An odd length puts the members' rows on different banks. Every part has at least two.
   [[nodiscard]] MATSTACK_INLINE int start_of(int part) const {
     const int length = ((x_.size - 1) / parts_ + 1) | 1;
@@ -58,57 +125,66 @@ class PartitionedTridiagonal {
     return ends_(2 * part + which, kEndColumns - 1);
   }
 
-  template <int At, int N>
-  MATSTACK_INLINE static void annihilate(T (&top)[N], T (&bottom)[N]) {
-    const Givens<T> rotation = Givens<T>::annihilate(top[At], bottom[At]);
+  /// Clears column `At` below row `At`, and divides that row by its pivot.
+  template <int At, int Rows, int Cols>
+  MATSTACK_INLINE static void clear_column(T (&rows)[Rows][Cols], Pivots& pivots) {
+    const auto rotate = [&](const auto& rotation, int i) {
+      MATSTACK_UNROLL
+      for (int j = At + 1; j < Cols; ++j) rotation.apply(rows[At][j], rows[i][j]);
+    };
+    ColumnRotations<T> column(pivots.scale);
+    rotate(column.first(rows[At][At], rows[At + 1][At]), At + 1);
     MATSTACK_UNROLL
-    for (int j = At + 1; j < N; ++j) rotation.apply(top[j], bottom[j]);
+    for (int i = At + 2; i < Rows; ++i) rotate(column.next(rows[i][At]), i);
+    const V inverse = pivots.invert(column);
+    MATSTACK_UNROLL
+    for (int j = At + 1; j < Cols; ++j) rows[At][j] = rows[At][j] * inverse;
   }
 
-  template <int At, int N>
-  MATSTACK_INLINE static void divide_by_pivot(T (&row)[N], V& least) {
-    const V size = abs1(row[At]);
-    least = min(least, select(size < V(Limits<V>::infinity), size, V(0)));
-    const Divisor<T> pivot(row[At]);
-    MATSTACK_UNROLL
-    for (int j = At + 1; j < N; ++j) row[j] = pivot.divide(row[j]);
-  }
-
-  /// An equation has the next three unknowns, the two at the part's start, and its right-hand side.
-  MATSTACK_INLINE void reduce(int part, V& least) const {
+  /// An equation has the two unknowns at the part's start, the next two, and its right-hand side.
+  /// A new row has neither of the first two, and alone has a third of the next.
+  MATSTACK_INLINE void reduce(int part, Pivots& pivots) const {
     const int first = start_of(part);
     const int end = start_of(part + 1);
     const T zero = constant<T>(0);
-    T top[6] = {bands_(2, first), zero, zero, bands_(0, first), bands_(1, first), x_[first]};
-    T middle[6] = {bands_(1, first + 1), bands_(2, first + 1), zero, zero,
-                   bands_(0, first + 1), x_[first + 1]};
+    T top[] = {bands_(0, first), bands_(1, first), bands_(2, first), zero, x_[first]};
+    T middle[] = {zero, bands_(0, first + 1), bands_(1, first + 1), bands_(2, first + 1),
+                  x_[first + 1]};
     for (int k = first + 1; k + 1 < end; ++k) {
-      T bottom[6] = {bands_(0, k + 1), bands_(1, k + 1), bands_(2, k + 1), zero, zero, x_[k + 1]};
-      annihilate<0>(top, middle);
-      annihilate<0>(top, bottom);
-      divide_by_pivot<0>(top, least);
-      bands_(0, k) = top[1];
-      bands_(1, k) = top[2];
-      bands_(2, k) = top[3];
-      spike_[k] = top[4];
-      x_[k] = top[5];
+      ColumnRotations<T> column(pivots.scale);
+      const auto upper = column.first(top[2], middle[2]);
+      const auto lower = column.next(bands_(0, k + 1));
       MATSTACK_UNROLL
-      for (int j = 0; j < 6; ++j) {
-        top[j] = j == 2 ? zero : middle[j < 2 ? j + 1 : j];
-        middle[j] = j == 2 ? zero : bottom[j < 2 ? j + 1 : j];
+      for (int j = 0; j < kEndColumns; ++j) {
+        if (j != 2) upper.apply(top[j], middle[j]);
+      }
+      const T third = bands_(2, k + 1);
+      T bottom[] = {-(lower.s * top[0]), -(lower.s * top[1]), bands_(1, k + 1), third * lower.c,
+                    x_[k + 1]};
+      lower.apply(top[3], bottom[2]);
+      lower.apply(top[4], bottom[4]);
+      const V inverse = pivots.invert(column);
+      bands_(0, k) = top[3] * inverse;
+      bands_(1, k) = conj(lower.s) * third * inverse;
+      bands_(2, k) = top[0] * lower.c * inverse;
+      spike_[k] = top[1] * lower.c * inverse;
+      x_[k] = top[4] * inverse;
+      MATSTACK_UNROLL
+      for (int j = 0; j < kEndColumns; ++j) {
+        top[j] = j == 3 ? zero : middle[j == 2 ? 3 : j];
+        middle[j] = bottom[j];
       }
     }
     MATSTACK_UNROLL
     for (int j = 0; j < kEndColumns; ++j) {
-      const int from = j < 2 ? j + 3 : j < 4 ? j - 2 : 5;
-      ends_(2 * part, j) = top[from];
-      ends_(2 * part + 1, j) = middle[from];
+      ends_(2 * part, j) = top[j];
+      ends_(2 * part + 1, j) = middle[j];
     }
   }
 
   /// Eliminates the two unknowns between two runs of parts. The first run's rows get the equations
   /// that remain, and the second's get those unknowns in terms of the outer four.
-  MATSTACK_INLINE void merge(int left, int distance, V& least) const {
+  MATSTACK_INLINE void merge(int left, int distance, Pivots& pivots) const {
     const int right = left + distance;
     const T zero = constant<T>(0);
     T rows[4][7];
@@ -124,12 +200,8 @@ class PartitionedTridiagonal {
         rows[i + 2][j] = of_right[j];
       }
     }
-    MATSTACK_UNROLL
-    for (int i = 1; i < 4; ++i) annihilate<0>(rows[0], rows[i]);
-    MATSTACK_UNROLL
-    for (int i = 2; i < 4; ++i) annihilate<1>(rows[1], rows[i]);
-    divide_by_pivot<0>(rows[0], least);
-    divide_by_pivot<1>(rows[1], least);
+    clear_column<0>(rows, pivots);
+    clear_column<1>(rows, pivots);
     couplings(right) = rows[0][1];
     MATSTACK_UNROLL
     for (int j = 0; j < kEndColumns; ++j) {
@@ -144,15 +216,16 @@ class PartitionedTridiagonal {
   [[nodiscard]] MATSTACK_INLINE T& couplings(int part) const { return spike_[start_of(part)]; }
 
   /// Nothing lies beyond the matrix's own ends, so two unknowns remain.
-  MATSTACK_INLINE void solve_outermost(V& least) const {
-    T top[3] = {ends_(0, 1), ends_(0, 2), known(0, 0)};
-    T bottom[3] = {ends_(1, 1), ends_(1, 2), known(0, 1)};
-    annihilate<0>(top, bottom);
-    divide_by_pivot<0>(top, least);
-    divide_by_pivot<1>(bottom, least);
+  MATSTACK_INLINE void solve_outermost(Pivots& pivots) const {
+    // The row of zeros lets the last pivot be made real as the others are.
+    T rows[3][3] = {{ends_(0, 1), ends_(0, 2), known(0, 0)},
+                    {ends_(1, 1), ends_(1, 2), known(0, 1)},
+                    {constant<T>(0), constant<T>(0), constant<T>(0)}};
+    clear_column<0>(rows, pivots);
+    clear_column<1>(rows, pivots);
     known(0, 0) = known(parts_, 1) = constant<T>(0);
-    known(0, 1) = sub_product(top[2], top[1], bottom[2]);
-    known(parts_, 0) = bottom[2];
+    known(0, 1) = sub_product(rows[0][2], rows[0][1], rows[1][2]);
+    known(parts_, 0) = rows[1][2];
   }
 
   MATSTACK_INLINE void solve_between(int left, int distance) const {

@@ -196,9 +196,9 @@ class StepRunner {
               .emplace_back(holds_indices ? converted(*map("real", {given}).owner, DType::int32, 2)
                                           : argument(link, i))
               .array;
-      if (holds_indices) {
-        const Dims vectors = concatenate(array.batch_shape(), {array.rows()});
-        array = Array::contiguous(array.data, array.dtype, vectors, array.device);
+      if (spec.is_vector(i)) {
+        for (Dims* x : {&array.shape, &array.strides})
+          *x = Dims(std::span(x->begin(), x->end() - 1));
       }
       call.add_input(array);
     }

@@ -185,9 +185,13 @@ std::vector<Traced> Chain::add_step(const char* function, std::initializer_list<
       if (holds_indices && (input.cols != 1 || input.complex)) {
         throw ArgumentError(std::string(function) + ": expected a real column of pivots");
       }
+      if (spec.is_vector(i) && input.cols != 1) {
+        throw ArgumentError(std::string(function) + ": " + spec.inputs[i].name + " has " +
+                            std::to_string(input.cols) + " columns, expected 1");
+      }
       call.add_input(Array::contiguous(
           nullptr, holds_indices ? DType::int32 : dtype_of(step),
-          holds_indices ? Dims{input.rows} : Dims{input.rows, input.cols}, Device::cpu()));
+          spec.is_vector(i) ? Dims{input.rows} : Dims{input.rows, input.cols}, Device::cpu()));
     }
     spec.run(call);
     if (call.pivot_cause != nullptr) {

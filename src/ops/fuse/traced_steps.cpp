@@ -171,6 +171,10 @@ Traced cholesky_update(TracedTerm factor, TracedTerm v, const CholeskyUpdateOpti
              {{"upper", options.upper}, {"downdate", options.downdate}});
 }
 
+Traced solve_tridiagonal(TracedTerm below, TracedTerm diagonal, TracedTerm above, TracedTerm b) {
+  return one("solve_tridiagonal", {below, diagonal, above, b});
+}
+
 Traced solve_banded(TracedTerm bands, TracedTerm b, std::int64_t below, std::int64_t above) {
   return one("solve_banded", {bands, b},
              {{"below", static_cast<double>(below)}, {"above", static_cast<double>(above)}});

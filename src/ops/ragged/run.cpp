@@ -14,6 +14,8 @@ constexpr std::int64_t kMostBytesOfSmallMember = 64 << 10;
 constexpr std::int64_t kChunkBytes = 256 << 10;
 /// This makes whole packs for any instruction set.
 constexpr std::int64_t kChunkUnit = 64;
+/// Whole groups are gathered together up to this, which a GPU's cache still holds for their work.
+constexpr std::size_t kMostBytesGatheredTogether = 24 << 20;
 constexpr std::size_t kAlignment = 256;
 
 /// Some members of one group.
@@ -99,36 +101,67 @@ class Runner {
     for_each_chunk(execution, std::ssize(small), small_bytes, scratch_bytes(small),
                    [&](std::int64_t i, void* scratch) {
                      const auto [group, first, count, rest] = small[i];
-                     run(alone, {group, first, count}, scratch);
+                     run(alone, std::array{Chunk{group, first, count}}, scratch);
                      // A shorter stack might take another route, and get other bits. So the rest go
                      // with members that this thread has done already.
-                     if (rest > 0) run(alone, {group, first + rest, count}, scratch);
+                     if (rest > 0)
+                       run(alone, std::array{Chunk{group, first + rest, count}}, scratch);
                    });
-    const Buffer scratch(scratch_bytes(whole), execution);
-    for (const Chunk& chunk : whole) run(execution, chunk, scratch.data());
+    run_in_rounds(execution, whole);
   }
 
  private:
-  void run(const Execution& execution, const Chunk& chunk, void* scratch) const {
-    ChunkCaller caller(plan_, arrays_, chunk, execution);
-    for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
-      const Array& given = arrays_.inputs[i];
-      const auto& [layout, unit_axis] = plan_.inputs[i];
-      if (!layout) {
-        caller.add_input(unit_axis ? given.with_axis(*unit_axis) : given);
-        continue;
+  void run_in_rounds(const Execution& execution, std::span<const Chunk> chunks) const {
+    std::vector<std::span<const Chunk>> rounds;
+    std::size_t bytes = 0;
+    std::size_t most = 0;
+    for (const Chunk& chunk : chunks) {
+      const std::size_t more = gathered_bytes(chunk);
+      if (rounds.empty() || bytes + more > kMostBytesGatheredTogether) {
+        rounds.emplace_back(&chunk, 0);
+        bytes = 0;
       }
-      Places places = layout->places(given, chunk.group, chunk.first);
-      if (layout->is_scattered(chunk.group)) {
-        copy_members(execution,
-                     {places, {scratch}, given.dtype, chunk.count, layout->size_in(chunk.group)});
-        places = {scratch};
+      rounds.back() = {rounds.back().data(), &chunk + 1};
+      most = std::max(most, bytes += more);
+    }
+    const Buffer scratch(most, execution);
+    for (const auto round : rounds) run(execution, round, scratch.data());
+  }
+
+  /// Gathers all the chunks at once, and then works on each.
+  void run(const Execution& execution, std::span<const Chunk> chunks, void* scratch) const {
+    std::vector<MemberCopy> gathers;
+    std::vector<void*> stacks;
+    for (const Chunk& chunk : chunks) {
+      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
+        const auto& layout = plan_.inputs[i].layout;
+        if (!layout) continue;
+        const Array& given = arrays_.inputs[i];
+        const Places places = layout->places(given, chunk.group, chunk.first);
+        stacks.push_back(layout->is_scattered(chunk.group) ? scratch : places.data);
+        if (!layout->is_scattered(chunk.group)) continue;
+        gathers.push_back(
+            {places, {scratch}, given.dtype, chunk.count, layout->size_in(chunk.group)});
         scratch = static_cast<char*>(scratch) + gathered_bytes(i, chunk);
       }
-      const Dims shape = plan_.stack_shape(i, chunk.group, chunk.count);
-      caller.add_input(Array::contiguous(places.data, given.dtype, shape, given.device));
     }
-    spec_.run(caller);
+    copy_members(execution, gathers);
+
+    auto stack = stacks.begin();
+    for (const Chunk& chunk : chunks) {
+      ChunkCaller caller(plan_, arrays_, chunk, execution);
+      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
+        const Array& given = arrays_.inputs[i];
+        const auto& [layout, unit_axis] = plan_.inputs[i];
+        if (layout) {
+          const Dims shape = plan_.stack_shape(i, chunk.group, chunk.count);
+          caller.add_input(Array::contiguous(*stack++, given.dtype, shape, given.device));
+        } else {
+          caller.add_input(unit_axis ? given.with_axis(*unit_axis) : given);
+        }
+      }
+      spec_.run(caller);
+    }
   }
 
   /// What is read and written for one member, with its status.
@@ -154,13 +187,15 @@ class Runner {
     return (bytes + kAlignment - 1) / kAlignment * kAlignment;
   }
 
+  [[nodiscard]] std::size_t gathered_bytes(const Chunk& chunk) const {
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < plan_.inputs.size(); ++i) bytes += gathered_bytes(i, chunk);
+    return bytes;
+  }
+
   [[nodiscard]] std::size_t scratch_bytes(const std::vector<Chunk>& chunks) const {
     std::size_t most = 0;
-    for (const Chunk& chunk : chunks) {
-      std::size_t bytes = 0;
-      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) bytes += gathered_bytes(i, chunk);
-      most = std::max(most, bytes);
-    }
+    for (const Chunk& chunk : chunks) most = std::max(most, gathered_bytes(chunk));
     return most;
   }
 
@@ -191,7 +226,7 @@ void compute(const OpSpec& spec, const RaggedPlan& plan, Arrays arrays,
   if (arrays.status) compute_aside(*arrays.status);
 
   Runner(spec, plan, arrays).run(execution);
-  for (const MemberCopy& reordering : reorderings) copy_members(execution, reordering);
+  copy_members(execution, reorderings);
 }
 
 }  // namespace
