@@ -243,7 +243,8 @@ struct Qr {
 void qr_into(const View& a, const MutableView& q, const MutableView& r,
              const QrOptions& options = {});
 
-/// Column k of q·r is column permutation[k] of `a`, which is int32. r's diagonal falls in size.
+/// Column k of q·r is column permutation[k] of `a`, and r's diagonal falls in size. The permutation
+/// is int32.
 struct QrPivoted {
   Tensor q;
   Tensor r;
@@ -369,6 +370,9 @@ struct Polar {
 Result<Polar> polar(const View& a, const PolarOptions& options = {});
 void polar_into(const View& a, const MutableView& u, const MutableView& p,
                 const MutableView& status, const PolarOptions& options = {});
+/// For u alone.
+void polar_into(const View& a, const MutableView& u, std::nullopt_t p, const MutableView& status,
+                const PolarOptions& options = {});
 
 // Eigenvalues
 

@@ -1,4 +1,5 @@
-// Dense linear algebra for stacks of matrices. This header brings in the whole library.
+// Dense linear algebra for stacks of matrices. This header brings in the core. Ragged batches, the
+// toolkit, device code and the views of other libraries' arrays have headers of their own.
 #pragma once
 
 #include "matstack/config.h"

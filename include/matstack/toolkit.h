@@ -1,5 +1,6 @@
 // Arrays, sparse matrices and files for C++ programs, with all of matstack.h. Link
-// matstack::toolkit. A function runs on the device of its arrays.
+// matstack::toolkit. A function runs on the device of its arrays. Tiled matrices need
+// toolkit/tiled.h as well.
 #pragma once
 
 #include "matstack/matstack.h"

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -59,13 +60,42 @@ class Device {
   int index_;
 };
 
+class Dims;
+
+namespace detail {
+
+/// Not part of the API. The least size keeps strings out.
+template <class Range>
+concept IntegerRange = !std::is_same_v<Range, Dims> && requires(const Range& range) {
+  requires std::is_integral_v<std::remove_cvref_t<decltype(*std::begin(range))>>;
+  requires sizeof(*std::begin(range)) >= sizeof(int);
+};
+
+}  // namespace detail
+
 /// One 64-bit number per axis, for up to 32 axes: a shape, strides or an index. Never allocates.
 class Dims {
+  /// Lets braces mix integer types, where a list of int64 would refuse a size_t as narrowing.
+  struct Integer {
+    template <std::convertible_to<std::int64_t> T>
+    Integer(T x) requires(std::is_integral_v<T> || std::is_enum_v<T>)
+        : value(static_cast<std::int64_t>(x)) {}
+    template <class T>
+    Integer(const T& x) requires(std::is_class_v<T>and std::convertible_to<const T&, std::int64_t>)
+        : value(x) {}
+
+    std::int64_t value;
+  };
+
  public:
   Dims() = default;
-  Dims(std::initializer_list<std::int64_t> values)
-      : Dims(std::span<const std::int64_t>(values.begin(), values.size())) {}
+  Dims(std::initializer_list<Integer> values);
   explicit Dims(std::span<const std::int64_t> values);
+  /// From a std::vector of size_t, say.
+  template <detail::IntegerRange Range>
+  Dims(const Range& values) {
+    for (const auto value : values) push_back(static_cast<std::int64_t>(value));
+  }
 
   [[nodiscard]] int size() const { return size_; }
   /// A negative axis counts from the end.

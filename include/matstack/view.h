@@ -1,7 +1,10 @@
 // Arrays that borrow the caller's memory. A matrix is the last two axes.
 #pragma once
 
+#include <complex>
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include "matstack/types.h"
 
@@ -38,6 +41,16 @@ class View {
     require_dtype(dtype_of<T>());
     return static_cast<const T*>(data_);
   }
+  /// One element on the CPU, with an index for each axis. A negative one counts from the end. All
+  /// of that is checked, so a hot loop is better off with data().
+  template <class T, std::integral... Indices>
+  [[nodiscard]] T element(Indices... indices) const {
+    const T value = *static_cast<const T*>(address_of(dtype_of<T>(), Dims{indices...}));
+    if constexpr (std::is_class_v<T>) {
+      if (conjugated_) return std::conj(value);
+    }
+    return value;
+  }
 
   /// These three reinterpret the same memory, and copy nothing.
   [[nodiscard]] View transposed() const;
@@ -45,7 +58,10 @@ class View {
   [[nodiscard]] View adjoint() const { return transposed().conjugated(); }
 
  private:
+  friend class MutableView;
+
   void require_dtype(DType wanted) const;
+  [[nodiscard]] const void* address_of(DType wanted, const Dims& index) const;
 
   const void* data_;
   Dims shape_;
@@ -84,6 +100,12 @@ class MutableView {
   [[nodiscard]] View transposed() const { return view_.transposed(); }
   [[nodiscard]] View conjugated() const { return view_.conjugated(); }
   [[nodiscard]] View adjoint() const { return view_.adjoint(); }
+  /// For a result that is wanted transposed.
+  [[nodiscard]] MutableView mutable_transposed() const {
+    MutableView result = *this;
+    result.view_ = view_.transposed();
+    return result;
+  }
 
   [[nodiscard]] void* raw_data() const { return const_cast<void*>(view_.raw_data()); }
   /// Throws TypeError unless T is the element type.
@@ -91,9 +113,23 @@ class MutableView {
   [[nodiscard]] T* data() const {
     return const_cast<T*>(view_.data<T>());
   }
+  /// As View::element(), and writable.
+  template <class T, std::integral... Indices>
+  [[nodiscard]] T& element(Indices... indices) const {
+    return *static_cast<T*>(const_cast<void*>(view_.address_of(dtype_of<T>(), Dims{indices...})));
+  }
 
  private:
   View view_;
 };
 
+namespace detail {
+
+/// Not part of the API: a view that is writable if `data` is.
+template <class T>
+auto view_like(T* data, const Dims& shape, const Dims& strides, Device device) {
+  return std::conditional_t<std::is_const_v<T>, View, MutableView>(data, shape, strides, device);
+}
+
+}  // namespace detail
 }  // namespace matstack

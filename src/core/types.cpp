@@ -11,6 +11,10 @@ std::size_t size_of(DType dtype) {
   return detail::scalar_size(dtype) * static_cast<std::size_t>(detail::parts_of(dtype));
 }
 
+Dims::Dims(std::initializer_list<Integer> values) {
+  for (const Integer integer : values) push_back(integer.value);
+}
+
 Dims::Dims(std::span<const std::int64_t> values) {
   for (const std::int64_t value : values) push_back(value);
 }

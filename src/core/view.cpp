@@ -47,4 +47,25 @@ void View::require_dtype(DType wanted) const {
   }
 }
 
+const void* View::address_of(DType wanted, const Dims& index) const {
+  if (wanted != dtype_) {
+    throw TypeError("element: the array holds " + to_string(dtype_) + ", not " + to_string(wanted));
+  }
+  if (device_.is_cuda()) {
+    throw ArgumentError("element: the array is on " + to_string(device_) + ", expected cpu");
+  }
+  const auto reject = [&] {
+    throw ArgumentError("element: the index is " + to_string(index) +
+                        ", expected one within shape " + to_string(shape_));
+  };
+  if (index.size() != rank()) reject();
+  std::int64_t offset = 0;
+  for (int axis = 0; axis < rank(); ++axis) {
+    const std::int64_t at = index[axis] < 0 ? index[axis] + shape_[axis] : index[axis];
+    if (at < 0 || at >= shape_[axis]) reject();
+    offset += at * strides_[axis];
+  }
+  return static_cast<const char*>(data_) + offset * static_cast<std::int64_t>(size_of(dtype_));
+}
+
 }  // namespace matstack

@@ -44,9 +44,15 @@ Dims unravel(std::int64_t position, const Dims& shape) {
   return index;
 }
 
+/// For statuses from an operation that is not known.
+constexpr FailureText kOfAnyOperation{"check_status", "failed at pivot"};
+
 std::string cause_of(std::int32_t status, const FailureText& text) {
   if (status == kNoConvergence) return "did not converge";
   if (status == kNonFiniteInput) return "has non-finite input (NaN or infinity)";
+  if (status == kNoPrincipalValue && &text == &kOfAnyOperation) {
+    return "has no principal value of its type";
+  }
   return std::string(text.pivot_cause) + ' ' + std::to_string(status);
 }
 
@@ -116,7 +122,7 @@ void check_status(const View& status, const Context& context) {
     throw TypeError("check_status: status has type " + to_string(status.dtype()) +
                     ", expected int32");
   }
-  detail::check_status(status, context, {"check_status", "failed at pivot"});
+  detail::check_status(status, context, detail::kOfAnyOperation);
 }
 
 }  // namespace matstack

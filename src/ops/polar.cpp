@@ -2,6 +2,7 @@
 #include "frontend/call.h"
 #include "frontend/dispatch.h"
 #include "matstack/linalg.h"
+#include "ops/batch_parts.h"
 #include "ops/callers.h"
 #include "ops/spec.h"
 
@@ -9,7 +10,7 @@ namespace matstack {
 namespace detail::ops {
 namespace {
 
-void polar(Caller& caller, const Array& a, const PolarOptions& options) {
+void decompose(Caller& caller, const Array& a, bool with_p, const PolarOptions& options) {
   Call call("polar", caller, options.context);
   if (options.rotation) {
     call.square("a", a);
@@ -18,14 +19,29 @@ void polar(Caller& caller, const Array& a, const PolarOptions& options) {
     call.matrix("a", a);
   }
   const Array u = call.output("u", call.dtype(), {a.rows(), a.cols()});
-  const Array p = call.output("p", call.dtype(), {a.cols(), a.cols()});
+  const std::int64_t n = a.cols();
+  const Array p = with_p ? call.output("p", call.dtype(), {n, n}) : Array{};
   const Array status = call.status();
   call.run([&](const Execution& execution) {
-    dispatch(execution, [&](Slicer& at) {
-      return PolarProblem{
-          .a = at(a), .u = at(u), .p = at(p), .status = at(status), .rotation = options.rotation};
+    const auto launch = [&](const Array& a, const Array& u, const Array& p, const Array& status) {
+      dispatch(execution, [&](Slicer& at) {
+        return PolarProblem{at(a), at(u), at(p), at(status), options.rotation};
+      });
+    };
+    if (with_p) return launch(a, u, p, status);
+    // The kernels always store p, so it goes to scratch, for a part of the batch at a time.
+    const std::int64_t reals = element_count({n, n, parts_of(a.dtype)});
+    fill_with_values(execution, u, reals, [&](const Piece& piece, const Array& scratch) {
+      const Dims shape = concatenate(scratch.batch_shape(), {n, n});
+      launch(piece.matrices(a), piece.matrices(u),
+             Array::contiguous(scratch.data, a.dtype, shape, execution.device),
+             piece.matrices(status));
     });
   });
+}
+
+void polar(Caller& caller, const Array& a, const PolarOptions& options) {
+  decompose(caller, a, /*with_p=*/true, options);
 }
 
 const Registration kPolar(polar,
@@ -52,6 +68,12 @@ void polar_into(const View& a, const MutableView& u, const MutableView& p,
                 const MutableView& status, const PolarOptions& options) {
   detail::Into outputs(u, p, status);
   detail::ops::polar(outputs, Array::of(a), options);
+}
+
+void polar_into(const View& a, const MutableView& u, std::nullopt_t /*p*/,
+                const MutableView& status, const PolarOptions& options) {
+  detail::Into outputs(u, status);
+  detail::ops::decompose(outputs, Array::of(a), /*with_p=*/false, options);
 }
 
 }  // namespace matstack
