@@ -159,6 +159,18 @@ def test_where_there_is_no_principal_value(device, hermitian, n):
         device.call(ms.logm, a, hermitian=hermitian)
 
 
+@pytest.mark.parametrize("n", [0, 70])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_real_pair_beside_the_cut_has_a_small_residual(device, dtype, n):
+    gaps = np.finfo(dtype).eps ** np.array([0.5, 0.7, 0.8])
+    blocks = [np.array([[0.5, 0, 0], [0, -1, 2 * gap], [0, -gap, -1]]) for gap in gaps]
+    a = np.array([embedded(rotated(block), n) for block in blocks], dtype)
+    exact = a.astype(float)
+    root, logarithm = (device.call(f, a).astype(float) for f in (ms.sqrtm, ms.logm))
+    for restored in (root @ root, scipy.linalg.expm(logarithm)):
+        assert np.abs(restored - exact).max() < 90 * np.finfo(dtype).eps
+
+
 def test_a_complex_matrix_takes_the_branch_above_the_cut(device):
     a = np.diag([-4, 1]).astype(complex)
     assert_close(device.call(ms.sqrtm, a), np.diag([2j, 1]))

@@ -241,6 +241,12 @@ MATSTACK_HD void split_blocks(const Team& team, Tile<Complex<V>> h, Tile<Complex
       first = select(offset.im > V(0), d + offset, first);
       second = select(offset.im > V(0), conj(first), second);
     }
+    // Without the shift, the entry above would get a complex error as large as the diagonal's. A
+    // real matrix's root or logarithm magnifies that, where the pair is near the negative axis.
+    for_each(team, 1, [&](int) {
+      h(i, i) = a - d;
+      h(i + 1, i + 1) = constant<C>(0);
+    });
     C leading = offset;
     rotate_both_sides(team, Givens<C>::annihilate(leading, h(i + 1, i)), i, i + 2, h, z);
     for_each(team, 1, [&](int) {
