@@ -8,7 +8,8 @@ endif()
 if(SKBUILD)
   # A wheel gets LAPACK from SciPy, and so leaves out the library that would link one.
   set(MATSTACK_BUILD_LIBRARY OFF)
-  set(MATSTACK_BUILD_PYTHON ON)
+  # The published wheels set MATSTACK_WHEEL to cpu or cuda. Without it, one module holds both.
+  string(COMPARE NOTEQUAL "${MATSTACK_WHEEL}" cuda MATSTACK_BUILD_PYTHON)
 else()
   option(MATSTACK_BUILD_LIBRARY "Build the C++ library, which needs a LAPACK" ON)
   option(MATSTACK_BUILD_PYTHON "Build the Python package" OFF)

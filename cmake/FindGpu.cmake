@@ -10,6 +10,25 @@ if(NOT "$ENV{MATSTACK_CUDA}" STREQUAL "")
   set(MATSTACK_CUDA $ENV{MATSTACK_CUDA})
 endif()
 
+if(MATSTACK_WHEEL STREQUAL "cpu")
+  set(MATSTACK_WITH_CUDA OFF)
+  message(STATUS "matstack: CUDA back end left to its own wheel")
+  return()
+elseif(MATSTACK_WHEEL STREQUAL "cuda")
+  set(MATSTACK_CUDA ON)
+  set(matstack_oldest_cuda 13.0)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>)
+  if(NOT DEFINED ENV{CUDAARCHS})
+    # No kernel tells the cards from sm_80 on apart, so they share one run of nvcc's front end,
+    # which is most of its time. Machine code serves every card of its major version.
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    set(code sm_80,sm_90,sm_100,sm_120,compute_80)
+    add_compile_options(
+      $<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_75,code=sm_75>
+      "$<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_80,code=[${code}]>")
+  endif()
+endif()
+
 function(matstack_warn text)
   message(WARNING "matstack: ${text}")
   if(SKBUILD)

@@ -1,11 +1,14 @@
 # The extension module. A plain CMake build leaves an importable package in <build>/python.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+# Only a wheel whose tag asks for the stable ABI has that component, and so uses it.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+                                             ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_STATIC FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN matstack
+nanobind_add_module(_native NB_STATIC STABLE_ABI FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS
+  NB_DOMAIN matstack
   src/dlpack.cpp src/dry_run.cpp src/fused.cpp src/handle.cpp src/module.cpp src/ndarray.cpp
   src/python_caller.cpp src/ragged.cpp src/scipy_lapack.cpp src/shutdown.cpp src/specs.cpp
   src/torch_tensor.cpp src/workspace.cpp src/xla_handler.cpp

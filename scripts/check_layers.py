@@ -27,13 +27,13 @@ MAY_INCLUDE = {
         *BELOW_BACK_ENDS,
         "src/fusion/",
         *("src/cpu/backend.h", "src/cpu/instruction_set.h", "src/cuda/backend.h"),
-        *("src/cpu/members.h", "src/cuda/members.h"),
+        *("src/cpu/members.h", "src/cuda/members.h", "src/cuda/shared/loader.h"),
     },
     "src/ops/": {*BELOW_BACK_ENDS, "src/fusion/", "src/frontend/"},
     "src/toolkit/": {*BELOW_BACK_ENDS, PUBLIC_TOOLKIT, "src/cpu/", "src/cuda/", "src/frontend/"},
     "python/src/": {
         *(PUBLIC, "src/core/", "src/fusion/", "src/frontend/", "src/ops/"),
-        "src/cpu/lapack_provider.h",
+        *("src/cpu/lapack_provider.h", "src/cuda/shared/loader.h"),
     },
     "examples/": {PUBLIC, PUBLIC_TOOLKIT, DEVICE},
 }

@@ -32,7 +32,9 @@ matstack_add_objects(matstack_core
   frontend/call.cpp frontend/checks.cpp frontend/config.cpp frontend/copy.cpp frontend/device.cpp
   frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(matstack_core PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
+# The CPU wheel calls a CUDA back end that it does not hold.
+target_compile_definitions(matstack_core PUBLIC
+  MATSTACK_WITH_CUDA=$<OR:$<BOOL:${MATSTACK_WITH_CUDA}>,$<STREQUAL:${MATSTACK_WHEEL},cpu>>)
 set_property(SOURCE frontend/config.cpp fusion/disk_cache.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
@@ -102,3 +104,4 @@ if(MATSTACK_BUILD_LIBRARY)
 endif()
 
 include(ops/ragged/sources.cmake)
+include(cuda/shared/sources.cmake)

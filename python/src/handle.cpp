@@ -28,7 +28,7 @@ nb::tuple to_tuple(const Dims& dims) {
   auto values = nb::steal<nb::tuple>(PyTuple_New(dims.size()));
   if (!values.is_valid()) throw nb::python_error();
   for (int axis = 0; axis < dims.size(); ++axis) {
-    PyTuple_SET_ITEM(values.ptr(), axis, nb::int_(dims[axis]).release().ptr());
+    NB_TUPLE_SET_ITEM(values.ptr(), axis, nb::int_(dims[axis]).release().ptr());
   }
   return values;
 }

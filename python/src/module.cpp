@@ -12,6 +12,7 @@
 #include "accelerate/bindings.h"
 #include "accelerate/entry.h"
 #include "core/dtype.h"
+#include "cuda/shared/loader.h"
 #include "dry_run.h"
 #include "frontend/status.h"
 #include "fused.h"
@@ -132,8 +133,22 @@ nb::dict describe_build() {
   return facts;
 }
 
+#ifdef MATSTACK_LOADS_CUDA
+std::optional<std::string> find_cuda_library() {
+  const nb::object package =
+      nb::module_::import_("importlib.util").attr("find_spec")("matstack_cuda13");
+  if (package.is_none() || package.attr("origin").is_none()) return std::nullopt;
+  const nb::bytes origin(nb::module_::import_("os").attr("fsencode")(package.attr("origin")));
+  const std::string file = origin.c_str();
+  return file.substr(0, file.rfind('/')) + "/libmatstack_cuda.so";
+}
+#endif
+
 void define_module(nb::module_& module) {
   import_numpy();
+#ifdef MATSTACK_LOADS_CUDA
+  detail::cuda::load_back_end(find_cuda_library());
+#endif
   forget_calls_after_fork();
   // A daemon thread that is stopped at exit still holds its handles.
   nb::set_leak_warnings(false);

@@ -33,7 +33,9 @@ class Name {
     return checked(PyObject_GetAttr(object.ptr(), text_.ptr()));
   }
   [[nodiscard]] nb::object call(nb::handle object) const {
-    return checked(PyObject_CallMethodNoArgs(object.ptr(), text_.ptr()));
+    PyObject* self = object.ptr();
+    return checked(
+        PyObject_VectorcallMethod(text_.ptr(), &self, 1 | PY_VECTORCALL_ARGUMENTS_OFFSET, nullptr));
   }
 
  private:

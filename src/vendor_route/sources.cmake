@@ -18,6 +18,9 @@ if(MATSTACK_WITH_CUDA)
     cuda/cusolver/open_library.cpp cuda/cusolver/orthogonality.cu cuda/cusolver/products.cpp
     cuda/cusolver/run.cu cuda/cusolver/singular_values.cpp
     cuda/cusolver/workspace.cu cuda/cusolver/workspace_overflow.cpp)
-  set_property(SOURCE cuda/cusolver/open_library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-    MATSTACK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  # A wheel is used on other machines than the one that has this toolkit.
+  if(NOT MATSTACK_WHEEL)
+    set_property(SOURCE cuda/cusolver/open_library.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+      MATSTACK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  endif()
 endif()

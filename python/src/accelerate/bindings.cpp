@@ -116,7 +116,7 @@ void define_torch(nb::module_& module) {
   module.def("replace_torch_kernel", replace_torch_kernel);
   module.def("restore_torch_kernels", libtorch::remove_kernels);
   module.def("follow_torch_threads", [] { may_be_loader_worker = true; });
-  module.attr("built_with_cuda") = MATSTACK_WITH_CUDA != 0;
+  module.attr("built_with_cuda") = get_config().built_with_cuda;
 }
 
 }  // namespace

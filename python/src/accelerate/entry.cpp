@@ -22,6 +22,15 @@ constinit thread_local int depth = 0;
 const int kForkHandler =
     pthread_atfork(nullptr, nullptr, [] { threads_inside = depth > 0 ? 1 : 0; });
 
+bool holds_gil() {
+#ifdef Py_LIMITED_API
+  // The stable ABI has no PyGILState_Check. From Python 3.12, this is null without the GIL.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 }  // namespace
 
 Entry::Entry() {
@@ -38,7 +47,7 @@ Entry::~Entry() {
 void stop_if_exiting() {
   // A library's own worker, such as autograd's, may be serving the thread that leads the exit.
   if (!must_stop_for_exit() || PyGILState_GetThisThreadState() == nullptr) return;
-  if (PyGILState_Check() != 0) PyEval_SaveThread();
+  if (holds_gil()) PyEval_SaveThread();
   if (depth > 0) --threads_inside;
   while (true) pause();
 }

@@ -37,9 +37,13 @@ std::vector<std::string> package_folders() {
 /// The toolkit's, and then pip's. Its wheels share one folder from CUDA 13, and before have one
 /// each.
 std::vector<std::string> library_folders(const std::string& stem) {
-  std::vector<std::string> folders{MATSTACK_CUDA_LIBRARY_DIR "/"};
+  std::vector<std::string> folders;
+#ifdef MATSTACK_CUDA_LIBRARY_DIR
+  folders.emplace_back(MATSTACK_CUDA_LIBRARY_DIR "/");
+#endif
+  const std::string own = stem == "nvrtc" ? "cuda_nvrtc" : stem;
   const std::string wheel =
-      "nvidia/" + (CUDART_VERSION >= 13000 ? "cu" + std::to_string(CUDART_VERSION / 1000) : stem) +
+      "nvidia/" + (CUDART_VERSION >= 13000 ? "cu" + std::to_string(CUDART_VERSION / 1000) : own) +
       "/lib/";
   for (const std::string& packages : package_folders()) folders.push_back(packages + wheel);
   return folders;
@@ -63,7 +67,8 @@ void* open_library(const std::string& stem, int version, const std::string& user
     if (void* const library = dlopen(path.c_str(), RTLD_LAZY)) return library;
     reason = last_reason();
   }
-  const std::string wheel = "nvidia-" + stem + (CUDART_VERSION >= 13000 ? "" : "-cu12");
+  const std::string wheel =
+      "nvidia-" + (stem == "nvrtc" ? "cuda-nvrtc" : stem) + (CUDART_VERSION >= 13000 ? "" : "-cu12");
   throw Error(users + " need " + soname + " on the GPU, which could not be loaded (" + reason +
               "). Add the folder of the CUDA toolkit's libraries to LD_LIBRARY_PATH, or in Python, "
               "install " +
