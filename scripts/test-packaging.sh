@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs an sdist, a wheel built from it, and the last commit's git URL, each into a clean
-# environment outside the checkout, and runs the demo there.
+# environment outside the checkout, and runs the demo there. These are builds from source: the
+# wheels of `make wheels` have scripts/test-wheels.sh.
 #
 # usage: [PYTHON=...] [CMAKE_ARGS=...] scripts/test-packaging.sh
 set -euo pipefail
@@ -40,16 +41,7 @@ for source in "$wheel" "$sdist" "git+file://$checkout"; do
   user/bin/pip install --quiet --no-cache-dir "$source"
   user/bin/python -m matstack info
   user/bin/python demo.py --scale 0.1 | tail -n 3
-  user/bin/python - <<'PYTHON'
-import importlib.metadata
-import matstack as ms
-import numpy as np
-
-assert ms.__version__ == importlib.metadata.version("matstack")
-# Large enough for SciPy's LAPACK, which the demo does not reach.
-a = np.eye(400) + 1
-np.testing.assert_allclose(ms.solve(a, a.sum(1)), 1)
-PYTHON
+  user/bin/python "$checkout/scripts/check_installed.py"
 done
 
 step "The bench extra"

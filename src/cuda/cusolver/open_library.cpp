@@ -67,8 +67,8 @@ void* open_library(const std::string& stem, int version, const std::string& user
     if (void* const library = dlopen(path.c_str(), RTLD_LAZY)) return library;
     reason = last_reason();
   }
-  const std::string wheel =
-      "nvidia-" + (stem == "nvrtc" ? "cuda-nvrtc" : stem) + (CUDART_VERSION >= 13000 ? "" : "-cu12");
+  const std::string wheel = "nvidia-" + (stem == "nvrtc" ? "cuda-nvrtc" : stem) +
+                            (CUDART_VERSION >= 13000 ? "" : "-cu12");
   throw Error(users + " need " + soname + " on the GPU, which could not be loaded (" + reason +
               "). Add the folder of the CUDA toolkit's libraries to LD_LIBRARY_PATH, or in Python, "
               "install " +
