@@ -27,7 +27,7 @@ else()
 endif()
 
 add_executable(toolkit_bench toolkit.cpp)
-target_link_libraries(toolkit_bench PRIVATE matstack::toolkit benchmark::benchmark
+target_link_libraries(toolkit_bench PRIVATE matstack::toolkit
                                             $<$<BOOL:${MATSTACK_WITH_CUDA}>:CUDA::cudart_static>)
 target_compile_definitions(toolkit_bench PRIVATE BENCH_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
 

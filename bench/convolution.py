@@ -7,6 +7,8 @@ import time
 
 import torch
 
+from .markdown import print_header, print_row
+
 
 def torch_seconds(name: str, dtype: str, device: str, batch: int) -> float:
     x, y, w = (
@@ -56,12 +58,9 @@ def main() -> None:
             ours, theirs = best.get((name, dtype), (math.inf, math.inf))
             theirs = min(theirs, torch_seconds(name, dtype, device, batch))
             best[name, dtype] = min(ours, float(seconds)), theirs
-    print("| Function | Type | matstack, ms | PyTorch, ms | Speed |\n|---|---|---|---|---|")
+    print_header("Function", "Type", "matstack, ms", "PyTorch, ms")
     for (name, dtype), (ours, theirs) in best.items():
-        cells = (
-            f"{1e3 * ours:.2f} | {1e3 * theirs:.2f} | {theirs / ours:.2f}\N{MULTIPLICATION SIGN}"
-        )
-        print(f"| `{name}` | {dtype} | {cells} |")
+        print_row(name, dtype, 1e3 * ours, 1e3 * theirs)
 
 
 if __name__ == "__main__":

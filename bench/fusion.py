@@ -1,23 +1,21 @@
 """Time whole chains: fused, by single calls, and on NumPy or PyTorch.
 
 A figure is nanoseconds for a member, the least of several calls, with the outputs allocated. The
-CPU runs on one thread. The floor is the time to read the inputs and write the outputs once.
+peer is NumPy for the CPU's forward pass, and else PyTorch. The floor is the time to read the inputs
+and write the outputs once.
 """
 
-import os
+import argparse
+import functools
+import time
+from types import SimpleNamespace
 
-for _library in ("OMP", "OPENBLAS", "MKL", "MATSTACK"):
-    os.environ[f"{_library}_NUM_THREADS"] = "1"
+import numpy as np
+import torch
 
-import argparse  # noqa: E402
-import functools  # noqa: E402
-import time  # noqa: E402
-from types import SimpleNamespace  # noqa: E402
+import matstack as ms
 
-import numpy as np  # noqa: E402
-import torch  # noqa: E402
-
-import matstack as ms  # noqa: E402
+from .markdown import print_header, print_row
 
 SAMPLE = 10_000
 ROUNDS = 40
@@ -150,7 +148,7 @@ class Bench:
             device=self.device,
         )
         floor = self.nanoseconds(block.zero_().clone)
-        print(f"{name:26}", *(f"{t:9.3g}" for t in (*times, floor)), f"{first * 1e3:9.1f}")
+        print_row(name, *times, floor, 1e3 * first)
 
     def gradients(self, name):
         arrays = [x.requires_grad_() for x in self.inputs(name)]
@@ -160,7 +158,7 @@ class Bench:
             self.nanoseconds(lambda f=f: torch.autograd.grad(f(*arrays), arrays, ones))
             for f in (ms.fuse(unfused), unfused, functools.partial(CHAINS[name][0], plainly(torch)))
         ]
-        print(f"{name:26}", *(f"{t:9.3g}" for t in times))
+        print_row(name, *times)
 
     def scan(self):
         x, p, z, *model = self.inputs("Kalman, 6, float64")
@@ -173,24 +171,27 @@ class Bench:
             return functools.reduce(lambda s, z: fused(*s, z, *model, check=False), items, (x, p))
 
         calls = (lambda: ms.scan(step, (x, p), items, *model), by_calls)
-        by_scan, one_by_one = (self.nanoseconds(call, ROUNDS * len(x)) for call in calls)
-        print(
-            f"\n{ROUNDS} Kalman steps, each: {by_scan:.3g} by scan, {one_by_one:.3g} by fused calls"
-        )
+        print_row(ROUNDS, *(self.nanoseconds(call, ROUNDS * len(x)) for call in calls))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    bench = Bench(parser.parse_args().device)
-    titles = ("fused", "unfused", "peer", "floor", "first, ms")
-    print(f"{'forward':26}", *(f"{title:>9}" for title in titles))
+    parser.add_argument("--gradients", action="store_true", help="also time both passes")
+    arguments = parser.parse_args()
+    bench = Bench(arguments.device)
+    ways = ("Fused, ns", "Single calls, ns", "Peer, ns")
+    print_header("Chain", *ways, "Floor, ns", "First call, ms")
     for name in CHAINS:
         bench.chain(name)
-    print(f"\n{'forward and backward':26}", *(f"{title:>9}" for title in titles[:3]))
-    for name in CHAINS:
-        bench.gradients(name)
+    print()
+    print_header("Kalman steps", "Each by scan, ns", "By fused calls, ns")
     bench.scan()
+    if arguments.gradients:
+        print()
+        print_header("Both passes", *ways)
+        for name in CHAINS:
+            bench.gradients(name)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How matstack's time on a GPU changes with size, shape and batch, beside PyTorch's."""
+"""How matstack's time on a GPU changes with size and shape."""
 
 import argparse
 import itertools
@@ -29,11 +29,8 @@ def operands(op: str, dtype: str, count: int, rows: int, columns: int | None = N
     )
 
 
-def waited(module: Any, op: str, arrays: Any, **options: Any) -> Call:
-    """Both libraries check for failures, as they do by default."""
-    function = getattr(module, op)
-    if op == "svd":
-        options["full_matrices"] = False
+def waited(op: str, arrays: Any) -> Call:
+    function, options = getattr(ms, op), {"full_matrices": False} if op == "svd" else {}
     torch.cuda.synchronize()
     return lambda: (function(*arrays, **options), torch.cuda.synchronize())  # type: ignore[func-returns-value]
 
@@ -41,13 +38,7 @@ def waited(module: Any, op: str, arrays: Any, **options: Any) -> Call:
 def seconds_per_matrix(op: str, dtype: str, rows: int, columns: int, rounds: int) -> float:
     each = rows * columns * getattr(torch, dtype).itemsize
     count = max(FEWEST_IN_A_STACK, STACK_BYTES // each)
-    return fastest([waited(ms, op, operands(op, dtype, count, rows, columns))], rounds)[0] / count
-
-
-def speed_up(op: str, dtype: str, count: int, n: int, rounds: int) -> float:
-    arrays = operands(op, dtype, count, n)
-    ours, theirs = fastest([waited(module, op, arrays) for module in (ms, torch.linalg)], rounds)
-    return theirs / ours
+    return fastest([waited(op, operands(op, dtype, count, rows, columns))], rounds)[0] / count
 
 
 def steps() -> None:
@@ -76,41 +67,8 @@ def shapes() -> None:
         print("{:8} at most {:.2f}, in {} {}".format(op, *max(shares)))
 
 
-def few() -> None:
-    """The speed-up on 1 to 256 small matrices, and the cells that lose."""
-    for op in OPS:
-        cells = itertools.product(DTYPES, (1, 16, 256), (3, 8, 16, 32))
-        found = sorted((speed_up(op, *cell, rounds=12), cell) for cell in cells)
-        losing = [f"{ratio:.2f}x {cell}" for ratio, cell in found if ratio < 1]
-        print(f"{op:8} median {found[len(found) // 2][0]:.2f}x, worst {found[0][0]:.2f}x", *losing)
-
-
-def large() -> None:
-    """The speed-up on one matrix. At 4096 the iterative decompositions are timed in float32."""
-    for n, op in itertools.product((1024, 4096), OPS):
-        is_slow = n == 4096 and op in ("svd", "eigh")
-        rounds = 2 if is_slow or op == "svd" else 5
-        ratios = [speed_up(op, dtype, 1, n, rounds) for dtype in DTYPES[: 1 if is_slow else None]]
-        print(f"{op:8} n={n}", *(f"{ratio:.2f}x" for ratio in ratios))
-
-
-def general() -> None:
-    """Microseconds for eig and lstsq of 10,000 8x8 matrices. PyTorch's eig is scaled from 100."""
-    for dtype in DTYPES:
-        a, b = operands("lstsq", dtype, 10_000, 8)
-        calls = {
-            "eig": waited(ms, "eig", (a,)),
-            "lstsq": waited(ms, "lstsq", (a, b)),
-            "full_rank": waited(ms, "lstsq", (a, b), full_rank=True),
-            "PyTorch's lstsq": waited(torch.linalg, "lstsq", (a, b)),
-        }
-        seconds = dict(zip(calls, fastest(list(calls.values()), 20), strict=True))
-        seconds["PyTorch's eig"] = 100 * fastest([waited(torch.linalg, "eig", (a[:100],))], 3)[0]
-        print(f"{dtype:10}", *(f"{name} {taken * 1e6:.0f}," for name, taken in seconds.items()))
-
-
 if __name__ == "__main__":
-    reports = {report.__name__: report for report in (steps, shapes, few, large, general)}
+    reports = {report.__name__: report for report in (steps, shapes)}
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="\n".join(f"{name:8} {report.__doc__}" for name, report in reports.items()),

@@ -9,11 +9,13 @@ from matstack._bench.operands import make_operands
 from matstack._bench.problems import DTYPES
 from matstack._bench.timer import fastest
 
-FUNCTIONS = ["solve", "svd", "eigh"]
+from .markdown import print_header, print_row
+
+FUNCTIONS = ["matmul", "solve", "svd", "eigh"]
 # (n, count)
 STACKS = {
-    "cpu": [(3, 100_000), (8, 20_000)],
-    "cuda": [(3, 25_000), (3, 1_000_000), (8, 25_000), (8, 200_000), (8, 1_000_000)],
+    "cpu": [(3, 64), (3, 100_000), (8, 20_000)],
+    "cuda": [(3, 64), (3, 25_000), (3, 1_000_000), (8, 25_000), (8, 200_000)],
 }
 SECONDS_PER_CELL = 0.1
 # On a GPU, torch's eigh fails on much longer stacks, so it gets them in pieces.
@@ -47,7 +49,7 @@ def seconds(function, point, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=list(STACKS), default="cpu")
-    parser.add_argument("--dtypes", nargs="+", default=DTYPES)
+    parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=["float32", "complex128"])
     parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=FUNCTIONS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the stacks' lengths")
     arguments = parser.parse_args()
@@ -56,8 +58,7 @@ def main():
         return torch.from_numpy(array).to(arguments.device)
 
     torch.manual_seed(0)
-    print("| Function | Type | Stack | matstack, ms | PyTorch, ms | Speed-up |")
-    print("|---|---|---|---|---|---|")
+    print_header("Function", "Type", "Matrices", "n", "matstack, ms", "PyTorch, ms")
     for function in arguments.functions:
         for dtype in arguments.dtypes:
             for n, length in STACKS[arguments.device]:
@@ -67,8 +68,7 @@ def main():
                     seconds(getattr(library, function), point, arguments.device)
                     for library in (ms, torch.linalg)
                 )
-                times = f"{ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.1f}"
-                print(f"| {function} | {dtype} | {count} of {n}x{n} | {times} |", flush=True)
+                print_row(function, dtype, count, n, 1e3 * ours, 1e3 * theirs)
 
 
 if __name__ == "__main__":

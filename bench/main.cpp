@@ -3,18 +3,18 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
+#include <iostream>
 #include <map>
 
 #include "suite.h"
 
 namespace {
 
-/// Ends the usual report with matstack's speed-ups. Of repetitions it takes the fastest.
-class SpeedUpReporter : public benchmark::ConsoleReporter {
+/// The usual report goes to stderr. stdout gets a table, with the fastest of any repetitions.
+class TableReporter : public benchmark::ConsoleReporter {
  public:
-  SpeedUpReporter() : ConsoleReporter(OO_None) {}
+  TableReporter() : ConsoleReporter(OO_None) { SetOutputStream(&std::cerr); }
 
   void ReportRuns(const std::vector<Run>& runs) override {
     ConsoleReporter::ReportRuns(runs);
@@ -28,20 +28,16 @@ class SpeedUpReporter : public benchmark::ConsoleReporter {
   }
 
   void Finalize() override {
-    std::map<std::string, std::multimap<double, std::string>> speed_ups;
+    std::puts(
+        "| Function | Type | n | matstack, ns | Eigen, ns | LAPACK loop, ns | MKL compact, ns |");
+    std::puts("|---|---|---|---|---|---|---|");
     for (const auto& [cell, times] : times_) {
-      for (const auto& [peer, time] : times) {
-        if (peer == "matstack" || !times.contains("matstack")) continue;
-        speed_ups[cell.substr(0, cell.find('/')) + " over " + peer].emplace(
-            time / times.at("matstack"), cell);
+      std::printf("| ");
+      for (const char letter : cell) letter == '/' ? std::printf(" | ") : std::putchar(letter);
+      for (const char* contender : {"matstack", "eigen", "lapack", "mkl_compact"}) {
+        times.contains(contender) ? std::printf(" | %.4g", times.at(contender)) : std::printf(" |");
       }
-    }
-    for (const auto& [title, cells] : speed_ups) {
-      double logs = 0;
-      for (const auto& cell : cells) logs += std::log(cell.first);
-      std::printf("%-26s geometric mean %5.2fx, worst %5.2fx at %s\n", title.c_str(),
-                  std::exp(logs / static_cast<double>(cells.size())), cells.begin()->first,
-                  cells.begin()->second.c_str());
+      std::puts(" |");
     }
   }
 
@@ -60,7 +56,7 @@ int main(int argc, char** argv) {
     bench::add_lapack<T>();
     if constexpr (BENCH_WITH_MKL) bench::add_mkl_compact<T>();
   });
-  SpeedUpReporter reporter;
+  TableReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);
   benchmark::Shutdown();
 }

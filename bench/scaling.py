@@ -12,8 +12,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import matstack as ms
 from matstack._bench import problems
 from matstack._bench.operands import make_operands
@@ -50,53 +48,6 @@ def steps() -> None:
         suspects = sorted(rough, key=rough.__getitem__)[-6:]
         rise, n = max((rises(range(n, n + 2), 7)[0], n) for n in suspects)
         print(f"{op:8} {dtype:10} {rise:.2f}x from {n} to {n + 1}", flush=True)
-
-
-def calls() -> None:
-    """One 3x3 solve, and batches of 100, beside NumPy, PyTorch and JAX."""
-    import jax
-    import torch
-
-    jax.config.update("jax_enable_x64", True)
-    a, b = (array[0] for array in operands("solve", "float64", 1, 3))
-    ours, theirs = fastest(
-        [call_of(m, "solve", (a, b[:, 0])) for m in (ms, np.linalg)], 30, repeats=300
-    )
-    print(f"one 3x3 solve: {ours * 1e6:.2f} us, NumPy {theirs * 1e6:.2f} us")
-
-    def jax_call(op: str, arrays: Sequence[Any]) -> Call:
-        function, inputs = jax.jit(getattr(jax.numpy.linalg, op)), jax.device_put(arrays)
-        return lambda: jax.block_until_ready(function(*inputs))
-
-    for op in OPS:
-        cells = []
-        for dtype, n in itertools.product(DTYPES, (2, 3, 4, 8)):
-            arrays = operands(op, dtype, 100, n)
-            contenders = [
-                call_of(ms, op, arrays),
-                call_of(np.linalg, op, arrays),
-                call_of(torch.linalg, op, tuple(map(torch.from_numpy, arrays))),
-                jax_call(op, arrays),
-            ]
-            ours, *peers = fastest(contenders, 8, repeats=5)
-            cells.append((min(peers) / ours, f"{dtype} n={n}"))
-        mean = statistics.geometric_mean(ratio for ratio, _ in cells)
-        print(f"100 of {op:8} mean {mean:.1f}x, worst {min(cells)[0]:.2f}x at {min(cells)[1]}")
-
-
-def large() -> None:
-    """The speed-up over SciPy on one 1024x1024 matrix."""
-    import scipy.linalg
-
-    for op in OPS:
-        peer = np if op == "matmul" else scipy.linalg
-        ratios = []
-        for dtype in DTYPES:
-            arrays = tuple(array[0] for array in operands(op, dtype, 1, 1024))
-            contenders = [call_of(ms, op, arrays), call_of(peer, op, arrays)]
-            ours, theirs = fastest(contenders, 2 if op in ("svd", "eigh") else 5)
-            ratios.append(f"{dtype} {theirs / ours:.2f}x")
-        print(f"{op:8}", *ratios, flush=True)
 
 
 def pin_threads() -> None:
@@ -155,7 +106,7 @@ def sets() -> None:
 
 
 if __name__ == "__main__":
-    reports = {report.__name__: report for report in (steps, calls, large, threads, cells, sets)}
+    reports = {report.__name__: report for report in (steps, threads, cells, sets)}
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="\n".join(f"{name:8} {report.__doc__}" for name, report in reports.items()),

@@ -2,14 +2,17 @@
 //
 // Copies and calls alternate, and the quickest of each counts. A call's bytes are those that it
 // must read and write once.
-#include <benchmark/benchmark.h>
+//
+// usage: toolkit_bench cpu|cuda
 #include <matstack/toolkit.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <functional>
 #include <limits>
 #include <map>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -26,6 +29,7 @@ namespace ms = matstack;
 
 constexpr std::int64_t kBytes = 512 << 20;
 constexpr std::int64_t kColumns = 8192;
+constexpr int kRounds = 4;
 
 /// Keeps freed memory, as the copy keeps its target, so that neither pays for fresh pages.
 class Recycler final : public ms::Allocator {
@@ -111,7 +115,7 @@ const std::vector<Case> kCases = {
     {"cumulative_sum_columns", 2, WORK(ms::cumulative_sum(x.a, {x.context, 0}))},
 };
 
-void measure(benchmark::State& state, const Case& chosen, ms::DType dtype, ms::Device device) {
+void measure(ms::DType dtype, ms::Device device) {
   const ms::Dims shape{kBytes / static_cast<std::int64_t>(ms::size_of(dtype)) / kColumns, kColumns};
   std::mt19937 random;
   const auto drawn = [&](std::int64_t rows, std::int64_t cols) {
@@ -122,38 +126,33 @@ void measure(benchmark::State& state, const Case& chosen, ms::DType dtype, ms::D
   const auto filled = [&] { return drawn(shape[0], 1) * drawn(1, kColumns); };
   Recycler recycler;
   const Arrays arrays{filled(), filled(), filled(), {.allocator = &recycler}};
-  double copy = std::numeric_limits<double>::infinity();
-  double call = copy;
-  for (auto _ : state) {
-    copy = std::min(copy, seconds_for(plain_copy, arrays));
-    const double seconds = seconds_for(chosen.work, arrays);
-    call = std::min(call, seconds);
-    state.SetIterationTime(seconds);
+  const bool is_complex = dtype == ms::DType::complex64 || dtype == ms::DType::complex128;
+  for (const Case& chosen : kCases) {
+    if (is_complex && !chosen.takes_complex) continue;
+    double copy = std::numeric_limits<double>::infinity();
+    double call = copy;
+    for (int round = 0; round < kRounds; ++round) {
+      copy = std::min(copy, seconds_for(plain_copy, arrays));
+      call = std::min(call, seconds_for(chosen.work, arrays));
+    }
+    std::printf("| %s | %s | %.4g | %.4g |\n", chosen.name, to_string(dtype).c_str(),
+                chosen.passes * kBytes / call / 1e9, 2 * kBytes / copy / 1e9);
+    std::fflush(stdout);
   }
-  state.counters["GB/s"] = chosen.passes * kBytes / call / 1e9;
-  state.counters["percent_of_copy"] = 100 * (chosen.passes / call) / (2 / copy);
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
-  benchmark::Initialize(&count, arguments);
-  std::vector devices{ms::Device::cpu()};
-  if (ms::cuda_device_count() > 0) devices.push_back(ms::Device::cuda());
-  for (const ms::Device device : devices) {
-    for (const ms::DType dtype :
-         {ms::DType::float32, ms::DType::float64, ms::DType::complex64, ms::DType::complex128}) {
-      for (const Case& chosen : kCases) {
-        if ((dtype == ms::DType::complex64 || dtype == ms::DType::complex128) &&
-            !chosen.takes_complex)
-          continue;
-        const std::string name = to_string(device) + "/" + to_string(dtype) + "/" + chosen.name;
-        benchmark::RegisterBenchmark(name.c_str(), measure, chosen, dtype, device)
-            ->Iterations(7)
-            ->UseManualTime()
-            ->Unit(benchmark::kMillisecond);
-      }
-    }
+  if (count != 2) {
+    std::fputs("usage: toolkit_bench cpu|cuda\n", stderr);
+    return 2;
   }
-  benchmark::RunSpecifiedBenchmarks();
+  const ms::Device device =
+      std::string(arguments[1]) == "cuda" ? ms::Device::cuda() : ms::Device::cpu();
+  std::puts("| Case | Type | matstack, GB/s | Copy, GB/s |\n|---|---|---|---|");
+  for (const ms::DType dtype :
+       {ms::DType::float32, ms::DType::float64, ms::DType::complex64, ms::DType::complex128}) {
+    measure(dtype, device);
+  }
 }

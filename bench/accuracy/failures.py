@@ -40,6 +40,17 @@ def indefinite(info: Info, a: Array, b: Array | None = None) -> Array:
     return distance if b is None else np.minimum(distance, singular(info, a, b))
 
 
+def on_the_axis(info: Info, a: Array) -> Array:
+    """Some eigenvalue is zero or, in a real matrix, negative: there is no principal value."""
+    unit = precise.as_double(precise.normalise(a)[0])
+    points = np.zeros((len(a), 1))
+    if not np.iscomplexobj(a):
+        points = np.c_[points, np.minimum(precise.real_parts_of_eigenvalues(unit), 0)]
+    shifted = unit[:, None] - points[..., None, None] * np.eye(a.shape[-1])
+    least = precise.rough_singular_values(shifted.reshape(-1, *a.shape[1:]))[:, -1]
+    return least.reshape(points.shape).min(axis=1)
+
+
 def overflow(info: Info, a: Array, b: Array | None = None) -> Array:
     """Where small singular values are cut, only the size of the result can be to blame."""
     s = precise.rough_singular_values(a)

@@ -4,12 +4,23 @@ Arguments are as in errors.py.
 """
 
 import numpy as np
+import scipy.linalg
 
 from matstack._bench.operands import adjoint
 
 from . import errors
 from .errors import BACKWARD, FORWARD, Errors, Info
-from .precise import Array, diagonal, magnitude, norm, normalise, product
+from .precise import (
+    Array,
+    as_double,
+    diagonal,
+    magnitude,
+    norm,
+    normalise,
+    product,
+    ratio,
+    real_parts_of_eigenvalues,
+)
 
 POWER = 0.75
 
@@ -23,6 +34,37 @@ def _exponential(a: Array) -> Array:
     for _ in range(halvings):
         excess = 2 * excess + product(excess, excess)
     return excess + np.eye(a.shape[-1])
+
+
+def _shifted_exponential(a: Array) -> Array:
+    """The series would cancel where the result is small, so its largest eigenvalue is taken out."""
+    shift = real_parts_of_eigenvalues(a).max(axis=1).astype(a.real.dtype)[:, None, None]
+    return _exponential(a - shift * np.eye(a.shape[-1])) * np.exp(shift)
+
+
+def _sensitivity(a: Array) -> Array:
+    """‖a‖ times the norm of the exponential's derivative there, by the power method."""
+    a, n = as_double(a), a.shape[-1]
+    direction = np.broadcast_to(np.random.default_rng(0).standard_normal((n, n)), a.shape)
+    for point in (a, adjoint(a), a):
+        unit = ratio(direction, norm(direction)[:, None, None])
+        direction = scipy.linalg.expm(np.block([[point, unit], [0 * a, point]]))[:, :n, n:]
+    return norm(a) * norm(direction)
+
+
+def conditioned_expm(info: Info, x: Array, a: Array) -> Errors:
+    """Over the condition number, so that a backward stable result has an error near eps."""
+    expected = _shifted_exponential(a)
+    return {FORWARD: norm(x - expected) / (norm(expected) + _sensitivity(a))}
+
+
+def conditioned_logm(info: Info, x: Array, a: Array) -> Errors:
+    """Over what rounding the exact logarithm would leave, if that is the more."""
+    unit, scale = normalise(a)
+    shift, n = np.log(scale), a.shape[-1]
+    x = x - shift[:, None, None] * np.eye(n)
+    size = (norm(unit) + _sensitivity(x)) * (1 + abs(shift) / n)
+    return {BACKWARD: norm(_shifted_exponential(x) - unit) / size}
 
 
 def expm(info: Info, x: Array, a: Array) -> Errors:
@@ -42,11 +84,13 @@ def sqrtm(info: Info, x: Array, a: Array) -> Errors:
     return {BACKWARD: norm(product(x, x) - a) / (norm(x) ** 2 + info.tiny)}
 
 
-def power(info: Info, x: Array, a: Array) -> Errors:
+def power(info: Info, x: Array, a: Array, rounded: bool = False) -> Errors:
+    """With `rounded`, it allows for the rounding of a result that is much the larger."""
     unit, scale = normalise(a)
     x = x * (scale**-POWER)[:, None, None]
     square, cube = product(x, x), product(unit, product(unit, unit))
-    return {BACKWARD: norm(product(square, square) - cube) / (3 * norm(unit) ** 3)}
+    size = 3 * norm(unit) ** 3 + rounded * 4 * norm(x) ** 2 * norm(square)
+    return {BACKWARD: norm(product(square, square) - cube) / size}
 
 
 def schur(info: Info, result: tuple[Array, Array], a: Array) -> Errors:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from matstack._bench.operands import adjoint
 
 from .kinds import GROWTH_STEPS, Draw
-from .precise import Array, as_double, diagonal, normalise, widen
+from .precise import Array, as_double, diagonal, normalise, real_parts_of_eigenvalues, widen
 
 SCALES = ("ordinary", "huge", "tiny", "subnormal", "any size", "middling")
 
@@ -75,6 +76,31 @@ class Source:
         """Its eigenvalues lie to the right of zero, and are too large for underflow to move."""
         a = _unit(self._mixed()) + 1.25 * np.eye(self.draw.rows)
         return self._scaled(a, self._normal_exponents())
+
+    def large_exponent(self) -> Array:
+        """With a norm from 2 to 64, whose exponential every type can hold."""
+        self.scales[:] = 0
+        return self._scaled(self._mixed(), self.draw.rng.integers(2, 7, self.draw.count))
+
+    def round_zero(self) -> Array:
+        """Most are exponentials, whose eigenvalues lie all round zero. The rest have a pair that
+        nearly meets on the negative axis. Either way the logarithm is seldom huge."""
+        d = self.draw
+        a = scipy.linalg.expm(_unit(self._mixed()) * d.each(1, 8))
+        if d.rows > 1:
+            pair, basis = np.tile(np.eye(d.rows), (d.count, 1, 1)), d.basis(d.rows)
+            pair[:, :2, :2] = d.small() ** 0.5 * np.array([[0, 2], [-1, 0]]) - np.eye(2)
+            is_pair = d.each() < 0.05
+            a = np.where(is_pair, basis @ pair @ adjoint(basis), a)
+            self.kinds = np.where(is_pair.ravel(), "pair near the axis", self.kinds)
+        return self._scaled(a, self._normal_exponents() // 2)
+
+    def near_the_axis(self) -> Array:
+        """Half are as they come. The rest are shifted to just right of zero."""
+        a, d = _unit(self._mixed()), self.draw
+        gap = d.small() ** 0.5 - real_parts_of_eigenvalues(a).min(axis=1)[:, None, None]
+        shifted = a + (d.each() < 0.5) * gap * np.eye(d.rows)
+        return self._scaled(shifted, self._normal_exponents() // 2)
 
     def semidefinite(self) -> Array:
         a = _unit(self._mixed())

@@ -111,6 +111,7 @@ def _adjoint_system(source: Source) -> Operands:
 
 _lu = partial(Operation, eliminates=True)
 _any_shape = partial(Operation, rectangular=True)
+_hard = partial(Operation, most_rows=40)
 _made = partial(Operation, Source.as_made)
 _own_size = partial(
     _made, judge=spectra.own_size, kinds=spectra.KINDS, most_rows=100, where_lapack_can=True
@@ -224,6 +225,22 @@ OPERATIONS = {
     ),
     "fractional_matrix_power": Operation(
         _clear, _call("fractional_matrix_power", functions.POWER), functions.power
+    ),
+    "expm(hard)": _hard(lambda s: (s.large_exponent(),), _call("expm"), functions.conditioned_expm),
+    "logm(hard)": _hard(
+        lambda s: (s.round_zero(),),
+        _call("logm"),
+        functions.conditioned_logm,
+        failures.on_the_axis,
+    ),
+    "sqrtm(hard)": _hard(
+        lambda s: (s.near_the_axis(),), _call("sqrtm"), functions.sqrtm, failures.on_the_axis
+    ),
+    "fractional_matrix_power(hard)": _hard(
+        lambda s: (s.round_zero(),),
+        _call("fractional_matrix_power", functions.POWER),
+        partial(functions.power, rounded=True),
+        failures.on_the_axis,
     ),
     "qr_pivoted": _any_shape(_matrix, _call("qr_pivoted"), functions.qr_pivoted),
     "cholesky_pivoted": Operation(

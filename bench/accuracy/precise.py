@@ -83,6 +83,12 @@ def rough_singular_values(a: Array) -> Array:
     return rough_svd(unit)[1] * scale[:, None]
 
 
+def real_parts_of_eigenvalues(a: Array) -> Array:
+    """In double, and in a random basis, since LAPACK's iteration stalls on some structures."""
+    q = np.linalg.qr(np.random.default_rng(0).standard_normal(a.shape[1:])).Q
+    return np.linalg.eigvals(q.T @ as_double(a) @ q).real
+
+
 def singular_values(a: Array) -> Array:
     if a.dtype.char not in "gG":
         return rough_singular_values(a)

@@ -19,6 +19,7 @@ from .plan import Stack
 from .precise import Array, widen
 from .tally import BOUND, Break, Case, Findings, Tally
 
+NO_PRINCIPAL_VALUE = -3
 LAPACK_SHARE = 0.02
 # LAPACK meets a measure on a matrix if it is this far inside the bound on each of so many copies.
 LAPACK_MARGIN, LAPACK_COPIES = 3, 100
@@ -155,7 +156,7 @@ def _errors(
             errors[measure][answered] = values
     if not answered.all():
         backward = errors.setdefault(BACKWARD, np.full(len(status), np.inf))
-        excusable = ~answered & (status >= 0)
+        excusable = ~answered & ((status >= 0) | (status == NO_PRINCIPAL_VALUE))
         if operation.judge_failure and excusable.any():
             backward[excusable] = operation.judge_failure(info, *_widened(operands, excusable))
     return errors

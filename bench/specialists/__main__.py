@@ -2,8 +2,7 @@
 
     pip install nvidia-libmathdx-cu13 cuda-bindings       # beside PyTorch and CuPy for CUDA 13
     python -m bench.specialists tune                      # minutes on 16 cores; it resumes
-    python -m bench.specialists measure --json cells.jsonl [--magma libmagma.so]
-    python -m bench.specialists.table cells.jsonl
+    python -m bench.specialists measure [--magma libmagma.so] [--json details.jsonl]
 
 `tune` builds and times cuSolverDx kernels for each cell, and logs them in the cache. `measure`
 times the fastest correct one again, beside matstack and MAGMA. A figure is nanoseconds per matrix:
@@ -28,6 +27,7 @@ from pathlib import Path
 
 import torch
 
+from ..markdown import print_header, print_row
 from . import cusolverdx as dx
 from .cells import SIZES, Cell, time_matstack
 from .magma import time_direct_magma, time_torch_magma
@@ -37,6 +37,7 @@ from .tuning import Device, fastest, read_trials, time_cusolverdx, tune
 def measure(cells: Sequence[Cell], cache: Path, magma: Path | None, output: Path) -> None:
     device, trials = Device(), read_trials(cache)
     card = torch.cuda.get_device_name()
+    print_header("Function", "Type", "n", "matstack, ns", "cuSolverDx, ns", "MAGMA, ns")
     with output.open("w") as log:
         for cell in cells:
             runs = {"matstack": device.run(time_matstack, cell)}
@@ -62,7 +63,7 @@ def measure(cells: Sequence[Cell], cache: Path, magma: Path | None, output: Path
                 file=log,
                 flush=True,
             )
-            print(*cell, *(f"{name} {value:.4g}" for name, value in good.items()), flush=True)
+            print_row(*cell, ns["matstack"], ns["cusolverdx"], ns["magma"])
 
 
 def main() -> None:
@@ -76,7 +77,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("build/cusolverdx"))
     parser.add_argument("--seconds", type=float, default=3600, help="when tuning stops building")
     parser.add_argument("--magma", type=Path, help="MAGMA's shared library, with 32-bit integers")
-    parser.add_argument("--json", type=Path, default=Path(os.devnull), help="a cell on each line")
+    parser.add_argument("--json", type=Path, default=Path(os.devnull), help="each cell's details")
     options = parser.parse_args()
     grid = itertools.product(options.dtypes, options.ops, options.sizes)
     cells = [Cell(op, dtype, n) for dtype, op, n in grid]

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def make_inputs(cell: Cell) -> tuple[Tensor, ...]:
-    """The scoreboard's inputs. Each matrix to be solved pivots in its own way."""
+    """Each matrix to be solved pivots in its own way."""
     op, kind, n = cell.op, getattr(torch, cell.dtype), cell.n
     count = STACK_BYTES // (n * n * kind.itemsize)
     torch.manual_seed(0)

@@ -1,5 +1,6 @@
 """Draws the speed-up over the fastest peer against the matrices' size."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from matstack._bench.problems import OPS
+from matstack._bench.problems import MORE_OPS, OPS
 
 
 class Point(NamedTuple):
@@ -32,7 +33,7 @@ def draw(panels: Sequence[tuple[str, Sequence[Point]]], path: Path) -> None:
 
 
 def _draw_panel(axes: Axes, points: Sequence[Point]) -> None:
-    for index, (op, marker) in enumerate(zip(OPS, "osD^vPX", strict=True)):
+    for index, (op, marker) in enumerate(zip(OPS + MORE_OPS, itertools.cycle("osD^vPX"))):
         speedups: dict[int, list[float]] = {}
         for point in sorted(point for point in points if point.op == op):
             speedups.setdefault(point.n, []).append(point.speedup)

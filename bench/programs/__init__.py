@@ -1,0 +1,1 @@
+"""Programs on other libraries, timed unchanged with and without `matstack.accelerate()`."""
