@@ -13,7 +13,8 @@ template <class Problem>
 using Run = void (*)(const Launch&, const Problem&);
 
 #define MATSTACK_RUN_OF(family, Problem) , Run<Problem>
-using Runs = std::tuple<Run<CopyProblem>, Run<FillProblem>, Run<NonFiniteSidesProblem>,
+using Runs = std::tuple<Run<CopyProblem>, Run<FillProblem>, Run<HermitianFunctionProblem>,
+                        Run<NonFiniteSidesProblem>,
                         Run<fusion::Pass> MATSTACK_FOR_EACH_PROBLEM(MATSTACK_RUN_OF)>;
 
 /// C++ objects and exceptions cross it, so both sides must be of one release.

@@ -89,12 +89,15 @@ bool any_nonzero(const std::int32_t* values, std::int64_t count, const Execution
   return back_end().any_nonzero(values, count, execution);
 }
 
-void copy_members(const Execution& execution, const MemberCopy& copy) {
-  back_end().copy_members(execution, copy);
+void copy_members(const Execution& execution, std::span<const MemberCopy> copies) {
+  back_end().copy_members(execution, copies);
 }
 
 void run(const Launch& launch, const CopyProblem& problem) { pass_on(launch, problem); }
 void run(const Launch& launch, const FillProblem& problem) { pass_on(launch, problem); }
+void run(const Launch& launch, const HermitianFunctionProblem& problem) {
+  pass_on(launch, problem);
+}
 void run(const Launch& launch, const NonFiniteSidesProblem& problem) { pass_on(launch, problem); }
 void run(const Launch& launch, const fusion::Pass& pass) { pass_on(launch, pass); }
 
