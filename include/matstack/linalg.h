@@ -370,9 +370,9 @@ struct Polar {
 Result<Polar> polar(const View& a, const PolarOptions& options = {});
 void polar_into(const View& a, const MutableView& u, const MutableView& p,
                 const MutableView& status, const PolarOptions& options = {});
-/// For u alone.
-void polar_into(const View& a, const MutableView& u, std::nullopt_t p, const MutableView& status,
-                const PolarOptions& options = {});
+/// The same u, for those who have no use for p.
+void polar_u_into(const View& a, const MutableView& u, const MutableView& status,
+                  const PolarOptions& options = {});
 
 // Eigenvalues
 

@@ -70,8 +70,8 @@ void polar_into(const View& a, const MutableView& u, const MutableView& p,
   detail::ops::polar(outputs, Array::of(a), options);
 }
 
-void polar_into(const View& a, const MutableView& u, std::nullopt_t /*p*/,
-                const MutableView& status, const PolarOptions& options) {
+void polar_u_into(const View& a, const MutableView& u, const MutableView& status,
+                  const PolarOptions& options) {
   detail::Into outputs(u, status);
   detail::ops::decompose(outputs, Array::of(a), /*with_p=*/false, options);
 }
