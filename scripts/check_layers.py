@@ -30,6 +30,7 @@ MAY_INCLUDE = {
         *("src/cpu/members.h", "src/cuda/members.h"),
     },
     "src/ops/": {*BELOW_BACK_ENDS, "src/fusion/", "src/frontend/"},
+    "src/c/": {PUBLIC, "src/core/", "src/ops/spec.h"},
     "src/toolkit/": {*BELOW_BACK_ENDS, PUBLIC_TOOLKIT, "src/cpu/", "src/cuda/", "src/frontend/"},
     "python/src/": {
         *(PUBLIC, "src/core/", "src/fusion/", "src/frontend/", "src/ops/"),
@@ -63,6 +64,7 @@ MAY_IMPORT = {
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 STANDARD_HEADER = re.compile(r"[a-z_]+")
+OTHER_HEADERS = {PUBLIC + "c.h": {"stddef.h", "stdint.h"}, PUBLIC + "eigen.h": {"Eigen/Core"}}
 CUDA_HEADER = re.compile(r"cuda|cublas|cusolver|cusparse|cub/|thrust/|cooperative_groups")
 ALLOCATES_OR_THROWS = re.compile(
     r"\b(throw|new|[cm]alloc|aligned_alloc)\b|\bstd::(vector|string|function|map|make_(unique|shared))\b"
@@ -86,7 +88,8 @@ def fault_in_include(root: Path, source: str, name: str) -> str | None:
     if header is None:
         if layer in (DEVICE, TILES):
             return f"this includes {name}, but must compile under NVRTC, which has no such header"
-        if layer in (PUBLIC, PUBLIC_TOOLKIT) and not STANDARD_HEADER.fullmatch(name):
+        is_allowed = STANDARD_HEADER.fullmatch(name) or name in OTHER_HEADERS.get(source, ())
+        if layer in (PUBLIC, PUBLIC_TOOLKIT) and not is_allowed:
             return f"a public header includes {name}, which is not in the standard library"
         may_use_cuda = layer in ("src/cuda/", "src/toolkit/", "examples/") and "/cpu/" not in source
         if CUDA_HEADER.match(name) and not may_use_cuda:

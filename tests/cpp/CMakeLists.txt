@@ -3,7 +3,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/GetGoogleTest.cmake)
 add_executable(matstack_tests
   context_test.cpp device_api_test.cpp disk_cache_test.cpp errors_test.cpp fuse_test.cpp
   heap_test.cpp into_test.cpp many_arrays_test.cpp
-  public_api_test.cpp
+  c_api_test.cpp fuse_api_test.cpp public_api_test.cpp ragged_api_test.cpp
   result_test.cpp tensor_test.cpp
   threads_test.cpp support/fixture.cpp support/many_arrays.cpp
   support/matrices.cpp support/matrices_as_tensors.cpp
@@ -51,3 +51,4 @@ set_tests_properties(installed_package PROPERTIES PASS_REGULAR_EXPRESSION "cpu: 
 
 add_subdirectory(toolkit)
 add_subdirectory(thread_limits)
+add_subdirectory(views)

@@ -102,4 +102,49 @@ TEST(DeviceHeader, AGroupOfOne) {
   expect_near(Square::load(stored), Square::identity());
 }
 
+TEST(DeviceHeader, EachGroupFormAndTheOrderOfItsFields) {
+  const md::Group<1> group;
+  md::Workspace<double, 2> workspace;
+  md::Result<double, 2> result;
+  const auto& [value, status] = result;
+  inv(group, kPositive, result, workspace);
+  expect_near(value * kPositive, Square::identity());
+  EXPECT_NEAR(det(group, kPositive, workspace), 36, kNear);
+  cholesky(group, kPositive, result, workspace);
+  md::Result<double, 2, 1> x;
+  cholesky_solve(group, value, Column{6, 12}, x, workspace);
+  expect_near(x.value, {1, 1});
+
+  md::Qr<double, 2> factors;
+  const auto& [q, r] = factors;
+  qr(group, kPositive, factors, workspace);
+  expect_near(q * r, kPositive);
+  md::Lstsq<double, 2> fit;
+  const auto& [solution, rank, fit_status] = fit;
+  lstsq(group, kPositive, Column{6, 12}, fit, workspace);
+  expect_near(solution, {1, 1});
+  lstsq(group, kPositive, Column{6, 12}, fit, workspace, 0.9);
+  EXPECT_EQ(rank, 1);
+
+  const Square a = {3, 0, 0, -2};
+  md::Eigh<double, 2> system;
+  const auto& [eigenvalues, eigenvectors, eigh_status] = system;
+  eigh(group, a, system, workspace);
+  expect_near(eigenvalues, {-2, 3});
+  md::Svd<double, 2> singular;
+  const auto& [u, s, vh, svd_status] = singular;
+  svd(group, kPositive, singular, workspace);
+  EXPECT_TRUE(&u == &singular.u && &vh == &singular.vh);
+  EXPECT_NEAR(s(0) * s(1), 36, 1e-13);
+  md::Polar<double, 2> parts;
+  const auto& [unitary, p, polar_status] = parts;
+  polar(group, a, parts, workspace);
+  expect_near(unitary, {1, 0, 0, -1});
+  md::polar<md::Nearest::rotation>(group, a, parts, workspace);
+  expect_near(p, a);
+  EXPECT_EQ(status | fit_status | eigh_status | svd_status | polar_status, 0);
+  static_assert(md::Qr<float, 3, 2>::kOrder == 2 && md::Svd<float, 2, 3>::kOrder == 2);
+  static_assert(md::Update::assign != md::Update::add);
+}
+
 }  // namespace

@@ -173,6 +173,32 @@ TEST_P(Into, AnOutputMayBeAnInput) {
   expect_near(b, {1, 1});
 }
 
+TEST_P(Into, PolarNeedsNoP) {
+  const Tensor status = tensor(Statuses{7, 7}, {2});
+  const Tensor u = empty({2, 2, 2}, device());
+  polar_u_into(tensor({0, -2, 3, 0, 3, 0, 0, -2}, {2, 2, 2}), u.mutable_transposed(), status,
+               {.rotation = true});
+  expect_near(u, {0, 1, -1, 0, 1, 0, 0, 1});
+  EXPECT_EQ(status.to_vector<std::int32_t>(), (Statuses{0, 0}));
+
+  // The p of these is too large for one piece of scratch. A row's u is the row over its length.
+  constexpr std::int64_t kCount = 3, kLength = 1024;
+  std::vector<std::complex<double>> rows(kCount * kLength);
+  for (std::int64_t i = 0; i < kCount; ++i) rows[i * kLength + i] = {0, i + 2.0};
+  const Tensor wide = tensor(rows, {kCount, 1, kLength});
+  const Tensor statuses = tensor(Statuses(kCount, 7), {kCount});
+  polar_u_into(wide, wide, statuses);
+  rows = wide.to_vector<std::complex<double>>();
+  for (std::int64_t i = 0; i < kCount; ++i) EXPECT_NEAR(rows[i * kLength + i].imag(), 1, 1e-14);
+  check_status(statuses);
+}
+
+TEST_P(Into, CheckStatusKnowsAMissingPrincipalValue) {
+  const Tensor status(DType::int32, {}, device());
+  logm_into(tensor({-1}, {1, 1}), empty({1, 1}, device()), status);
+  expect_error<LinAlgError>([&] { check_status(status); }, {"has no principal value"});
+}
+
 TEST_P(Into, AnOutputMayLieAheadOfItsInput) {
   constexpr std::int64_t kCount = 1000;
   Doubles expected(kCount + 1, 0.25);

@@ -90,6 +90,7 @@ PIN_WITH_OPTIONS(solve_tridiagonal, Result<Tensor>, SolveTridiagonalOptions, In,
 PIN_WITH_OPTIONS(solve_tridiagonal_into, void, SolveTridiagonalOptions, In, In, In, In, Out, Out);
 PIN_WITH_OPTIONS(solve_banded, Result<Tensor>, SolveBandedOptions, In, In, int64_t, int64_t);
 PIN_WITH_OPTIONS(solve_banded_into, void, SolveBandedOptions, In, In, int64_t, int64_t, Out, Out);
+PIN_WITH_OPTIONS(polar_u_into, void, PolarOptions, In, Out, Out);
 
 PIN_WITH_OPTIONS(copy, void, Context, In, Out);
 PIN_WITH_OPTIONS(check_status, void, Context, In);
@@ -183,6 +184,16 @@ static_assert(requires(const View view, const Tensor tensor, Dims dims, Device d
   { config.instruction_set } -> Gives<std::string>;
   { config.instruction_sets } -> Gives<std::vector<std::string>>;
   { config.built_with_cuda } -> Gives<bool>;
+});
+
+static_assert(requires(const View view, const Tensor tensor, Dims dims, std::size_t count,
+                       std::vector<std::size_t> sizes, std::array<int, 2> small,
+                       std::span<const int64_t> numbers, std::initializer_list<int64_t> list) {
+  dims = {count, 2, numbers[0]}, dims = sizes, dims = small, dims = numbers, dims = list;
+  { view.element<float>() } -> std::same_as<float>;
+  { view.element<float>(count, -1) } -> std::same_as<float>;
+  { tensor.element<float>(count, -1) } -> std::same_as<float&>;
+  { tensor.mutable_transposed() } -> std::same_as<MutableView>;
 });
 
 // A new pure virtual function would break every class of a user's.
@@ -279,6 +290,7 @@ TEST(PublicApi, TheFieldsOfResults) {
 TEST(PublicApi, AFusedFunction) {
   const auto one = fuse([](Traced a) { return inv(a); }, FuseOptions{.context = {}});
   const auto two = fuse([](auto a, auto x) { return std::tuple(a, a * x); }).with_options({});
+  EXPECT_TRUE(begins_with<FuseOptions>());
   const double value = 4;
   const View a(&value, {1, 1});
   static_assert(std::same_as<decltype(one(a)), Result<Tensor>>);

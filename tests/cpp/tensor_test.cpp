@@ -36,6 +36,39 @@ TEST(Views, RefuseImpossibleShapes) {
   EXPECT_THROW(Dims(std::vector<std::int64_t>(33, 1)), ArgumentError);
 }
 
+TEST(Views, TakeShapesOfAnyIntegerType) {
+  const Doubles values(6);
+  const std::vector<std::size_t> shape = {3, 2};
+  enum { kOne = 1 };
+  EXPECT_EQ(View(values.data(), shape, std::array{1, 3}).transposed().strides(), (Dims{3, 1}));
+  EXPECT_EQ(Tensor(DType::float64, shape).shape(), (Dims{3, 2}));
+  EXPECT_EQ(View(values.data(), {values.size(), kOne, std::integral_constant<int, 1>()}).shape(),
+            (Dims{6, 1, 1}));
+  EXPECT_THROW(View(values.data(), {SIZE_MAX}), ArgumentError);
+  static_assert(!std::convertible_to<std::string, Dims> && !std::convertible_to<Doubles, Dims> &&
+                !std::convertible_to<int, Dims>);
+}
+
+TEST(Views, GiveSingleElements) {
+  Complexes values(6);
+  const MutableView reversed(values.data() + 5, {2, 3}, {-3, -1});
+  reversed.element<std::complex<float>>(0, -1) = {1, 2};
+  reversed.mutable_transposed().element<std::complex<float>>(0, values.size() / 6) = 7;
+  EXPECT_EQ(values, (Complexes{0, 0, 7, {1, 2}, 0, 0}));
+  EXPECT_EQ(reversed.adjoint().element<std::complex<float>>(2, 0), std::complex<float>(1, -2));
+
+  const double number = 5;
+  const View one(&number, {1});
+  EXPECT_EQ(View(&number, {}).element<double>(), 5);
+  expect_error<TypeError>([&] { (void)one.element<float>(0); }, {"element", "float32", "float64"});
+  expect_error<ArgumentError>([&] { (void)one.element<double>(1); },
+                              {"index is (1,)", "shape (1,)"});
+  EXPECT_THROW((void)one.element<double>(-2), ArgumentError);
+  EXPECT_THROW((void)one.element<double>(0, 0), ArgumentError);
+  expect_error<ArgumentError>([&] { (void)View(&number, {}, Device::cuda()).element<double>(); },
+                              {"cuda:0", "expected cpu"});
+}
+
 MATSTACK_TEST_ON_EACH_DEVICE(Tensors);
 
 TEST_P(Tensors, CopiesShareMemoryAndKeepItAlive) {

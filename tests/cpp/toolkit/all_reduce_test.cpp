@@ -1,20 +1,9 @@
-#include "support/pins.h"
 #include "toolkit/dense.h"
 
 namespace matstack::test {
 namespace {
 
 MATSTACK_TEST_ON_EACH_DEVICE(AllReduces);
-
-PIN_WITH_OPTIONS(all_reduce, void, AllReduceOptions, const std::vector<MutableView>&);
-static_assert(count_from_zero<Reduction::sum, Reduction::prod, Reduction::min, Reduction::max>());
-
-TEST(AllReduceOptions, KeepTheirFields) {
-  using Options = AllReduceOptions;
-  EXPECT_TRUE(begins_with<Options>(
-      Field<Options, Reduction>{&Options::reduction, Reduction::sum, Reduction::max},
-      Field<Options, std::vector<void*>>{&Options::streams, {}, {nullptr}}));
-}
 
 Value combine(Reduction reduction, Value x, Value y) {
   if (reduction == Reduction::sum) return x + y;

@@ -1,27 +1,11 @@
 #include <algorithm>
 
-#include "support/pins.h"
 #include "toolkit/dense.h"
 
 namespace matstack::test {
 namespace {
 
 MATSTACK_TEST_ON_EACH_DEVICE(Convolutions);
-
-PIN_WITH_OPTIONS(convolution, Tensor, ConvolutionOptions, In, In);
-PIN_WITH_OPTIONS(convolution_into, void, ConvolutionOptions, In, In, Out);
-PIN_WITH_OPTIONS(convolution_transpose, Tensor, ConvolutionOptions, In, In);
-PIN_WITH_OPTIONS(convolution_transpose_into, void, ConvolutionOptions, In, In, Out);
-PIN_WITH_OPTIONS(convolution_filter_gradient, Tensor, ConvolutionOptions, In, In, const Dims&);
-PIN_WITH_OPTIONS(convolution_filter_gradient_into, void, ConvolutionOptions, In, In, Out);
-
-TEST(ConvolutionOptions, KeepTheirFields) {
-  using Options = ConvolutionOptions;
-  using Numbers = Field<Options, Dims>;
-  EXPECT_TRUE(begins_with<Options>(
-      Numbers{&Options::stride, {1}, {2}}, Numbers{&Options::padding, {0}, {3}},
-      Numbers{&Options::output_padding, {0}, {4}}, flag(&Options::accumulate, false)));
-}
 
 struct Layer {
   Dims input;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <matstack/toolkit.h>
 #include <matstack/toolkit/files.h>
+#include <matstack/toolkit/tiled.h>
 
 #include "support/pins.h"
 
@@ -178,6 +179,61 @@ TEST(PublicApi, TheFieldsOfTheToolkitsOptions) {
   EXPECT_TRUE(
       begins_with(field(&WriteOptions::variable, "A", "x"),
                   field(&WriteOptions::mat_version, MatVersion::automatic, MatVersion::v5)));
+}
+
+using Tiled = const TiledMatrix&;
+
+PIN_WITH_OPTIONS(with_values, TiledMatrix, TiledOptions, Tiled, In);
+PIN_WITH_OPTIONS(tiled_from_dense, TiledMatrix, TiledOptions, In, Tiled);
+PIN_WITH_OPTIONS(to_dense, Tensor, TiledOptions, Tiled);
+PIN_WITH_OPTIONS(row_sums, Tensor, TiledOptions, Tiled);
+PIN_WITH_OPTIONS(column_sums, Tensor, TiledOptions, Tiled);
+PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Tiled, In);
+PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, In, Tiled);
+PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Tiled, Sparse);
+PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Sparse, Tiled);
+PIN_WITH_OPTIONS(add_matmul, void, TiledOptions, Tiled, In, In);
+PIN_WITH_OPTIONS(add_matmul, void, TiledOptions, Tiled, In, Sparse);
+
+static_assert(requires(const TiledMatrix tiled, const View view, Context context) {
+  TiledMatrix({{.row = 0, .col = 0, .values = view}}, 1, 1);
+  TiledMatrix(tiled.tiles(), 1, 1, context);
+  TiledMatrix(tiled, tiled.device()), TiledMatrix(tiled, tiled.device(), context);
+  { tiled.rows() + tiled.cols() } -> Gives<int64_t>;
+  { tiled.dtype() } -> Gives<DType>;
+  { tiled.tiles() } -> Gives<std::vector<TiledMatrix::Tile>>;
+  { tiled.values() } -> Gives<Tensor>;
+});
+
+TEST(TiledOptions, KeepTheirFields) {
+  EXPECT_TRUE(begins_with<TiledOptions>());
+  EXPECT_TRUE(begins_with<TiledMatmulOptions>(flag(&TiledMatmulOptions::transpose, false),
+                                              flag(&TiledMatmulOptions::conjugate, false)));
+}
+
+PIN_WITH_OPTIONS(convolution, Tensor, ConvolutionOptions, In, In);
+PIN_WITH_OPTIONS(convolution_into, void, ConvolutionOptions, In, In, Out);
+PIN_WITH_OPTIONS(convolution_transpose, Tensor, ConvolutionOptions, In, In);
+PIN_WITH_OPTIONS(convolution_transpose_into, void, ConvolutionOptions, In, In, Out);
+PIN_WITH_OPTIONS(convolution_filter_gradient, Tensor, ConvolutionOptions, In, In, const Dims&);
+PIN_WITH_OPTIONS(convolution_filter_gradient_into, void, ConvolutionOptions, In, In, Out);
+
+TEST(ConvolutionOptions, KeepTheirFields) {
+  using Options = ConvolutionOptions;
+  using Numbers = Field<Options, Dims>;
+  EXPECT_TRUE(begins_with<Options>(
+      Numbers{&Options::stride, {1}, {2}}, Numbers{&Options::padding, {0}, {3}},
+      Numbers{&Options::output_padding, {0}, {4}}, flag(&Options::accumulate, false)));
+}
+
+PIN_WITH_OPTIONS(all_reduce, void, AllReduceOptions, const std::vector<MutableView>&);
+static_assert(count_from_zero<Reduction::sum, Reduction::prod, Reduction::min, Reduction::max>());
+
+TEST(AllReduceOptions, KeepTheirFields) {
+  using Options = AllReduceOptions;
+  EXPECT_TRUE(begins_with<Options>(
+      Field<Options, Reduction>{&Options::reduction, Reduction::sum, Reduction::max},
+      Field<Options, std::vector<void*>>{&Options::streams, {}, {nullptr}}));
 }
 
 }  // namespace

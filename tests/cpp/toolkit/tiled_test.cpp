@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "support/pins.h"
 #include "toolkit/dense.h"
 
 namespace matstack::test {
@@ -10,27 +9,7 @@ namespace {
 
 MATSTACK_TEST_ON_EACH_DEVICE(TiledMatrices);
 
-using Tiled = const TiledMatrix&;
-using Sparse = const SparseMatrix&;
 using Tiles = std::vector<TiledMatrix::Tile>;
-
-PIN_WITH_OPTIONS(with_values, TiledMatrix, TiledOptions, Tiled, In);
-PIN_WITH_OPTIONS(tiled_from_dense, TiledMatrix, TiledOptions, In, Tiled);
-PIN_WITH_OPTIONS(to_dense, Tensor, TiledOptions, Tiled);
-PIN_WITH_OPTIONS(row_sums, Tensor, TiledOptions, Tiled);
-PIN_WITH_OPTIONS(column_sums, Tensor, TiledOptions, Tiled);
-PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Tiled, In);
-PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, In, Tiled);
-PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Tiled, Sparse);
-PIN_WITH_OPTIONS(matmul, Tensor, TiledMatmulOptions, Sparse, Tiled);
-PIN_WITH_OPTIONS(add_matmul, void, TiledOptions, Tiled, In, In);
-PIN_WITH_OPTIONS(add_matmul, void, TiledOptions, Tiled, In, Sparse);
-
-TEST(TiledOptions, KeepTheirFields) {
-  EXPECT_TRUE(begins_with<TiledOptions>());
-  EXPECT_TRUE(begins_with<TiledMatmulOptions>(flag(&TiledMatmulOptions::transpose, false),
-                                              flag(&TiledMatmulOptions::conjugate, false)));
-}
 
 constexpr DType kFloatingTypes[] = {DType::float32, DType::float64, DType::complex64,
                                     DType::complex128};
