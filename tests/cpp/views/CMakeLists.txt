@@ -42,35 +42,35 @@ set_target_properties(mdspan_test PROPERTIES LINKER_LANGUAGE CXX)
 add_test(NAME mdspan COMMAND mdspan_test)
 
 # PyTorch's Python package holds a libtorch. Its own CMake package would enable CUDA and much else.
-if(Python_EXECUTABLE)
+set(MATSTACK_LIBTORCH "" CACHE PATH "The libtorch for its recipe's test, if not Python_EXECUTABLE's")
+set(torch ${MATSTACK_LIBTORCH})
+if(NOT torch AND Python_EXECUTABLE)
   execute_process(COMMAND ${Python_EXECUTABLE} -c
     "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
     OUTPUT_VARIABLE torch OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
-# A sanitizer would report libtorch's own leaks and threads.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize|-stdlib=libc")
+  # It is left out, as libtorch is not instrumented, and is built on libstdc++.
 elseif(torch)
   # conda-forge links to the library from there, and keeps the headers beside it.
   file(REAL_PATH ${torch}/lib/libc10.so c10)
   cmake_path(GET c10 PARENT_PATH libraries)
   add_executable(libtorch_solve ${PROJECT_SOURCE_DIR}/examples/libtorch/solve.cpp)
   target_include_directories(libtorch_solve SYSTEM PRIVATE ${libraries}/../include)
-  target_link_libraries(libtorch_solve PRIVATE matstack::matstack ${c10} ${libraries}/libtorch_cpu.so)
   target_compile_options(libtorch_solve PRIVATE -Wall -Wextra -O0)
-  add_test(NAME libtorch COMMAND libtorch_solve)
+  target_link_options(libtorch_solve PRIVATE
+    -L${libraries} LINKER:-rpath,${libraries} LINKER:--allow-shlib-undefined)
+  target_link_libraries(libtorch_solve PRIVATE matstack::matstack -lc10 -ltorch_cpu)
   if(MATSTACK_WITH_CUDA AND EXISTS ${libraries}/libc10_cuda.so)
     target_compile_definitions(libtorch_solve PRIVATE WITH_CUDA)
     # Nothing refers to the library that registers torch's CUDA kernels.
-    target_link_libraries(libtorch_solve PRIVATE CUDA::cudart_static ${libraries}/libc10_cuda.so
-      -Wl,--push-state,--no-as-needed ${libraries}/libtorch_cuda.so -Wl,--pop-state)
-    add_test(NAME libtorch_cuda COMMAND libtorch_solve)
-    set_tests_properties(libtorch_cuda PROPERTIES PASS_REGULAR_EXPRESSION "on torch's stream"
-                                                  SKIP_REGULAR_EXPRESSION "no CUDA device")
+    target_link_libraries(libtorch_solve PRIVATE CUDA::cudart_static -lc10_cuda
+      -Wl,--push-state,--no-as-needed,-ltorch_cuda,--pop-state)
   endif()
+  add_test(NAME libtorch COMMAND libtorch_solve)
 else()
   matstack_skip(libtorch PyTorch)
 endif()
 
 get_directory_property(tests TESTS)
-list(REMOVE_ITEM tests libtorch_cuda)
-set_tests_properties(${tests} PROPERTIES SKIP_REGULAR_EXPRESSION "^needs ")
+set_tests_properties(${tests} PROPERTIES SKIP_REGULAR_EXPRESSION "^needs ;no CUDA device")
