@@ -1,5 +1,6 @@
 ! Fortran's own arrays, through interfaces that are written as docs/c.md says.
 program with_fortran
+  use, intrinsic :: ieee_arithmetic
   use, intrinsic :: iso_c_binding
   implicit none
 
@@ -55,7 +56,7 @@ contains
     end do
     given = a
     given(n, 1, :) = 99
-    given(1, n, 5) = transfer(-1_c_int64_t, 1.0_c_double)  ! NaN
+    given(1, n, 5) = ieee_value(0d0, ieee_quiet_nan)
 
     if (matstack_eigh(c_null_ptr, complex128, count, n, given, eigenvalues=w, eigenvectors=v, &
                       status=status, flags=column_major + upper) /= 0) error stop "eigh failed"
