@@ -36,7 +36,8 @@ a[2, 7, 1, 1] = np.nan
 u, s, vh = np.empty(a.shape, complex), np.empty((4, 30, 3)), np.empty((4, 30, 3, 3), complex)
 status = np.ones((4, 30), np.int32)
 assert not decompose_each(a, u, s, vh, status, REDUCED).any()
-assert np.argwhere(status).tolist() == [[2, 7]] and status[2, 7] == -2
+assert np.argwhere(status).tolist() == [[2, 7]]
+assert status[2, 7] == -2
 np.testing.assert_allclose((u * s[..., None, :] @ vh)[status == 0], a[status == 0], atol=1e-13)
 
 assert decompose(a[0], u[0], s[0], vh[0], status[0], 1 << 3) == 1
