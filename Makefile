@@ -27,7 +27,7 @@ other_instruction_sets := import matstack; config = matstack.show_config(mode="d
 	print(*set(config["instruction_sets"]) - {config["instruction_set"]})
 
 # Recipes start tools through `env`, because make before 4.4 searches the PATH that it began with.
-.PHONY: package demo test test-asan test-tsan clean
+.PHONY: package demo docs wheels test test-cpp test-all test-asan test-tsan clean
 .NOTPARALLEL:
 
 # Afterwards, .venv/bin/python can import matstack.
@@ -40,10 +40,22 @@ package: $(VENV)/installed
 demo: package
 	$(python) examples/demo.py
 
-test: package
+docs: package
+	$(python) -m pip install --quiet -r docs/requirements.txt
+	$(python) -m sphinx -q -E -W -c docs . $(BUILD)/site
+
+wheels:
+	scripts/build-wheels.sh
+
+test-cpp: package
 	env $(configure) -DMATSTACK_BUILD_TESTS=ON
 	env cmake --build $(BUILD) -j $(JOBS)
 	$(call ctest,$(BUILD))
+
+test: test-cpp
+	$(pytest) -m "not exhaustive"
+
+test-all: test-cpp
 	$(pytest)
 	sets=$$($(python) -c '$(other_instruction_sets)') && for set in $$sets; do \
 		echo "Instruction set $$set" && MATSTACK_ISA=$$set $(pytest) -m "not once and not cuda" \

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Runs the formatters' checks and the linters, on a tree that `make test` has built. It needs
-# clang-tidy 22.
+# clang-tidy 22 and actionlint.
 #
 # usage: scripts/lint.sh [BUILD_FOLDER]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${1:-build}
 
-git ls-files -z '*.h' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.h' '*.c' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+actionlint
 ruff format --check
 ruff check
 mypy

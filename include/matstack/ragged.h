@@ -27,7 +27,8 @@ class Ragged {
   explicit Ragged(const std::vector<View>& members, const Context& context = {});
   /// Borrows `data`, a vector that holds one row-major member after another. `shapes` is int32 or
   /// int64, with a row of two extents for each matrix, or of one for each vector.
-  static Ragged packed(const View& data, const View& shapes, const Context& context = {});
+  [[nodiscard]] static Ragged packed(const View& data, const View& shapes,
+                                     const Context& context = {});
 
   /// The count of members.
   [[nodiscard]] std::int64_t size() const;

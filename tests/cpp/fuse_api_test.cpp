@@ -33,6 +33,7 @@ PIN_STEP(Traced, svdvals(x));
 PIN_STEP(Traced, cond(x));
 PIN_STEP(Traced, eigvals(x));
 PIN_STEP(Traced, solve_sylvester(x, x, x));
+PIN_STEP(Traced, solve_tridiagonal(x, x, x, x));
 PIN_STEP(Traced, solve_banded(x, x, 1, 1));
 PIN_STEP(Two, slogdet(x));
 PIN_STEP(Two, eig(x));

@@ -25,6 +25,7 @@ def pytest_configure(config):
     config.pluginmanager.import_plugin("support.skips")
     config.addinivalue_line("markers", "cuda: needs a GPU, torch and a CUDA build")
     config.addinivalue_line("markers", "once: slow, and the same for every instruction set")
+    config.addinivalue_line("markers", "exhaustive: left to `make test-all`")
 
 
 def pytest_collection_modifyitems(items):

@@ -162,10 +162,11 @@ TEST_P(Raggeds, Misuse) {
   expect_error<ArgumentError>([&] { (void)a[3]; }, {"index is 3"});
   expect_error<ArgumentError>([&] { ragged_of({one, at(one, 0, 0)}); }, {"member 1", "axes"});
   expect_error<TypeError>([&] { ragged_of({one, cast(one, DType::float32)}); }, {"member 1"});
-  expect_error<TypeError>([&] { Ragged::packed(a.pack(), two); }, {"shapes", "int32 or int64"});
+  expect_error<TypeError>([&] { return Ragged::packed(a.pack(), two); },
+                          {"shapes", "int32 or int64"});
   expect_error<ArgumentError>(
       [&] {
-        Ragged::packed(a.pack(), tensor<int>({2, 2}, {1, 2}));
+        return Ragged::packed(a.pack(), tensor<int>({2, 2}, {1, 2}));
       },
       {"data has shape (6,), expected (4,)"});
 }
