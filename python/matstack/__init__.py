@@ -1,12 +1,12 @@
 """Dense linear algebra for stacks of matrices, on the CPU and on CUDA GPUs.
 
 A matrix is an array's last two axes, and the axes before them broadcast. Functions take lists and
-the arrays of NumPy, PyTorch, JAX, CuPy, Dask or any library that speaks DLPack. They return the
-same kind of array on the same device.
+the arrays of NumPy, PyTorch, JAX, CuPy, Dask, xarray or any library that speaks DLPack. They return
+the same kind of array on the same device. Several results come as a named tuple.
 
 One bad matrix never harms another. By default a failure raises `LinAlgError`. With `check=False`
-the failed matrices come back as NaN and nothing waits for the GPU, and `with_status` also says
-which they were.
+the failed matrices come back as NaN, and `with_status` also says which they were. On matstack's own
+kernels, neither of those waits for the GPU.
 """
 
 from matstack import _native, _threadpoolctl, with_status

@@ -20,12 +20,15 @@ def solve_tridiagonal(
 
     Args:
         below: The diagonal below the main one, of shape (..., n - 1).
-        diagonal: Shape (..., n).
-        above: Shape (..., n - 1).
+        diagonal: The main one, of shape (..., n).
+        above: The one above it, of shape (..., n - 1).
         b: Shape (..., n, k). It is a vector only if its shape is (n,).
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
         vectors: Take `b` as a stack of vectors, of shape (..., n).
+
+    Returns:
+        x, of shape (..., n, k), or (..., n) for a vector.
     """
     arrays = (below, diagonal, above, b)
     return run(with_vectors("solve_tridiagonal", vectors), arrays, {}, out=out, check=check)
@@ -53,6 +56,9 @@ def solve_banded(
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
         vectors: Take `b` as a stack of vectors, of shape (..., n).
+
+    Returns:
+        x, of shape (..., n, k), or (..., n) for a vector.
     """
     options = {"below": below, "above": above}
     return run(with_vectors("solve_banded", vectors), (bands, b), options, out=out, check=check)

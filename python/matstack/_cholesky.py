@@ -50,6 +50,9 @@ def cholesky_solve(
         check: Raise `LinAlgError` for a factor that is not finite or is singular. Otherwise its
             result is NaN.
         vectors: Take `b` as a stack of vectors, of shape (..., n).
+
+    Returns:
+        x, of shape (..., n, k), or (..., n) for a vector.
     """
     arrays = (factor, b)
     return run(
@@ -68,11 +71,12 @@ def cholesky_pivoted(
             factorisation. It is a number, or an array that broadcasts with the batch. The default
             is n * eps, but at most sqrt(eps).
         check: Raise `LinAlgError` for a matrix that is not finite or is clearly not semidefinite.
-            Otherwise its L is NaN.
+            Otherwise its L is NaN, and its permutation and rank are -1.
 
     Returns:
-        (L, permutation, rank), of shapes (..., n, n), (..., n) and (...). `L @ L.mH` is `a` with
-        its rows and columns in that order, and L's columns from `rank` on are zero.
+        (L, permutation, rank), of shapes (..., n, n), (..., n) and (...). The last two are int32.
+        `L @ L.mH` is `a` with its rows and columns in that order, and L's columns from `rank` on
+        are zero.
     """
     arguments = with_rtol((a,), {}, rtol)
     factors = run("cholesky_pivoted", *arguments, check=check, fields=PivotedCholeskyResult)
@@ -93,7 +97,8 @@ def cholesky_update(
 
     Args:
         factor: Shape (..., n, n). It may be singular, unless this is a downdate.
-        v: Shape (..., n, k). It is a vector only if its shape is (n,).
+        v: Shape (..., n, k). It is a vector only if its shape is (n,), so give a stack of vectors
+            as `v[..., None]`.
         upper: As it was given to `cholesky`.
         downdate: Find the factor of `a - v @ v.mH` instead.
         out: An array of the result's shape and type, to write to and return.

@@ -46,6 +46,9 @@ def set_num_threads(n: int, /) -> None:
     The default is the MATSTACK_NUM_THREADS environment variable. Without either, calls on PyTorch
     tensors or in a DataLoader's workers follow `torch.get_num_threads()`. Others follow
     OMP_NUM_THREADS, or else use the processors available.
+
+    Args:
+        n: At least 1. It holds for the whole process.
     """
     global threads_are_chosen
     try:

@@ -35,9 +35,14 @@ def eigh(a: Array, b: Array = None, /, *, upper: bool = False, check: bool = Tru
 def eigvalsh(
     a: Array, b: Array = None, /, *, upper: bool = False, out: Array = None, check: bool = True
 ) -> Array:
-    """Compute the eigenvalues of `eigh` alone, with the same arguments.
+    """Compute the eigenvalues of `eigh` alone. They are real and ascend.
 
-    `out` is a real array of the result's shape, (..., n), to write to and return.
+    Args:
+        a: Shape (..., n, n).
+        b: Positive definite matrices of shape (..., n, n). The default is the identity.
+        upper: Read the upper triangles. Otherwise the lower.
+        out: A real array of the result's shape, (..., n), to write to and return.
+        check: As for `eigh`.
     """
     return run("eigvalsh", _pencil(a, b), {"upper": upper}, out=out, check=check)
 
@@ -58,9 +63,12 @@ def eig(a: Array, /, *, check: bool = True) -> EigResult:
 
 
 def eigvals(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
-    """Compute the eigenvalues of `eig` alone, with the same arguments.
+    """Compute the eigenvalues of `eig` alone. They are always complex, and in no set order.
 
-    `out` is a complex array of the result's shape, (..., n), to write to and return.
+    Args:
+        a: Shape (..., n, n).
+        out: A complex array of the result's shape, (..., n), to write to and return.
+        check: As for `eig`.
     """
     return run("eigvals", (a,), {}, out=out, check=check)
 

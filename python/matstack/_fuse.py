@@ -25,13 +25,17 @@ def fuse(function: Callable[..., Any] | None = None, /, *, ranks: _Ranks | None 
     reductions of NumPy, PyTorch or `x.__array_namespace__()`. It may not touch a batch axis.
 
     Args:
-        function: Takes and returns arrays, or tuples of them. Python numbers are run-time values.
+        function: Takes and returns arrays, which may be nested in tuples, lists and dicts. Python
+            numbers are run-time values. Without it, the result is a decorator.
         ranks: For each positional argument, its axes in one member: 2 for a matrix, which is the
-            default, 1 for a vector and 0 for a scalar. The other axes broadcast.
+            default, 1 for a vector and 0 for a scalar. One number stands for all the arguments. The
+            other axes broadcast.
 
     Returns:
-        A function that also takes `check`, and has the methods `with_status` and `explain`. A
-        member fails at its first step that does, and all its results are then NaN.
+        A function `f` of the same arguments. A member fails at its first step that does, which
+        raises `LinAlgError`. With `f(..., check=False)` all of that member's results are NaN
+        instead, and `f.with_status(...)` gives `(results, status)`. `f.explain(...)` describes the
+        passes that a call would make, in a text whose wording may change.
     """
     _require_ranks(ranks if ranks is not None else ())
     if function is None:

@@ -34,7 +34,7 @@ def solve(
     check: bool = True,
     vectors: bool = False,
 ) -> Array:
-    """Solve `a @ x = b`.
+    """Solve `a @ x = b` for square matrices.
 
     Args:
         a: Shape (..., n, n).
@@ -87,7 +87,7 @@ def slogdet(a: Array, /) -> SlogdetResult:
 
 
 def lu_factor(a: Array, /, *, pivot: bool = True, check: bool = True) -> LUResult:
-    """Factor matrices, as for `lu_solve`.
+    """Factor matrices as `L @ U` with row swaps, as `lu_solve` takes them.
 
     Args:
         a: Shape (..., m, n). There are min(m, n) steps.
@@ -123,6 +123,9 @@ def lu_solve(
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
         vectors: Take `b` as a stack of vectors, of shape (..., n).
+
+    Returns:
+        x, of shape (..., n, k), or (..., n) for a vector.
     """
     arrays = (lu, pivots, b)
     return run(

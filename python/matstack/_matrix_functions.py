@@ -40,8 +40,8 @@ def sqrtm(a: Array, /, *, hermitian: bool = False, out: Array = None, check: boo
 
     Args:
         a: Shape (..., n, n).
-        hermitian: Read only the lower triangle, and take an eigenvalue that is negative only by
-            rounding as zero. The result is exactly Hermitian.
+        hermitian: Read only the lower triangle, and give an exactly Hermitian result. An eigenvalue
+            that is negative by at most 8 * n * eps of the largest counts as zero.
         out: An array of the result's shape and type, to write to and return.
         check: As for `logm`.
     """
@@ -58,10 +58,12 @@ def fractional_matrix_power(
 
     Args:
         a: Shape (..., n, n).
-        p: The exponent, a number of at most a million in size.
+        p: The exponent, a number of at most a million in size. It gets no gradient.
         hermitian: As for `sqrtm`.
         out: An array of the result's shape and type, to write to and return.
         check: As for `logm`.
     """
+    if getattr(p, "requires_grad", False):
+        raise TypeError("fractional_matrix_power: p must be a number, since it gets no gradient")
     options = {"p": p, "hermitian": hermitian}
     return run("fractional_matrix_power", (a,), options, out=out, check=check)

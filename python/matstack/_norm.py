@@ -7,8 +7,8 @@ from typing import Final
 from matstack._dispatch import run
 from matstack._types import Array
 
-# The native module's word for each number.
-_WORDS: Final = {1: "1", -1: "-1", 2: "2", -2: "-2", math.inf: "inf", -math.inf: "-inf"}
+# The native module's word for each order.
+_WORDS: Final = {each: str(each) for each in ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)}
 _OF_SINGULAR_VALUES: Final = ("nuc", "2", "-2")
 
 
@@ -31,8 +31,14 @@ def matrix_norm(
         keepdims: Give shape (..., 1, 1) rather than (...).
         out: A real array of the result's shape, to write to and return.
         check: As for `svd`, if `ord` is "nuc", 2 or -2. The others pass NaN and infinity through.
+
+    Returns:
+        Real norms, of shape (...).
     """
-    word = _WORDS.get(float(ord), ord) if isinstance(ord, numbers.Real) else ord
+    word = _WORDS.get(ord) if isinstance(ord, (numbers.Real, str)) else None
+    if word is None:
+        wanted = "'fro', 'nuc', 1, -1, 2, -2, inf or -inf"
+        raise ValueError(f"matrix_norm: ord must be {wanted}, got {ord!r}")
     # Only an SVD can fail, and a check waits for a GPU.
     is_needless = check is True and word not in _OF_SINGULAR_VALUES
     options = {"ord": word, "keepdims": keepdims}

@@ -34,6 +34,9 @@ def qr(a: Array, /, *, mode: str = "reduced") -> QRResult | Array:
         a: Shape (..., m, n).
         mode: With k = min(m, n), "reduced" makes Q (..., m, k) and R (..., k, n). "complete" makes
             them (..., m, m) and (..., m, n). "r" returns the reduced R alone.
+
+    Returns:
+        (Q, R), or R for "r". R's diagonal may have either sign.
     """
     factors = run("qr", (a,), {"mode": mode}, fields=QRResult)
     return factors.R if mode == "r" else factors
@@ -49,10 +52,17 @@ def qr_pivoted(
         mode: As for `qr`, except that with "r" there is still a Q, which has no columns.
 
     Returns:
-        (Q, R, permutation). The last is int32, of shape (..., n).
+        (Q, R, permutation). The last is int32, of shape (..., n). Column j of `Q @ R` is column
+        `permutation[j]` of `a`.
     """
     factors = run("qr_pivoted", (a,), {"mode": mode}, fields=PivotedQRResult)
-    if mode == "r" and factors.Q.shape[-1]:
-        # PyTorch has computed Q after all, for the derivative.
-        factors = factors._replace(Q=factors.Q[..., :0])
+    if mode == "r":
+        factors = factors._replace(Q=_without_columns(factors.Q))
     return cast("PivotedQRResult", factors)
+
+
+def _without_columns(q: Array) -> Array:
+    """PyTorch may have computed Q after all, for the derivative. A Ragged has no one shape."""
+    if hasattr(q, "shape"):
+        return q[..., :0] if q.shape[-1] else q
+    return q.packed(q.pack()[:0], q.shapes * (1, 0)) if q.shapes[:, 1].any() else q

@@ -23,8 +23,8 @@ def matrix_rank(
 
     Args:
         a: Shape (..., m, n).
-        rtol: A number, or an array that broadcasts with the batch. The default is max(m, n) * eps,
-            but at most sqrt(eps).
+        rtol: A number, or an array that broadcasts with the batch and takes no part in promotion.
+            The default is max(m, n) * eps, but at most sqrt(eps).
         out: An int32 array of the result's shape, (...), to write to and return.
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its rank is -1.
@@ -39,7 +39,7 @@ def pinv(
 
     Args:
         a: Shape (..., m, n).
-        rtol: As for `matrix_rank`.
+        rtol: Singular values not above this times the largest count as zero. See `matrix_rank`.
         out: An array of the result's shape, (..., n, m), and type, to write to and return.
         check: Raise `LinAlgError` for a matrix that is not finite or does not converge. Otherwise
             its results are NaN.
@@ -62,7 +62,7 @@ def lstsq(
     Args:
         a: Shape (..., m, n): tall, wide or of any rank.
         b: Shape (..., m, k). It is a vector only if its shape is (m,).
-        rtol: As for `matrix_rank`.
+        rtol: Singular values not above this times the largest count as zero. See `matrix_rank`.
         full_rank: Use plain QR, which is faster and cuts nothing, whatever `rtol` is.
         check: Raise `LinAlgError` where `a` or `b` is not finite or the SVD does not converge or,
             with `full_rank`, only where `a` is exactly rank-deficient. Otherwise that solution is
@@ -70,7 +70,8 @@ def lstsq(
         vectors: Take `b` as a stack of vectors, of shape (..., m).
 
     Returns:
-        (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...).
+        (solution, rank), of shapes (..., n, k), or (..., n) for a vector, and (...). The rank is
+        int32, and -1 for a matrix that failed.
     """
     arguments = with_rtol((a, b), {"full_rank": full_rank}, rtol)
     return cast(
@@ -80,7 +81,9 @@ def lstsq(
 
 
 def cond(a: Array, /, *, out: Array = None, check: bool = True) -> Array:
-    """Divide each matrix's largest singular value by its least. If that is zero, give infinity.
+    """Compute condition numbers in the 2-norm: the largest singular value over the least.
+
+    Where the least is zero, the result is infinity.
 
     Args:
         a: Shape (..., m, n).

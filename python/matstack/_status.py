@@ -27,6 +27,8 @@ def returning_status(function: Callable[..., Any]) -> Callable[..., Any]:
     signature = inspect.signature(function)
 
     def wrapper(*arrays: Any, **options: Any) -> Any:
+        if "check" in options:
+            raise TypeError(f"with_status.{name} takes no check, since it returns the status")
         return function(*arrays, check=WITH_STATUS, **options)
 
     functools.update_wrapper(wrapper, function, assigned=("__name__", "__qualname__"))

@@ -28,6 +28,9 @@ def solve_triangular(
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix. Otherwise its result is NaN.
         vectors: Take `b` as a stack of vectors, of shape (..., n).
+
+    Returns:
+        x, whose matrices or vectors are shaped like those of `b`.
     """
     options = {"upper": upper, "left": left, "unit_diagonal": unit_diagonal}
     return run(with_vectors("solve_triangular", vectors), (a, b), options, out=out, check=check)

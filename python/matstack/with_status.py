@@ -1,8 +1,9 @@
 """The functions that can fail, returning `(result, status)`.
 
-They never raise for a matrix's values and never wait for the GPU. `status` has an int32 for each
-matrix: 0 is success, k > 0 the failing pivot counted from 1, -1 no convergence, -2 non-finite
-input and -3 no principal value.
+Each takes the arguments of the function of its name, without `check`, and never raises for a
+matrix's values. On matstack's own kernels it does not wait for the GPU, but sizes that go to
+cuSOLVER may. `status` has an int32 for each matrix: 0 is success, k > 0 the failing pivot counted
+from 1, -1 no convergence, -2 non-finite input and -3 no principal value.
 """
 
 from matstack import (

@@ -282,6 +282,7 @@ REFUSED = [
     (lambda a: a[a > 0], TypeError, "must be a constant"),
     (lambda a: np.linalg.inv(a), TypeError, "Use ms.inv"),
     (lambda a: np.sort(a), TypeError, "sort cannot be fused"),
+    (lambda a: a.T, ValueError, r"use \.mT"),
     (lambda a: a.std(-1), AttributeError, "std cannot be fused"),
     (lambda a: np.asarray(a), TypeError, "cannot leave"),
     (lambda a: ms.inv(a, out=a), TypeError, "out= cannot be fused"),
@@ -310,7 +311,7 @@ def test_misuse():
         ms.fuse(assign)(a)
     with pytest.raises(ValueError, match=r"affine: batch axes \(3,\) do not broadcast with \(4,\)"):
         ms.fuse(affine)(a, a[:3], a)
-    with pytest.raises(ValueError, match="ranks has 2 entries"):
+    with pytest.raises(ValueError, match=r"ranks is \(2, 2\), expected one .* of which 3 came"):
         ms.fuse(affine, ranks=(2, 2))(a, a, a)
     with pytest.raises(ValueError, match="a rank is 3"):
         ms.fuse(affine, ranks=(2, 3, 2))
@@ -318,6 +319,10 @@ def test_misuse():
         ms.fuse(a)
     with pytest.raises(TypeError, match="run-time value"):
         ms.fuse(lambda a, n: [a for _ in range(n)])(a, 2)
+    with pytest.raises(TypeError, match=r"matrix_power: n must be a constant, .*partial"):
+        ms.fuse(ms.matrix_power)(a, 2)
+    with pytest.raises(TypeError, match="a Ragged cannot be fused"):
+        ms.fuse(ms.inv)(ms.Ragged([np.eye(2)]))
     with pytest.raises(MemoryError):
         ms.fuse(affine)(np.broadcast_to(a[0], (1 << 50, 2, 2)), a[0], a[0])
     leaked = []

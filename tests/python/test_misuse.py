@@ -128,6 +128,16 @@ def test_an_out_that_cannot_be_written():
         ms.inv(np.eye(2), out=[[0.0, 0.0], [0.0, 0.0]])
 
 
+def test_with_status_takes_no_check():
+    with refused(TypeError, "with_status.inv", "check"):
+        ms.with_status.inv(np.eye(2), check=False)
+
+
+def test_an_exponent_s_gradient_is_not_silently_dropped(torch):
+    with refused(TypeError, "fractional_matrix_power", "p", "gradient"):
+        ms.fractional_matrix_power(torch.eye(2), torch.tensor(0.5, requires_grad=True))
+
+
 def test_options_are_keyword_only():
     with pytest.raises(TypeError):
         ms.svd(np.eye(2), False)

@@ -69,7 +69,7 @@ def test_the_gradient_at_a_corner_is_finite(autodiff, ord):
     assert np.isfinite(found[1]).all()
 
 
-@pytest.mark.parametrize("ord", [0, 3, "frobenius", None, [1]])
+@pytest.mark.parametrize("ord", [0, 3, "frobenius", "2", "inf", None, [1]])
 def test_an_unknown_order(ord):
-    with pytest.raises(ValueError, match=r"^matrix_norm: ord must be 'fro', 'nuc', .* got"):
+    with pytest.raises(ValueError, match=r"^matrix_norm: ord must be 'fro', 'nuc', 1, .* got"):
         ms.matrix_norm(np.eye(2), ord=ord)

@@ -104,6 +104,16 @@ def test_an_update_may_start_from_nothing(device, rng, dtype):
     assert not device.call(ms.cholesky_update, zero, 0 * v).any()
 
 
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_r_alone_of_mixed_sizes(torch, rng, requires_grad):
+    members = [gaussian(rng, shape, float) for shape in [(4, 3), (2, 5)]]
+    batch = ms.Ragged(torch.tensor(x, requires_grad=requires_grad) for x in members)
+    q, r, _ = ms.qr_pivoted(batch, mode="r")
+    assert q.shapes.tolist() == [[4, 0], [2, 0]]
+    for member, found in zip(members, r, strict=True):
+        assert_close(found.detach().numpy(), ms.qr_pivoted(member).R)
+
+
 @pytest.mark.parametrize("downdate", [False, True])
 def test_an_update_squares_nothing_unscaled(device, dtype, downdate):
     info, (before, after) = np.finfo(dtype), (5, 4) if downdate else (4, 5)

@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import importlib
 import inspect
+import operator
 import pkgutil
 import re
 from pathlib import Path
@@ -69,6 +70,13 @@ CONTROLS = {
     "Ragged": "matrices, /",
     "LinAlgError": "message='', status=None",
 }
+METHODS = {
+    "Ragged.packed": "data, shapes, /",
+    "Ragged.pack": "self",
+    "Ragged.__getitem__": "self, index",
+    "Ragged.__iter__": "self",
+    "Ragged.__len__": "self",
+}
 NAMESPACES = {"with_status", "planar", "interleaved"}
 ON_REAL_ARRAYS = {"matmul", "solve", "inv", "lu_factor", "lu_solve"}
 RESULT_FIELDS = {
@@ -91,10 +99,21 @@ COMMANDS = {
     "info": "",
     "run": "[--report] [-m | -c] script.py ...",
 }
+BENCH_OPS = (
+    "matmul solve inv cholesky qr svd eigh eig schur expm logm sqrtm expm_hermitian logm_hermitian "
+    "sqrtm_hermitian qr_pivoted solve_tridiagonal"
+)
+VARIABLES = {"MATSTACK_NUM_THREADS", "MATSTACK_ISA", "MATSTACK_CACHE_DIR"}
+# What docs/fusion.md promises of `x.__array_namespace__()`, beside the elementwise functions.
+FUSED_NAMESPACE = (
+    "where clip reshape stack concat diagonal tril triu flip roll sum mean prod max min argmax "
+    "argmin any all cumsum trace eye zeros ones full arange zeros_like ones_like full_like"
+)
 JSON_KEYS = {
     results.Run: "device hardware version peers command copy_bytes_per_second cells",
     results.Cell: "op dtype n matrices floor_ns matstack_ns peer_ns",
 }
+SOURCE_SUFFIXES = (".h", ".cpp", ".cuh", ".cu", ".py")
 
 
 def public_names(namespace):
@@ -118,8 +137,8 @@ def test_the_package_shows_only_these_names():
 
 
 def test_the_signatures():
-    pinned = OPERATIONS | CONTROLS
-    assert {name: parameters_of(getattr(ms, name)) for name in pinned} == pinned
+    pinned = OPERATIONS | CONTROLS | METHODS
+    assert {name: parameters_of(operator.attrgetter(name)(ms)) for name in pinned} == pinned
 
 
 def test_with_status_has_each_function_that_can_fail():
@@ -132,6 +151,29 @@ def test_with_status_has_each_function_that_can_fail():
 
 def test_the_methods_of_a_fused_function():
     assert public_names(ms.fuse(lambda a: a)) == {"explain", "with_status"}
+
+
+def test_the_namespace_within_a_fused_function():
+    found = []
+
+    def look(a):
+        found.extend(getattr(a.__array_namespace__(), name) for name in FUSED_NAMESPACE.split())
+        return a
+
+    ms.fuse(look)(np.eye(2))
+    assert list(map(callable, found)) == [True] * len(FUSED_NAMESPACE.split())
+
+
+def test_the_members_of_a_ragged():
+    assert public_names(ms.Ragged([])) == {"pack", "packed", "shapes"}
+
+
+def test_each_environment_variable_is_public_or_said_not_to_be():
+    folders = (ROOT / name for name in ("src", "python"))
+    files = (p for folder in folders for p in folder.rglob("*.*") if p.suffix in SOURCE_SUFFIXES)
+    read = {name for p in files for name in re.findall(r'"(MATSTACK_\w+)"', p.read_text("utf-8"))}
+    for_tests = re.findall(r"MATSTACK_\w+", (ROOT / "docs/testing.md").read_text("utf-8"))
+    assert read - set(for_tests) == VARIABLES
 
 
 @pytest.mark.parametrize("storage", ["planar", "interleaved"])
@@ -171,6 +213,8 @@ def test_the_commands_and_their_flags():
         parser = argparse.ArgumentParser(prog=name, add_help=False)
         importlib.import_module(f"matstack._commands.{name}").add_arguments(parser)
         assert parser.format_usage().split() == ["usage:", name, *flags.split()]
+        if name == "bench":
+            assert parser.parse_args(["--ops", *BENCH_OPS.split()]).ops == BENCH_OPS.split()
 
 
 def test_the_reference_has_every_name_and_signature():
@@ -181,3 +225,13 @@ def test_the_reference_has_every_name_and_signature():
         assert re.search(rf"^\| `{name}\({re.escape(listed)}\)` .*\| {common} ?\|$", page, re.M)
     for name in (*CONTROLS, *NAMESPACES):
         assert f"`ms.{name}" in page
+    for name in VARIABLES:
+        assert f"`{name}`" in page
+
+
+@pytest.mark.parametrize("name", [*OPERATIONS, "fuse", "scan", "accelerate", "Ragged"])
+def test_a_docstring_explains_each_argument(name):
+    function = getattr(ms, name)
+    section = inspect.getdoc(function).partition("Args:\n")[2].partition("\n\n")[0]
+    explained = re.findall(r"^    (\w+):", section, re.M)
+    assert explained == list(inspect.signature(function).parameters)

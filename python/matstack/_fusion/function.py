@@ -81,16 +81,23 @@ class Fused:
         return bound
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        """Give the function's results. `check=False` never raises for a member's values."""
+        """Give the function's results, or raise `LinAlgError` if a member fails.
+
+        With `check=False`, a failed member's results are NaN instead. If the function has a
+        parameter of that name, it gets the value.
+        """
         is_checked = self._takes_check or keywords.pop("check", True)
         return self._call(arguments, keywords, REPORT_FAILURES if is_checked else REPORT_NOTHING)
 
     def with_status(self, *arguments: Any, **keywords: Any) -> tuple[Any, Array]:
-        """Give `(results, status)`, without raising for a member's values or waiting for a GPU."""
+        """Give `(results, status)`, and never raise for a member's values."""
         return self._call(arguments, keywords, REPORT_STATUS)  # type: ignore[no-any-return]
 
     def explain(self, *arguments: Any, **keywords: Any) -> str:
-        """Describe what a call would do: its passes, its engine and the bytes that it moves."""
+        """Describe what a call would do: its passes, its engine and the bytes that it moves.
+
+        The text is for people, and its wording may change.
+        """
         runner, found, inputs = self._prepare(arguments, keywords, scans=False)
         return _explanation(found.program, inputs, runner.on_gpu)
 

@@ -42,6 +42,12 @@ def serve(
     """Give a public function's results and status."""
     if out is not None or storage is not None:
         raise TypeError(f"{function}: {storage or 'out='} cannot be fused")
+    for name, value in options.items():
+        if isinstance(value, Value):
+            raise TypeError(
+                f"{function}: {name} must be a constant, but a fused function's arguments are "
+                "run-time values. Bind it by functools.partial"
+            )
     *results, status = run(bind(function, options), arrays, counts=report == REPORT_FAILURES)
     return results, status
 

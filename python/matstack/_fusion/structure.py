@@ -5,6 +5,8 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from matstack._adapters import is_from
+
 # Stands for an array or a number.
 LEAF: Final = ()
 NUMBERS: Final = (int, float, complex)
@@ -42,6 +44,9 @@ def flatten(value: Any, leaves: list[Any]) -> Any:
     if hasattr(value, "__dlpack__"):
         leaves.append(value)
         return LEAF
+    if is_from(type(value), "matstack", "Ragged"):
+        # As a fixed value it would be read only once, when the function is traced.
+        raise TypeError("a Ragged cannot be fused. Call the plain function")
     return Fixed(value)
 
 
@@ -75,6 +80,6 @@ def rank_of_each(structure: Any, ranks: Any) -> list[int]:
         return [ranks] * count_leaves(structure)
     if not isinstance(structure, Nest) or len(structure.parts) != len(ranks):
         count = len(structure.parts) if isinstance(structure, Nest) else 1
-        raise ValueError(f"ranks has {len(ranks)} entries, {ranks}, for {count} arguments")
+        raise ValueError(f"ranks is {ranks}, expected one for each argument, of which {count} came")
     pairs = zip(structure.parts, ranks, strict=True)
     return [rank for part, own in pairs for rank in rank_of_each(part, own)]

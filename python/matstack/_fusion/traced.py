@@ -154,6 +154,8 @@ class Traced(Value, Symbolic):
 
     @property
     def T(self) -> Array:
+        if self.batch_rank and self.core:
+            raise ValueError(".T touches a batch axis. To transpose each matrix, use .mT")
         return namespace.permute_dims(self)
 
     @property

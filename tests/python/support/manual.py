@@ -1,4 +1,4 @@
-"""Makes a program of the code blocks of a page. docs/building.md says how to write them.
+"""Makes a program of the code blocks of a page. CONTRIBUTING.md says how to write them.
 
 usage: python -m support.manual PAGE.md PROGRAM.cpp
 """
