@@ -1,4 +1,4 @@
-"""Sphinx's settings for `make docs`. The source is the repository's root, so links mean the same."""
+"""Sphinx's settings. It reads from the repository's root, so that links keep their sense."""
 
 import re
 import shutil
@@ -19,7 +19,7 @@ root_doc = "README"
 include_patterns = ["README.md", "CONTRIBUTING.md", "docs/*.md", "docs/*.rst"]
 exclude_patterns = [".*", "build", "dist"]
 nitpicky = True
-smartquotes = False
+smartquotes_action = "D"  # Only dashes, since quotes in docstrings are Python's.
 myst_heading_anchors = 4
 default_role = "literal"
 # Nearly every annotation is Any, and the docstrings give the shapes.
@@ -64,6 +64,14 @@ def link_names(app: Sphinx, tree: nodes.document) -> None:
             link.append(code)
 
 
+def unlink_folders(app: Sphinx, tree: nodes.document) -> None:
+    """The site holds a copy of each source file that a page links to, but cannot list a folder."""
+    here = Path(app.env.doc2path(app.env.docname)).parent
+    for link in list(tree.findall(pending_xref)):
+        if link["reftype"] == "myst" and link["reftarget"] and (here / link["reftarget"]).is_dir():
+            link.replace_self(link.children)
+
+
 def require_every_name(app: Sphinx, environment: BuildEnvironment) -> None:
     for name in matstack.__all__:
         if f"matstack.{name}" not in environment.domains.python_domain.objects:
@@ -78,5 +86,6 @@ def add_index(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_navigation)
     app.connect("doctree-read", link_names)
+    app.connect("doctree-read", unlink_folders)
     app.connect("env-check-consistency", require_every_name)
     app.connect("build-finished", add_index)

@@ -67,7 +67,7 @@ def scan(
         check: Raise `LinAlgError` if a member fails in any round. Otherwise its results are NaN.
 
     Returns:
-        (carry, outputs): the last carry, and the outputs stacked along a first axis.
+        (carry, outputs). The carry is the last, and the outputs are stacked along a first axis.
     """
     asked: object = check
     report = REPORT_STATUS if asked is WITH_STATUS else REPORT_FAILURES if check else REPORT_NOTHING

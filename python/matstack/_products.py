@@ -33,7 +33,7 @@ def matrix_power(a: Array, n: int, /, *, out: Array = None, check: bool = True) 
     """Raise matrices to an integer power, by repeated squaring.
 
     Args:
-        a: Square matrices. Integers are computed in float64.
+        a: Shape (..., m, m). Integers are computed in float64.
         n: The exponent. A negative one raises the inverse.
         out: An array of the result's shape and type, to write to and return.
         check: Raise `LinAlgError` for a singular matrix if `n` is negative. Otherwise its result

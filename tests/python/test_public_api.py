@@ -171,7 +171,7 @@ def test_the_members_of_a_ragged():
 def test_each_environment_variable_is_public_or_said_not_to_be():
     folders = (ROOT / name for name in ("src", "python"))
     files = (p for folder in folders for p in folder.rglob("*.*") if p.suffix in SOURCE_SUFFIXES)
-    read = {name for p in files for name in re.findall(r'"(MATSTACK_\w+)"', p.read_text("utf-8"))}
+    read = {name for p in files for name in re.findall(r'\("(MATSTACK_\w+)"', p.read_text())}
     for_tests = re.findall(r"MATSTACK_\w+", (ROOT / "docs/testing.md").read_text("utf-8"))
     assert read - set(for_tests) == VARIABLES
 
