@@ -101,6 +101,9 @@ def test_the_fields_of_results(pins):
     assert ms.LinAlgError("message", 7).status == 7
     report = run_python("with ms.accelerate() as report: print(*dir(report))")
     assert set(pins["report_fields"].split()) <= set(report.split())
+    made = {"Ragged": ms.Ragged([]), "fuse": ms.fuse(ms.inv)}
+    for name, members in pins.get("members", {}).items():
+        assert set(members.split()) <= set(dir(made[name]))
 
 
 def test_a_benchmark_s_record_needs_only_its_old_keys(pins):
