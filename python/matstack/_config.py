@@ -81,7 +81,8 @@ def show_config(*, mode: str = "stdout") -> dict[str, Any] | None:
     """Print what this build can do or, with `mode="dicts"`, return it.
 
     The keys are "version", "instruction_set" (the CPU kernels in use), "instruction_sets" (all
-    that this processor can run), "threads", "cuda" (whether it was built in) and "cuda_devices".
+    that this processor can run), "threads", "cuda" (whether it has the CUDA back end) and
+    "cuda_devices".
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"show_config: mode must be 'stdout' or 'dicts', got {mode!r}")
