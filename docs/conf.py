@@ -52,7 +52,7 @@ def add_navigation(app: Sphinx, page: str, source: list[str]) -> None:
 def link_names(app: Sphinx, tree: nodes.document) -> None:
     """Link `ms.solve` or `ms.solve(a, b)` to the reference, which then has to hold that name."""
     for code in list(tree.findall(nodes.literal)):
-        found = re.fullmatch(r"(@?ms\.|matstack\.)?([A-Za-z][\w.]*)(\(.*\))?", code.astext())
+        found = re.fullmatch(r"(@?ms\.|matstack\.)?([A-Za-z][\w.]*)(\(.*)?", code.astext())
         if not found or isinstance(code.parent, (nodes.reference, nodes.title, pending_xref)):
             continue
         prefix, name, _ = found.groups()
