@@ -46,6 +46,9 @@ def set_num_threads(n: int, /) -> None:
     The default is the MATSTACK_NUM_THREADS environment variable. Without either, calls on PyTorch
     tensors or in a DataLoader's workers follow `torch.get_num_threads()`. Others follow
     OMP_NUM_THREADS, or else use the processors available.
+
+    Args:
+        n: At least 1. It holds for the whole process.
     """
     global threads_are_chosen
     try:
@@ -78,7 +81,8 @@ def show_config(*, mode: str = "stdout") -> dict[str, Any] | None:
     """Print what this build can do or, with `mode="dicts"`, return it.
 
     The keys are "version", "instruction_set" (the CPU kernels in use), "instruction_sets" (all
-    that this processor can run), "threads", "cuda" (whether it was built in) and "cuda_devices".
+    that this processor can run), "threads", "cuda" (whether it has the CUDA back end) and
+    "cuda_devices".
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"show_config: mode must be 'stdout' or 'dicts', got {mode!r}")
