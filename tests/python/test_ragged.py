@@ -225,6 +225,8 @@ def eyes(*orders):
         (lambda: ms.matmul(eyes(2, 2), np.ones((3, 2, 2))), ValueError, "one of 2 like the"),
         (lambda: ms.lu_solve(*[eyes(2)] * 3), TypeError, "pivots: expected integers"),
         (lambda: ms.pinv(eyes(2), rtol=eyes(2)), ValueError, "rtol has 2 axes for each member"),
+        (lambda: ms.Ragged(3), TypeError, "^Ragged: expected a list of arrays, got int"),
+        (lambda: eyes(2)[0, 1], TypeError, "^Ragged: index is .* an integer or a slice"),
         (lambda: ms.qr(eyes(2), mode="thin"), ValueError, "^qr: mode must be"),
         (lambda: ms.Ragged([np.eye(2), [1]]), ValueError, "member 1 .* as many axes as the first"),
         (lambda: ms.Ragged([np.ones((1, 1, 1))]), ValueError, "member 0 .* a matrix or a vector"),

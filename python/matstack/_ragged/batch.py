@@ -31,6 +31,8 @@ class Ragged:
     _layout: RaggedLayout
 
     def __init__(self, matrices: Iterable[Array], /) -> None:
+        if not np.iterable(matrices):
+            raise TypeError(f"Ragged: expected a list of arrays, got {type(matrices).__name__}")
         given = list(matrices)
         adapter = flat.adapter_of(given)
         members = [flat.adopt(adapter, x, f"Ragged: member {i}") for i, x in enumerate(given)]
@@ -90,7 +92,10 @@ class Ragged:
             if members := [self[i] for i in range(len(self))[index]]:
                 return Ragged(members)
             return Ragged.packed(self._data[:0], np.empty((0, self._layout.rank), np.int64))
-        position = operator.index(index)
+        try:
+            position = operator.index(index)
+        except TypeError:
+            raise TypeError(f"Ragged: index is {index!r}, expected an integer or a slice") from None
         if not -len(self) <= position < len(self):
             raise IndexError(f"Ragged: index is {position}, expected one of {len(self)} members")
         offset, shape = self._layout.member(position % len(self))
