@@ -22,7 +22,8 @@ def require_error(kind: type[Exception], words: str, call: Callable[[], object])
     try:
         call()
     except kind as error:
-        assert words in str(error), error
+        if words not in str(error):
+            raise
         print(f"{kind.__name__}, as it should be: {error}")
     else:
         sys.exit(f"Expected a {kind.__name__} that says {words!r}.")
