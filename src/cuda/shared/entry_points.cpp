@@ -15,7 +15,7 @@ Runs runs_for(std::tuple<Run<Problems>...> /*types*/) {
 
 const EntryPoints* matstack_cuda_entry_points() {
   static const EntryPoints table{
-      .version = MATSTACK_VERSION,
+      .version = MATSTACK_INTERFACE,
       .enter_scope = [](DeviceScope* scope, Device device) { std::construct_at(scope, device); },
       .leave_scope = [](DeviceScope* scope) { std::destroy_at(scope); },
       .allocate = allocate,

@@ -19,7 +19,7 @@ using Runs = std::tuple<Run<CopyProblem>, Run<FillProblem>, Run<HermitianFunctio
 
 /// C++ objects and exceptions cross it, so both sides must be of one release.
 struct EntryPoints {
-  /// It stays first, where every release can read it.
+  /// With a digest of the headers. It stays first, where every release can read it.
   const char* version;
   void (*enter_scope)(DeviceScope*, Device);
   void (*leave_scope)(DeviceScope*);

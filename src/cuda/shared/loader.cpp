@@ -39,9 +39,10 @@ void load_back_end(const std::optional<std::string>& path) {
   }
   const EntryPoints* const table =
       reinterpret_cast<decltype(&matstack_cuda_entry_points)>(symbol)();
-  if (std::string_view(table->version) != MATSTACK_VERSION) {
-    why_not_loaded = std::string("matstack " MATSTACK_VERSION " cannot use the CUDA back end of ") +
-                     table->version + " (" + *path + ")";
+  if (std::string_view(table->version) != MATSTACK_INTERFACE) {
+    why_not_loaded =
+        std::string("matstack " MATSTACK_INTERFACE " cannot use the CUDA back end of ") +
+        table->version + " (" + *path + ")";
     return;
   }
   loaded = table;

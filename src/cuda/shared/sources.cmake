@@ -1,12 +1,27 @@
 # The wheels split matstack_core in two, at cuda/backend.h. Paths are relative to src/.
 
+if(NOT MATSTACK_WHEEL)
+  return()
+endif()
+
+# Between releases, the types that cross from one half to the other change under one version.
+file(GLOB headers ../include/matstack/context.h ../include/matstack/error.h
+  ../include/matstack/types.h core/*.h kernels/*.h fusion/*.h cuda/backend.h cuda/members.h
+  cuda/shared/entry_points.h)
+set(digest "")
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(SHA256 digest "${digest}${text}")
+endforeach()
+string(SUBSTRING ${digest} 0 8 digest)
 set_property(SOURCE cuda/shared/entry_points.cpp cuda/shared/loader.cpp APPEND PROPERTY
-  COMPILE_DEFINITIONS MATSTACK_VERSION="${PROJECT_VERSION}")
+  COMPILE_DEFINITIONS MATSTACK_VERSION="${PROJECT_VERSION}"
+                      MATSTACK_INTERFACE="${PROJECT_VERSION}+${digest}")
 
 if(MATSTACK_WHEEL STREQUAL "cpu")
   target_sources(matstack_core PRIVATE cuda/shared/loader.cpp)
   target_compile_definitions(matstack_core PUBLIC MATSTACK_LOADS_CUDA)
-elseif(MATSTACK_WHEEL STREQUAL "cuda")
+else()
   # The layers below the back end keep no state, so the library has its own copy of them.
   get_target_property(sources matstack_core SOURCES)
   list(FILTER sources EXCLUDE REGEX "^(cpu|frontend|ops)/")
