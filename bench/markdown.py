@@ -28,6 +28,8 @@ def read_tables(text: str) -> list[list[Row]]:
     tables = []
     for is_table, lines in itertools.groupby(text.splitlines(), lambda line: line.startswith("|")):
         if is_table:
-            titles, _, *rows = ([x.strip(" `") for x in line.split("|")[1:-1]] for line in lines)
+            titles, _, *rows = (
+                [x.replace("`", "").strip() for x in line.split("|")[1:-1]] for line in lines
+            )
             tables.append([dict(zip(titles, cells, strict=True)) for cells in rows])
     return tables

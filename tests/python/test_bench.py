@@ -6,7 +6,6 @@ import itertools
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -17,8 +16,7 @@ import matstack as ms
 from matstack._bench import results, tables, timer, timing
 from matstack._bench.libraries import Library, our_own
 from matstack._bench.operands import make_operands
-from matstack._bench.problems import DTYPES, MORE_OPS, OPS, SIZES, worst_error
-from support.manual import ROOT
+from matstack._bench.problems import MORE_OPS, OPS, worst_error
 
 pytestmark = pytest.mark.once
 
@@ -153,25 +151,6 @@ def test_the_tables_compare_with_the_fastest_peer():
         "| qr | float32 | 12.3 (2.0x, 2.5) | 1,250 (8.0x, 250) | 12.3 (0.97x, 2.5) "
         "| 12.3 (no peer, 2.5) |"
     )
-
-
-def test_only_a_full_run_is_published(tmp_path):
-    page = tmp_path / "performance.md"
-    shutil.copy(ROOT / "docs/performance.md", page)
-    before = page.read_text()
-    problems = itertools.product(OPS, DTYPES, SIZES)
-    run = run_of([results.Cell(*problem, 10, 1.0, 2.0, {"A": 6.0}) for problem in problems])
-    results.save([run], tmp_path / "full.json")
-    results.save([run_of(run.cells[:-1])], tmp_path / "partial.json")
-    publish = [ROOT / "scripts/publish_speed.py", "--docs", "."]
-
-    assert "not a finished run" in python(*publish, "partial.json", cwd=tmp_path).stderr
-    assert page.read_text() == before
-    assert python(*publish, "full.json", cwd=tmp_path).returncode == 0
-    start, end = before.split("<!-- begin cpu -->")[0], before.split("<!-- end cpu -->")[1]
-    section = f"<!-- begin cpu -->\n{tables.markdown(run)}<!-- end cpu -->"
-    assert page.read_text() == start + section + end
-    assert (tmp_path / "speed.png").read_bytes().startswith(PNG)
 
 
 def test_the_timer_alternates_calls_and_counts_each_one_s_own_time():

@@ -3,7 +3,6 @@
 import itertools
 import statistics
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
@@ -19,7 +18,7 @@ class Point(NamedTuple):
     speedup: float
 
 
-def draw(panels: Sequence[tuple[str, Sequence[Point]]], path: Path) -> None:
+def draw(panels: Sequence[tuple[str, Sequence[Point]]]) -> Figure:
     """A panel for each title. The types of one operation and size become their geometric mean."""
     figure = Figure(figsize=(1.5 + 4.5 * len(panels), 4.2), layout="constrained")
     row = figure.subplots(ncols=len(panels), squeeze=False)[0]
@@ -29,7 +28,7 @@ def draw(panels: Sequence[tuple[str, Sequence[Point]]], path: Path) -> None:
     row[0].set_ylabel("Speed-up over the fastest other library")
     lines, ops = row[0].get_legend_handles_labels()
     figure.legend(lines, ops, loc="outside right center", frameon=False)
-    figure.savefig(path, dpi=130)
+    return figure
 
 
 def _draw_panel(axes: Axes, points: Sequence[Point]) -> None:

@@ -1,4 +1,4 @@
-"""A run as text: rows for the terminal, and the Markdown tables of docs/performance.md."""
+"""A run as text: rows for the terminal, and Markdown tables."""
 
 import statistics
 from collections.abc import Iterable, Sequence

@@ -21,7 +21,7 @@ _QUICK_SIZES: Final = (3, 8, 32)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--full", action="store_true", help="all the types and sizes of the published tables")
+    add("--full", action="store_true", help="all the types and sizes of the published plots")
     add("--device", choices=list(_STACK_MEGABYTES), help="default: each that is present")
     ops = f"of {', '.join(OPS)}, which are the default, or of {', '.join(MORE_OPS)}"
     add("--ops", nargs="+", choices=OPS + MORE_OPS, metavar="OP", help=ops)
@@ -140,4 +140,4 @@ def _draw(runs: Sequence[Run], path: Path) -> None:
         (run.hardware, [Point(cell.op, cell.n, cell.speedup) for cell in run.cells if cell.speedup])
         for run in runs
     ]
-    draw(panels, path)
+    draw(panels).savefig(path, dpi=130)
