@@ -32,7 +32,9 @@ matstack_add_objects(matstack_core
   frontend/call.cpp frontend/checks.cpp frontend/config.cpp frontend/copy.cpp frontend/device.cpp
   frontend/slicer.cpp frontend/status.cpp frontend/tensor.cpp)
 target_link_libraries(matstack_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(matstack_core PUBLIC MATSTACK_WITH_CUDA=$<BOOL:${MATSTACK_WITH_CUDA}>)
+# The CPU wheel calls a CUDA back end that it does not hold.
+target_compile_definitions(matstack_core PUBLIC
+  MATSTACK_WITH_CUDA=$<OR:$<BOOL:${MATSTACK_WITH_CUDA}>,$<STREQUAL:${MATSTACK_WHEEL},cpu>>)
 set_property(SOURCE frontend/config.cpp fusion/disk_cache.cpp APPEND PROPERTY COMPILE_DEFINITIONS
   MATSTACK_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM families REPLACE ".+" "ops/\\0.cpp" OUTPUT_VARIABLE ops_sources)
@@ -61,14 +63,14 @@ target_sources(matstack_core INTERFACE ${kernel_objects})
 
 if(MATSTACK_WITH_CUDA)
   matstack_family_sources(cuda_sources cuda cu route.cuh MATSTACK_ROUTE_TILE_KERNEL
-                          cholesky eigh lu matmul qr rank svd triangular)
+                          cholesky eigh lu matmul matrix_functions qr rank svd triangular)
   list(TRANSFORM cuda_sources REPLACE "^cuda/lu.cu$" "cuda/lu/factor.cu")
   foreach(family matmul lu triangular cholesky qr eigh svd)
     list(APPEND cuda_sources cuda/blocked/${family}.cu)
   endforeach()
   target_sources(matstack_core PRIVATE ${cuda_sources}
     cuda/cyclic/cholesky.cu cuda/cyclic/least_squares.cu cuda/cyclic/qr.cu
-    cuda/streamed/matmul.cu cuda/streamed/solves.cu
+    cuda/hermitian_functions.cu cuda/streamed/matmul.cu cuda/streamed/solves.cu
     cuda/copy.cu cuda/device_scope.cpp cuda/lu/inverse.cu cuda/lu/solve_long_rows.cu cuda/memory.cpp
     cuda/routing.cpp cuda/runtime.cpp cuda/lu/solve.cu cuda/status.cu cuda/tuning.cpp)
   # CMake 3.25 does not know nvcc 13's flag for C++20.
@@ -102,3 +104,4 @@ if(MATSTACK_BUILD_LIBRARY)
 endif()
 
 include(ops/ragged/sources.cmake)
+include(cuda/shared/sources.cmake)
