@@ -53,9 +53,8 @@ def _against_size(by_device: dict[str, Cells], titles: dict[str, str]) -> Figure
         low, high = min(0.5, 0.8 * min(cells.values())), 1.3 * max(cells.values())
         largest = max(n for _, _, n in cells)
         part.suptitle(f"{DEVICES[device]}: speed-up over {titles[device]}, against n")
-        for axes, function in zip(
-            part.subplots(ncols=len(functions), sharey=True), functions, strict=True
-        ):
+        row = part.subplots(ncols=len(functions), sharex=True, sharey=True)
+        for axes, function in zip(row, functions, strict=True):
             for dtype, style in STYLES.items():
                 points = sorted(
                     (n, x) for (f, t, n), x in cells.items() if (f, t) == (function, dtype)
@@ -71,7 +70,8 @@ def _against_size(by_device: dict[str, Cells], titles: dict[str, str]) -> Figure
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 else (1,)))
             axes.yaxis.set_major_formatter("{x:,g}" + TIMES)
             _tidy(axes)
-    _legend(figure, STYLES)
+    shown = {dtype for cells in by_device.values() for _, dtype, _ in cells}
+    _legend(figure, {dtype: style for dtype, style in STYLES.items() if dtype in shown})
     return figure
 
 

@@ -113,7 +113,7 @@ def _stack(row: Row) -> str:
 
 def calls(results: Results) -> str:
     def label(row: Row) -> str:
-        return _stack(row) if int(row["n"]) > SMALL else f"{row['Matrices']} of n ≤ {SMALL}"
+        return _stack(row) if int(row["n"]) > SMALL else f"{row['Matrices']} small"
 
     return _by_stack(results, "calls", label)
 
