@@ -35,7 +35,6 @@ void copy_members(const Execution& execution, const MemberCopy& copy) {
 
 void for_each_chunk(const Execution& execution, std::int64_t chunks, double total_bytes,
                     std::size_t scratch_bytes, FunctionRef<void(std::int64_t, void*)> task) {
-  if (chunks == 0) return;
   // This lies between a product and an SVD, whose chunks must still end soon after an interrupt.
   constexpr double kNanosecondsPerByte = 2;
   const double cost = kNanosecondsPerByte * total_bytes / static_cast<double>(chunks);

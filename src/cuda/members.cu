@@ -29,9 +29,9 @@ struct Job {
   bool has_long_words;
 };
 
-/// A group's copy takes less time than a launch, so one launch takes all that its parameters hold.
+/// A group's copy takes less time than a launch, so one launch takes several. More would slow it.
 struct Jobs {
-  static constexpr int kMost = 64;
+  static constexpr int kMost = 8;
   Job list[kMost];
   int count;
 };

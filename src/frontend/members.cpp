@@ -16,6 +16,20 @@ void copy_members(const Execution& execution, std::span<const MemberCopy> copies
   }
 }
 
+void for_each_chunk(const Execution& execution, std::int64_t chunks, double total_bytes,
+                    std::size_t scratch_bytes,
+                    FunctionRef<void(std::int64_t, const Execution&, void*)> task) {
+  if (chunks == 0) return;
+  if (!execution.device.is_cuda()) {
+    Execution alone{execution.device, execution.context};
+    alone.context.threads = 1;
+    cpu::for_each_chunk(execution, chunks, total_bytes, scratch_bytes,
+                        [&](std::int64_t i, void* scratch) { task(i, alone, scratch); });
+  } else if constexpr (kWithCuda) {
+    cuda::run_side_by_side(execution, chunks, scratch_bytes, task);
+  }
+}
+
 Array contiguous_form(const Execution& execution, const Array& array,
                       std::optional<Scratch>& holder) {
   if (array.is_contiguous()) return array;

@@ -22,6 +22,10 @@ Array contiguous_form(const Execution& execution, const Array& array,
 void copy_ragged(const Execution& execution, const Array& from, const RaggedLayout& from_layout,
                  const Array& to, const RaggedLayout& to_layout);
 
-using cpu::for_each_chunk;
+/// Runs a task for each chunk of a batch, side by side, with its own execution and scratch. The
+/// chunks touch `total_bytes` between them.
+void for_each_chunk(const Execution& execution, std::int64_t chunks, double total_bytes,
+                    std::size_t scratch_bytes,
+                    FunctionRef<void(std::int64_t, const Execution&, void*)> task);
 
 }  // namespace matstack::detail

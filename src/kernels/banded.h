@@ -46,16 +46,17 @@ class TridiagonalKernel {
 
   template <AnyTeam Team>
   MATSTACK_INLINE void run(const Team& team, const Problem& problem) const {
-    const V exponent = load(team, problem);
+    const Prepared prepared = load(team, problem);
     if constexpr (LaneTraits<V>::lanes == 1) {
       int parts = 1;
       while (2 * parts <= min(team.size(), most_parts_)) parts *= 2;
-      if (parts > 1) return run_in_parts(team, problem, parts, exponent);
+      if (parts > 1) return run_in_parts(team, problem, parts, prepared);
     }
-    store_solution(team, problem, system_.b, exponent, system_.solve(team));
+    store_solution(team, problem, system_.b, prepared.exponent, system_.solve(team));
   }
 
  private:
+  using Prepared = typename TridiagonalSystem<T>::Prepared;
   using Partitioned = PartitionedTridiagonal<T>;
 
   /// A warp's worth, or for a long system a block's.
@@ -64,9 +65,8 @@ class TridiagonalKernel {
     return min(extent(b.rows / 8), b.rows <= 2048 ? 32 : 512);
   }
 
-  /// Returns the exponent that the solution is to be scaled by.
   template <AnyTeam Team>
-  MATSTACK_INLINE V load(const Team& team, const Problem& problem) const {
+  MATSTACK_INLINE Prepared load(const Team& team, const Problem& problem) const {
     team.load(system_.diagonal().as_column(), problem.diagonal);
     if (system_.b.rows > 1) {
       team.load(system_.below().as_column(), problem.below);
@@ -80,8 +80,8 @@ class TridiagonalKernel {
   /// Only elimination can say which pivot is zero, so it takes over a matrix that might have one.
   template <AnyTeam Team>
   MATSTACK_INLINE void run_in_parts(const Team& team, const Problem& problem, int parts,
-                                    V exponent) const {
-    const bool clear = Partitioned(system_, spike_, ends_, parts).solve(team);
+                                    const Prepared& prepared) const {
+    const bool clear = Partitioned(system_, spike_, ends_, parts).solve(team, prepared.largest);
     const VectorView<T> x = system_.b.col(0);
     V status(0);
     if (team.any_of(!clear)) {
@@ -90,7 +90,7 @@ class TridiagonalKernel {
       status = select(clear, V(0), system_.solve(team));
       for_each(team, x.size, [&](int i) { x[i] = select(clear, spike_[i], x[i]); });
     }
-    store_solution(team, problem, system_.b, exponent, status);
+    store_solution(team, problem, system_.b, prepared.exponent, status);
   }
 
   int most_parts_;

@@ -294,6 +294,26 @@ def test_gradients_reach_a_list_of_tensors(torch, torch_device, rng):
 
 
 @pytest.mark.cuda
+def test_groups_that_run_side_by_side_keep_the_order_of_the_stream(gpu, rng):
+    torch, a = gpu.torch, definite(rng, [*range(1, 21)] * 2)
+    fresh = gpu.put(np.concatenate([x.ravel() for x in a]))
+    data = torch.zeros_like(fresh)
+    batch = ms.Ragged.packed(data, [x.shape for x in a])
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        # The first round loads the kernels, which waits for the device.
+        for _ in range(2):
+            data.zero_()
+            torch.cuda._sleep(20_000_000)
+            data.copy_(fresh)
+            # This function takes scratch from PyTorch for each group.
+            roots = ms.sqrtm(batch, hermitian=True, check=False)
+            data.zero_()
+            squares = ms.matmul(roots, roots)
+        assert_members(gpu, squares, a)
+
+
+@pytest.mark.cuda
 def test_graph_capture(gpu, rng):
     torch, a = gpu.torch, definite(rng, ORDERS)
     data = gpu.put(np.concatenate([x.ravel() for x in a]))

@@ -96,12 +96,32 @@ struct TridiagonalSystem {
     return bands.row(2).head(bands.cols - 1);
   }
 
-  /// Returns the exponent that the solution is then to be scaled by.
+  struct Prepared {
+    /// What the solution is then to be scaled by.
+    V exponent;
+    /// In the bands.
+    V largest;
+  };
+
   template <AnyTeam Team>
-  MATSTACK_INLINE V prepare(const Team& team) const {
+  MATSTACK_INLINE Prepared prepare(const Team& team) const {
     for_each(team, 1, [&](int) { bands(0, 0) = bands(2, bands.cols - 1) = constant<T>(0); });
-    const V exponent = equilibrate(team, bands.transposed());
-    return exponent - equilibrate(team, b);
+    // Over such short rows, the loops of equilibrate() would take as long as the solve.
+    V largest(0);
+    V of_sides(0);
+    for_each(team, bands.cols, [&](int i) {
+      largest =
+          max(largest, max(abs_max(bands(0, i)), max(abs_max(bands(1, i)), abs_max(bands(2, i)))));
+      of_sides = max(of_sides, abs_max(b(i, 0)));
+    });
+    Prepared prepared{V(0), team_max(team, largest)};
+    if (team.any_of(is_extreme(prepared.largest))) {
+      prepared = {equilibrate(team, bands.transposed()),
+                  largest_magnitude(team, bands.transposed())};
+    }
+    if (b.cols > 1 || team.any_of(is_extreme(team_max(team, of_sides))))
+      prepared.exponent = prepared.exponent - equilibrate(team, b);
+    return prepared;
   }
 
   /// Replaces `b` with x, and returns the status.

@@ -80,10 +80,10 @@ class PartitionedTridiagonal {
                                          Tile<T> ends, int parts)
       : bands_(system.bands), x_(system.b.col(0)), spike_(spike), ends_(ends), parts_(parts) {}
 
-  /// Replaces the right-hand side with x. Returns whether every pivot was clear of rounding.
+  /// Replaces the right-hand side with x. Returns whether every pivot was clear of rounding in the
+  /// `largest` of the bands.
   template <AnyTeam Team>
-  MATSTACK_INLINE bool solve(const Team& team) const {
-    const V largest = largest_magnitude(team, bands_.transposed());
+  MATSTACK_INLINE bool solve(const Team& team, V largest) const {
     Pivots pivots{scale_to_quarter(largest), V(Limits<V>::infinity)};
     for_each(team, parts_, [&](int part) { reduce(part, pivots); });
     for (int distance = 1; distance < parts_; distance *= 2) {

@@ -28,6 +28,7 @@ const EntryPoints* matstack_cuda_entry_points() {
       .any_nonzero = any_nonzero,
       .why_no_compiler = why_no_compiler,
       .copy_members = copy_members,
+      .run_side_by_side = run_side_by_side,
       .runs = runs_for(Runs{})};
   return &table;
 }

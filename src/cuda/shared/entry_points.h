@@ -33,6 +33,7 @@ struct EntryPoints {
   decltype(&cuda::any_nonzero) any_nonzero;
   decltype(&cuda::why_no_compiler) why_no_compiler;
   decltype(&cuda::copy_members) copy_members;
+  decltype(&cuda::run_side_by_side) run_side_by_side;
   Runs runs;
 };
 

@@ -94,6 +94,11 @@ void copy_members(const Execution& execution, std::span<const MemberCopy> copies
   back_end().copy_members(execution, copies);
 }
 
+void run_side_by_side(const Execution& execution, std::int64_t tasks, std::size_t scratch_bytes,
+                      FunctionRef<void(std::int64_t, const Execution&, void*)> task) {
+  back_end().run_side_by_side(execution, tasks, scratch_bytes, task);
+}
+
 void run(const Launch& launch, const CopyProblem& problem) { pass_on(launch, problem); }
 void run(const Launch& launch, const FillProblem& problem) { pass_on(launch, problem); }
 void run(const Launch& launch, const HermitianFunctionProblem& problem) {

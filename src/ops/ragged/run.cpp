@@ -14,8 +14,8 @@ constexpr std::int64_t kMostBytesOfSmallMember = 64 << 10;
 constexpr std::int64_t kChunkBytes = 256 << 10;
 /// This makes whole packs for any instruction set.
 constexpr std::int64_t kChunkUnit = 64;
-/// Whole groups are gathered together up to this, which a GPU's cache still holds for their work.
-constexpr std::size_t kMostBytesGatheredTogether = 24 << 20;
+/// On a GPU, a group of small members up to this size leaves room for others to run beside it.
+constexpr std::int64_t kMostBytesOfSharingGroup = 64 << 20;
 constexpr std::size_t kAlignment = 256;
 
 /// Some members of one group.
@@ -83,85 +83,55 @@ class Runner {
     for (std::int64_t group = 0; group < plan_.grouping->groups(); ++group) {
       const std::int64_t count = plan_.grouping->count(group);
       const std::int64_t bytes = member_bytes(group);
-      if (execution.device.is_cuda() || bytes > kMostBytesOfSmallMember) {
+      const bool on_gpu = execution.device.is_cuda();
+      if (bytes > kMostBytesOfSmallMember || (on_gpu && count * bytes > kMostBytesOfSharingGroup)) {
         whole.push_back({group, 0, count});
         continue;
       }
       small_bytes += static_cast<double>(count * bytes);
       const std::int64_t usual = (kChunkBytes / bytes / kChunkUnit + 1) * kChunkUnit;
-      const std::int64_t length = count < 4 * usual ? count : usual;
+      const std::int64_t length = on_gpu || count < 4 * usual ? count : usual;
       for (std::int64_t first = 0; first + length <= count; first += length) {
         small.push_back({group, first, length});
       }
       small.back().rest = count % length;
     }
 
-    Execution alone{execution.device, execution.context};
-    alone.context.threads = 1;
     for_each_chunk(execution, std::ssize(small), small_bytes, scratch_bytes(small),
-                   [&](std::int64_t i, void* scratch) {
+                   [&](std::int64_t i, const Execution& own, void* scratch) {
                      const auto [group, first, count, rest] = small[i];
-                     run(alone, std::array{Chunk{group, first, count}}, scratch);
+                     run(own, {group, first, count}, scratch);
                      // A shorter stack might take another route, and get other bits. So the rest go
                      // with members that this thread has done already.
-                     if (rest > 0)
-                       run(alone, std::array{Chunk{group, first + rest, count}}, scratch);
+                     if (rest > 0) run(own, {group, first + rest, count}, scratch);
                    });
-    run_in_rounds(execution, whole);
+    const Buffer scratch(scratch_bytes(whole), execution);
+    for (const Chunk& chunk : whole) run(execution, chunk, scratch.data());
   }
 
  private:
-  void run_in_rounds(const Execution& execution, std::span<const Chunk> chunks) const {
-    std::vector<std::span<const Chunk>> rounds;
-    std::size_t bytes = 0;
-    std::size_t most = 0;
-    for (const Chunk& chunk : chunks) {
-      const std::size_t more = gathered_bytes(chunk);
-      if (rounds.empty() || bytes + more > kMostBytesGatheredTogether) {
-        rounds.emplace_back(&chunk, 0);
-        bytes = 0;
-      }
-      rounds.back() = {rounds.back().data(), &chunk + 1};
-      most = std::max(most, bytes += more);
-    }
-    const Buffer scratch(most, execution);
-    for (const auto round : rounds) run(execution, round, scratch.data());
-  }
-
-  /// Gathers all the chunks at once, and then works on each.
-  void run(const Execution& execution, std::span<const Chunk> chunks, void* scratch) const {
+  void run(const Execution& execution, const Chunk& chunk, void* scratch) const {
+    ChunkCaller caller(plan_, arrays_, chunk, execution);
     std::vector<MemberCopy> gathers;
-    std::vector<void*> stacks;
-    for (const Chunk& chunk : chunks) {
-      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
-        const auto& layout = plan_.inputs[i].layout;
-        if (!layout) continue;
-        const Array& given = arrays_.inputs[i];
-        const Places places = layout->places(given, chunk.group, chunk.first);
-        stacks.push_back(layout->is_scattered(chunk.group) ? scratch : places.data);
-        if (!layout->is_scattered(chunk.group)) continue;
+    for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
+      const Array& given = arrays_.inputs[i];
+      const auto& [layout, unit_axis] = plan_.inputs[i];
+      if (!layout) {
+        caller.add_input(unit_axis ? given.with_axis(*unit_axis) : given);
+        continue;
+      }
+      Places places = layout->places(given, chunk.group, chunk.first);
+      if (layout->is_scattered(chunk.group)) {
         gathers.push_back(
             {places, {scratch}, given.dtype, chunk.count, layout->size_in(chunk.group)});
+        places = {scratch};
         scratch = static_cast<char*>(scratch) + gathered_bytes(i, chunk);
       }
+      const Dims shape = plan_.stack_shape(i, chunk.group, chunk.count);
+      caller.add_input(Array::contiguous(places.data, given.dtype, shape, given.device));
     }
     copy_members(execution, gathers);
-
-    auto stack = stacks.begin();
-    for (const Chunk& chunk : chunks) {
-      ChunkCaller caller(plan_, arrays_, chunk, execution);
-      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) {
-        const Array& given = arrays_.inputs[i];
-        const auto& [layout, unit_axis] = plan_.inputs[i];
-        if (layout) {
-          const Dims shape = plan_.stack_shape(i, chunk.group, chunk.count);
-          caller.add_input(Array::contiguous(*stack++, given.dtype, shape, given.device));
-        } else {
-          caller.add_input(unit_axis ? given.with_axis(*unit_axis) : given);
-        }
-      }
-      spec_.run(caller);
-    }
+    spec_.run(caller);
   }
 
   /// What is read and written for one member, with its status.
@@ -187,15 +157,13 @@ class Runner {
     return (bytes + kAlignment - 1) / kAlignment * kAlignment;
   }
 
-  [[nodiscard]] std::size_t gathered_bytes(const Chunk& chunk) const {
-    std::size_t bytes = 0;
-    for (std::size_t i = 0; i < plan_.inputs.size(); ++i) bytes += gathered_bytes(i, chunk);
-    return bytes;
-  }
-
   [[nodiscard]] std::size_t scratch_bytes(const std::vector<Chunk>& chunks) const {
     std::size_t most = 0;
-    for (const Chunk& chunk : chunks) most = std::max(most, gathered_bytes(chunk));
+    for (const Chunk& chunk : chunks) {
+      std::size_t bytes = 0;
+      for (std::size_t i = 0; i < plan_.inputs.size(); ++i) bytes += gathered_bytes(i, chunk);
+      most = std::max(most, bytes);
+    }
     return most;
   }
 

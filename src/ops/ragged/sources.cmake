@@ -4,7 +4,7 @@ target_sources(matstack_core PRIVATE
   cpu/members.cpp frontend/grouping.cpp frontend/members.cpp frontend/ragged_layout.cpp
   ops/ragged/plan.cpp ops/ragged/run.cpp)
 if(MATSTACK_WITH_CUDA)
-  target_sources(matstack_core PRIVATE cuda/members.cu)
+  target_sources(matstack_core PRIVATE cuda/members.cu cuda/side_streams.cpp)
 endif()
 if(MATSTACK_BUILD_LIBRARY)
   matstack_add_objects(matstack_ragged ops/ragged/functions.cpp ops/ragged/ragged.cpp)
