@@ -77,7 +77,7 @@ def benchmarks(device: str) -> dict[str, Benchmark]:
             " pyroomacoustics scikit-learn pythtb",
         ),
         "sparse": Benchmark("toolkit_sparse_bench 1"),
-        "accuracy": Benchmark("python -m bench.accuracy --share 0.25", "numpy scipy"),
+        "accuracy": Benchmark("python -m bench.accuracy --share 0.7", "numpy scipy"),
     }
 
 
