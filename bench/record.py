@@ -46,7 +46,9 @@ def benchmarks(device: str) -> dict[str, Benchmark]:
     }
     if device == "cuda":
         return common | {
-            "large": Benchmark(f"{BENCH} {on} --dtypes float32 --sizes 256 512"),
+            "large": Benchmark(
+                f"{BENCH} {on} --dtypes float32 --sizes 256 512 --ops cholesky eigh"
+            ),
             "functions": Benchmark(
                 f"{BENCH} {on} --megabytes 64 --sizes 4 16 64 --ops {' '.join(GPU_OPS)}"
             ),

@@ -63,9 +63,7 @@ def _against_size(by_device: dict[str, Cells], titles: dict[str, str]) -> Figure
             axes.axhspan(low, 1, **LOSS)
             axes.set(xscale="log", yscale="log", ylim=(low, high))
             axes.set_title(function, fontsize="medium")
-            sizes = [
-                n for n in ((4, 16, 64, 256) if largest > 32 else (4, 8, 16, 32)) if n <= largest
-            ]
+            sizes = [n for n in ((4, 16, 64) if largest > 32 else (4, 8, 16, 32)) if n <= largest]
             axes.set_xticks(sizes, map(str, sizes))
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 else (1,)))
             axes.yaxis.set_major_formatter("{x:,g}" + TIMES)
@@ -87,7 +85,7 @@ def speed(results: Results) -> Figure:
 
 def stacks(results: Results) -> Figure:
     """The speed-up of every function, type and size over the fastest other library."""
-    cells = {x: stack_cells(results, x) | stack_cells(results, x, "large") for x in DEVICES}
+    cells = {x: stack_cells(results, x) for x in DEVICES}
     peers = {"cpu": "NumPy, PyTorch and JAX", "cuda": "PyTorch, JAX and CuPy"}
     return _against_size(cells, {x: f"the fastest of {names}" for x, names in peers.items()})
 

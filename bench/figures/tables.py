@@ -174,9 +174,6 @@ def sweeps(results: Results) -> str:
     for device in results.devices("accuracy"):
         routes = {row["Route"]: row for row in results.rows(device, "accuracy")}
         rows.append([DEVICES[device], *(routes["all"][title] for title in titles)])
-        if device == "cpu":
-            lapack = routes["SciPy's LAPACK, ordinary scales"]
-            rows.append(["LAPACK, at ordinary scales", *(lapack[title] for title in titles)])
     return table(["", *titles], rows)
 
 

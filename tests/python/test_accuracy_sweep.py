@@ -11,9 +11,6 @@ from support.processes import run_python
 
 pytestmark = pytest.mark.once
 
-# In real types these break the bound near the negative axis, as docs/accuracy.md says.
-REAL_BREAKS = ["logm(hard)", "sqrtm(hard)", "fractional_matrix_power(hard)"]
-
 
 @pytest.fixture
 def sweep(monkeypatch):
@@ -46,12 +43,9 @@ def run_command(*arguments):
     return run_python(code).splitlines()
 
 
-def sound(sweep):
-    return [name for name in sweep.OPERATIONS if name not in REAL_BREAKS]
-
-
-def test_the_command(sweep):
-    lines = run_command("--share", 0.005, "--only", *sound(sweep))
+@pytest.mark.usefixtures("sweep")
+def test_the_command():
+    lines = run_command("--share", 0.005)
     totals = next(line for line in lines if line.startswith("| all |"))
     matrices, _, over_bound = totals.replace(",", "").split(" | ")[1:4]
     assert int(matrices) > 10_000
@@ -64,12 +58,7 @@ def test_an_empty_choice_does_not_pass():
 
 
 def test_on_tensors(sweep, torch_device):
-    assert not broken(sweep, sound(sweep), torch_device.name)
-
-
-@pytest.mark.parametrize("name", REAL_BREAKS)
-def test_hard_functions_of_complex_matrices(sweep, name):
-    assert not run_one(sweep, name, dtype="complex64").everything.breaks
+    assert not broken(sweep, sweep.OPERATIONS, torch_device.name)
 
 
 def test_matrices_on_which_cusolvers_jacobi_loses_orthogonality(sweep, torch_device):
