@@ -48,10 +48,11 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], s
     abi3) project=(. -Ccmake.define.MATSTACK_WHEEL=cpu -Cwheel.py-api=cp312) ;;
     *) project=(. -Ccmake.define.MATSTACK_WHEEL=cpu) ;;
   esac
-  rm -rf "$work/unaudited"
-  "$python" -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir "$work/unaudited" \
+  unaudited=$work/$wheel/unaudited
+  rm -rf "$unaudited"
+  "$python" -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir "$unaudited" \
     -Cbuild-dir="$work/$wheel" "${project[@]}"
-  auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$dist" "$work"/unaudited/*
+  auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$dist" "$unaudited"/*
 done
 
 du --apparent-size --si "$dist"/*.whl
