@@ -4,6 +4,7 @@ import argparse
 import importlib.metadata
 import sys
 import sysconfig
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -91,7 +92,9 @@ def check_gpu() -> None:
     a = LARGE[:3, :3].copy()
     on_gpu = cupy.asarray(a)
     print(square_and_solve.explain(on_gpu, on_gpu))
-    np.testing.assert_allclose(a @ a @ square_and_solve(on_gpu, on_gpu).get(), a)
+    # If NVRTC failed, the call would warn and go step by step.
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(a @ a @ square_and_solve(on_gpu, on_gpu).get(), a)
 
     # The back end throws this one, so it has to cross from one library to the other.
     with cupy.cuda.Stream(non_blocking=True) as stream:
