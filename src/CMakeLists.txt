@@ -25,6 +25,9 @@ function(matstack_add_objects target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include
                                               ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -fno-math-errno>)
+  # Masks combine by & and |, and a scalar's mask is a bool.
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-bitwise-instead-of-logical>)
 endfunction()
 
 matstack_add_objects(matstack_core
