@@ -1,5 +1,5 @@
 // Transposes between packs and matrices that lie end to end. With no address to find for each lane
-// and no tile to walk, it costs a small matrix half of what packing.h does.
+// and no tile to walk, it costs a small matrix less than packing.h does.
 #pragma once
 
 #include <cstddef>

@@ -134,7 +134,7 @@ TEST(PartitionedTridiagonal, SolvesWithAnyCountOfPartsAndTrustsItsPivots) {
       }
       const PartitionedTridiagonal<double> solver(system, {spike.data(), n, 1},
                                                   {ends.data(), 2 * parts + 2, 5, 5, 1}, parts);
-      EXPECT_TRUE(solver.solve(Solo{}));
+      EXPECT_TRUE(solver.solve(Solo{}, largest_magnitude(Solo{}, system.bands)));
       for (int i = 0; i < n; ++i) ASSERT_NEAR(x[i], expected(i), 1e-14) << parts << " of " << n;
     }
   }
