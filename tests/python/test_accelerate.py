@@ -39,6 +39,7 @@ def counts(report):
     return {name: (int(taken), int(declined)) for name, taken, declined in rows}
 
 
+@pytest.mark.exhaustive
 def test_numpys_own_tests_pass_and_reach_matstack(tmp_path):
     (tmp_path / "pytest.ini").touch()
     code = """

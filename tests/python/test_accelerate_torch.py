@@ -78,6 +78,7 @@ def call(op, sample):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 @pytest.mark.parametrize("key", OPINFOS)
+@pytest.mark.exhaustive
 def test_opinfo_samples(where, key, dtype):
     op, dtype = opinfo(key), getattr(torch, dtype)
     samples = list(op.sample_inputs(where, dtype))
@@ -100,6 +101,7 @@ def test_opinfo_samples(where, key, dtype):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize("key", [key for key in OPINFOS if not key.startswith("matrix_rank")])
+@pytest.mark.exhaustive
 def test_gradients_of_opinfo_samples(where, key, dtype):
     op = opinfo(key)
     samples = list(op.sample_inputs(where, getattr(torch, dtype), requires_grad=True))

@@ -9,7 +9,7 @@ import pytest
 from support.devices import map_arrays
 from support.processes import run_python
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import scipy.sparse
 
 from support.files import BANNER, Converter, assert_same, mat_bytes, new_hdf5_mat, with_class
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 ODD = 2**53 + 1
 MEASURE = """

@@ -10,7 +10,7 @@ import matstack as ms
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 WORKERS = 2
 MEMORY_LIMIT = 400 << 20

@@ -86,6 +86,7 @@ def test_every_function(rng, threads, dtype, rows, cols):
 
 
 @pytest.mark.parametrize("threads", [1, 8])
+@pytest.mark.exhaustive
 def test_nvrtc_compiles_it_with_no_other_headers(threads):
     options = [*device_calls.options_for("complex64", (3, 3), threads), "-arch=sm_75"]
     assert b"run_svd" in compile_to_cubin(device_calls.SOURCE.read_text("utf-8"), options)

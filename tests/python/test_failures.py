@@ -108,6 +108,7 @@ def test_a_failure_raises_by_default(device, rng, op):
 # The last two reach the vendor's routines, for some operations each.
 @pytest.mark.parametrize(("count", "n"), [*ROUTES, (2, 110), (1, 330)])
 @pytest.mark.parametrize("op", SPOILABLE, ids=str)
+@pytest.mark.exhaustive
 def test_every_route_raises_for_its_own_failures_alone(device, rng, op, count, n):
     operands = op.operands(rng, np.float32, (count,), n)
     spoilt = [array.copy() for array in operands]

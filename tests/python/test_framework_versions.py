@@ -4,7 +4,7 @@ import pytest
 
 from support.processes import run_python
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 
 @pytest.mark.parametrize(

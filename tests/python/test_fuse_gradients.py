@@ -27,6 +27,7 @@ def check(torch, function, point, second_order=True):
 
 
 @pytest.mark.parametrize("case", cases(), ids=str)
+@pytest.mark.exhaustive
 def test_each_step_in_both_modes(torch, rng, case):
     function, point = case.problem(rng, lambda x: leaves(torch, x)[0])
     if case.op.function == "lu_solve":

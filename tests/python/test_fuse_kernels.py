@@ -13,7 +13,7 @@ from support.devices import NumpyDevice
 from support.generated_kernels import compile_for_gpu, emulated_gpu
 from support.processes import run_python
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 # A prime, which leaves the last warp and the last block part empty.
 COUNT = 163

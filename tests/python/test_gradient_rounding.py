@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import matstack as ms
 from support.matrices import gaussian
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 COUNT = 240
 REALS = [np.float32, np.float64]

@@ -67,6 +67,7 @@ def test_vmap_sees_each_call_in_its_own_shapes(jax, put, rng, in_axes, shapes):
     [*cases(DOUBLES[:1], [(3, 3)], FUNCTIONS), *cases(DOUBLES[1:], [(3, 3), (4, 2)])],
     ids=str,
 )
+@pytest.mark.exhaustive
 def test_both_modes(jax, rng, case):
     function, point = case.problem(rng, np.asarray)
     direction = tuple(gaussian(rng, x.shape, x.dtype) for x in point)

@@ -89,6 +89,7 @@ def test_against_scipy(device, rng, n, size):
 
 
 @pytest.mark.parametrize("n", [0, 70, 140])
+@pytest.mark.exhaustive
 def test_a_large_entry_does_not_cost_expm_the_small_ones(device, dtype, n):
     huge = float(np.finfo(dtype).max) / 8
     e, cosh, sinh = math.e, math.cosh(1), math.sinh(1)

@@ -20,6 +20,7 @@ LONG = [BY_NAME[name] for name in NAMES] + SOLVERS
 
 @pytest.mark.parametrize("shape", [(9001, 2), (1500, 11), (800, 50), (3, 4001), (21, 700)], ids=str)
 @pytest.mark.parametrize(("op", "dtype"), with_dtypes(LONG), ids=str)
+@pytest.mark.exhaustive
 def test_hard_input(device, rng, op, dtype, shape):
     check_every_kind(device, op, rng, dtype, *shape)
 

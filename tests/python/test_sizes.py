@@ -10,6 +10,8 @@ from operations.operation import select
 from support.checks import assert_same_bits
 from support.matrices import OUTER_DTYPES
 
+pytestmark = pytest.mark.exhaustive
+
 RECTANGULAR = [op for op in OPERATIONS if op.rectangular]
 SOLVERS = [op for op in OPERATIONS if re.search("solve|lstsq|matmul-narrow", str(op))]
 

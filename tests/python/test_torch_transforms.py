@@ -85,6 +85,7 @@ def test_gradients_inside_and_outside_vmap(torch, torch_device, rng, case):
 
 
 @pytest.mark.parametrize("case", cases(), ids=str)
+@pytest.mark.exhaustive
 def test_vectorised_jacobians(torch, torch_device, rng, case):
     function, point = case.problem(rng, torch_device.put, batch=())
 
@@ -128,6 +129,7 @@ def test_meta_tensors_get_the_real_shapes(torch, rng, op):
 
 
 @pytest.mark.parametrize("case", [*REAL_CASES, *cases(DOUBLES[1:], [(4, 2)], FUNCTIONS)], ids=str)
+@pytest.mark.exhaustive
 def test_compile_as_one_graph(torch, torch_device, compiled, rng, case):
     function, point = case.problem(rng, torch_device.put)
     loss = loss_of(function)

@@ -7,7 +7,7 @@ import matstack as ms
 from operations import BY_NAME, OPERATIONS
 from support.processes import run_python
 
-pytestmark = pytest.mark.once
+pytestmark = [pytest.mark.exhaustive, pytest.mark.once]
 
 ON_SVD = ("svd", "svdvals", "pinv", "polar", "lstsq", "matrix_rank", "cond")
 
