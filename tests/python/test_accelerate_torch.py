@@ -6,6 +6,7 @@ import functools
 import pytest
 
 import matstack as ms
+from support.devices import CAPTURE_MODE
 from support.versions import require_accelerated_torch
 
 torch = require_accelerated_torch()
@@ -401,7 +402,7 @@ def test_graph_capture_of_ex_functions():
     graph = torch.cuda.CUDAGraph()
     with ms.accelerate(everything=True):
         LA.solve_ex(a, LA.cholesky_ex(a).L)
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, capture_error_mode=CAPTURE_MODE):
             x = LA.solve_ex(a, LA.cholesky_ex(a).L).result
     a *= 4
     graph.replay()

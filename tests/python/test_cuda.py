@@ -7,6 +7,7 @@ import pytest
 
 import matstack as ms
 from operations import BY_NAME, IN_BLOCKS, OPERATIONS
+from support.devices import CAPTURE_MODE
 
 pytestmark = pytest.mark.cuda
 
@@ -79,7 +80,7 @@ def capture(torch, function):
     with torch.cuda.stream(torch.cuda.Stream()):
         function()
         torch.cuda.synchronize()
-        graph.capture_begin()
+        graph.capture_begin(capture_error_mode=CAPTURE_MODE)
         try:
             result = function()
         finally:

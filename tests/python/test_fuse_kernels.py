@@ -9,7 +9,7 @@ import matstack as ms
 from support import chains
 from support.chains import assert_agree, assert_fuses
 from support.checks import assert_same_bits
-from support.devices import NumpyDevice
+from support.devices import CAPTURE_MODE, NumpyDevice
 from support.generated_kernels import compile_for_gpu, emulated_gpu
 from support.processes import run_python
 
@@ -151,7 +151,7 @@ def test_graph_capture_of_a_fused_call_and_a_scan(gpu, rng, torch):
     arguments = chains.journeys(rng, 999, np.dtype("f8"))
     state, z, *model = placed = gpu.put(arguments)
     fused, graph = ms.fuse(chains.kalman), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, capture_error_mode=CAPTURE_MODE):
         captured = fused(*state, z[0], *model, check=False), by_rounds(*placed)
     z *= 2
     graph.replay()

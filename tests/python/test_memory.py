@@ -188,14 +188,15 @@ def test_memory_is_flat_over_100_000_calls(where):
             arrays = [torch.tensor(x, device="{where}") for x in arrays]
         a, out, zeros, integers, larger = arrays
         readings = []
-        for rounds in 500, 10_000:
+        for rounds in 500, 5_000, 5_000:
             for _ in range(rounds):
                 ten_calls()
             readings.append(in_use())
-        print(*readings[1] - readings[0])
+        # One of the interpreter's own tables may grow once, but a leak shows in both halves.
+        print(*np.diff(readings, axis=0).min(0))
     """
     heap_bytes, objects, references = map(int, run_python(code).split())
-    # The least leak in one of the ten would be 10,000 objects, or 320,000 bytes.
+    # The least leak in one of the ten would be 5,000 objects, or 160,000 bytes.
     assert heap_bytes < 100_000
     assert objects < 2000
     assert references == 0

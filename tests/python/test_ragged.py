@@ -10,7 +10,7 @@ import pytest
 
 import matstack as ms
 from operations import with_dtypes
-from support.devices import arrays_in, map_arrays
+from support.devices import CAPTURE_MODE, arrays_in, map_arrays
 from support.manual import ROOT
 
 # Neighbours differ, so that packed members must be gathered.
@@ -320,7 +320,7 @@ def test_graph_capture(gpu, rng):
     batch = ms.Ragged.packed(data, [x.shape for x in a])
     ms.inv(batch)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, capture_error_mode=CAPTURE_MODE):
         inverses = ms.inv(batch, check=False)
     data *= 2
     graph.replay()

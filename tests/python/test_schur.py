@@ -5,6 +5,7 @@ import pytest
 
 import matstack as ms
 from operations.schur import judge_schur, judge_sylvester
+from support.devices import CAPTURE_MODE
 from support.matrices import gaussian
 
 
@@ -68,7 +69,7 @@ def test_a_stack_of_eigenproblems_is_one_launch_that_a_graph_capture_can_hold(to
     a = rng.standard_normal((9, n, n)).astype(np.float32)
     tensor, graph = gpu.put(a), torch.cuda.CUDAGraph()
     expected = ms.eig(tensor, check=False).eigenvalues, ms.schur(tensor, check=False).T
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, capture_error_mode=CAPTURE_MODE):
         found = ms.eig(tensor, check=False).eigenvalues, ms.schur(tensor, check=False).T
     graph.replay()
     assert all(map(torch.equal, found, expected))

@@ -5,7 +5,7 @@ import pytest
 
 import matstack as ms
 from operations import BY_NAME, FUNCTIONS, OPERATIONS
-from support.devices import arrays_in, map_arrays
+from support.devices import CAPTURE_MODE, arrays_in, map_arrays
 from support.matrices import gaussian
 from support.processes import run_python
 from support.smooth import DOUBLES, Case, cases
@@ -279,7 +279,7 @@ def test_graph_capture_of_both_passes(torch, gpu, rng, case):
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         gradients(torch, loss, point)
-    with torch.cuda.graph(graph, stream=stream):
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode=CAPTURE_MODE):
         captured = gradients(torch, loss, point)
     point[0].mul_(2)
     graph.replay()

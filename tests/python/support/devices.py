@@ -22,6 +22,10 @@ def why_no_cuda():
     return None if torch.cuda.is_available() else "torch finds no GPU"
 
 
+# JAX polls its streams from a thread of its own. That would spoil a global capture, and JAX too.
+CAPTURE_MODE = "thread_local"
+
+
 def map_arrays(function, value):
     """Applies `function` to the arrays in nested tuples, and keeps the tuples' types."""
     if isinstance(value, tuple):
