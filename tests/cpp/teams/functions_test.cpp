@@ -80,6 +80,18 @@ TEST_P(Kernels, Spectral) {
   }
 }
 
+template <class T>
+using UnrolledHermitianFunction = UnrolledHermitianFunctionKernel<T, 3>;
+
+TEST_P(Kernels, HermitianFunctionInOnePass) {
+  use(kNotZero);
+  const Matrices a = shifted(hermitian(each_kind(3, 3)));
+  const HermitianFunctionProblem problem{input(a),   {},  output(3, 3),
+                                         integers(), 0.5, MatrixFunction::power};
+  run<UnrolledHermitianFunction>(problem, 1);
+  expect_close(read(problem.result) * read(problem.result), a, problem.status);
+}
+
 TEST_P(Kernels, Norm) {
   for (const auto& [rows, cols] : kShapes) {
     const Matrices a = each_kind(rows, cols);
