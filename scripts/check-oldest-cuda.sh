@@ -25,10 +25,11 @@ unset NVCC_APPEND_FLAGS NVCC_PREPEND_FLAGS
 MATSTACK_CUDA=ON cmake -S . -B "$work" -G Ninja -DCMAKE_CUDA_COMPILER="$toolkit/bin/nvcc" \
   -DCMAKE_CUDA_ARCHITECTURES=70-virtual -DMATSTACK_BUILD_LIBRARY=OFF -DCMAKE_BUILD_TYPE=None
 
-# Kernels for warps, for blocks, and the passes of the large matrices.
+# Kernels for warps, for blocks, and the passes of the large matrices. Only the wheels, which need
+# CUDA 13, compile shared/.
 kernels=(src/cuda/triangular.cu src/cuda/blocked/matmul.cu src/cuda/cusolver/run.cu)
 objects=()
-for source in $(git ls-files 'src/cuda/*.cpp') "${kernels[@]}"; do
+for source in $(git ls-files 'src/cuda/*.cpp' ':!src/cuda/shared') "${kernels[@]}"; do
   objects+=("src/CMakeFiles/matstack_core.dir/${source#src/}.o")
 done
 cmake --build "$work" -j "${JOBS:-$(nproc)}" --target "${objects[@]}"
